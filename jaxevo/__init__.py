@@ -1,0 +1,44 @@
+"""Evolve small programs that people can read. docs/api.md describes the names below."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `--help` and a mistyped key need not wait for JAX.
+_MODULES = {
+    "checks": ["InputError", "within"],
+    "evaluation.population": ["Outcome", "evaluate"],
+    "genomes.base": ["parse", "texts"],
+    "loading": ["load_algorithm", "load_genome", "load_task"],
+    "runs.evolve": ["evolve"],
+    "runs.results": ["Result"],
+    "task": ["Sampler", "Task", "listed"],
+    "words": ["tape_task"],
+    "worlds.base": ["World"],
+    "worlds.tape": ["Tape", "TapeCase"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+
+if TYPE_CHECKING:
+    from jaxevo.checks import InputError, within
+    from jaxevo.evaluation.population import Outcome, evaluate
+    from jaxevo.genomes.base import parse, texts
+    from jaxevo.loading import load_algorithm, load_genome, load_task
+    from jaxevo.runs.evolve import evolve
+    from jaxevo.runs.results import Result
+    from jaxevo.task import Sampler, Task, listed
+    from jaxevo.words import tape_task
+    from jaxevo.worlds.base import World
+    from jaxevo.worlds.tape import Tape, TapeCase
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'jaxevo' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"jaxevo.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

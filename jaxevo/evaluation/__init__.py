@@ -1,0 +1,1 @@
+"""Where programs meet worlds."""

@@ -1,0 +1,65 @@
+"""The generic interpreter: any lowered program in any world. It is written for one program on one case."""
+
+from collections.abc import Callable
+from functools import partial, singledispatch
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxevo import kernel
+from jaxevo.genomes.base import Programs
+from jaxevo.genomes.table import STUCK, Table
+from jaxevo.worlds.base import DONE, FIRST_OWN, Case, State, World
+
+Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
+
+# An accelerator reads a loop's condition back to the host, so it looks for halted lanes only between blocks.
+_BLOCK, _UNROLL = 32, 4
+
+
+class Run(NamedTuple):
+    state: State
+    control: Array  # int32[], the machine's state
+    steps: Array  # int32[]
+    running: Array  # bool[]
+
+
+def step(world: World, machine: Table, budget: Array, run: Run) -> Run:
+    control, action = machine.decide(world, run.control, world.sense(run.state))
+    state = lax.cond(action >= FIRST_OWN, lambda: world.step(run.state, action - FIRST_OWN), lambda: run.state)
+    steps = run.steps + (action != STUCK)
+    return Run(state, control, steps, (action != STUCK) & (action != DONE) & (steps < budget) & ~world.ended(state))
+
+
+def run_case(world: World, machine: Table, case: Case, budget: Array) -> Run:
+    advance = partial(step, world, machine, budget)
+
+    def block(run: Run) -> Run:
+        def masked(run: Run, _: None) -> tuple[Run, None]:
+            return kernel.choose(run.running, advance(run), run), None
+
+        return lax.scan(masked, run, length=_BLOCK, unroll=_UNROLL)[0]
+
+    state = world.reset(case)
+    start = Run(state, jnp.int32(0), jnp.int32(0), ~world.ended(state))
+    return lax.while_loop(lambda run: run.running, block if kernel.is_wide() else advance, start)
+
+
+def interpret(world: World, observe: Observe, programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
+    """What `observe` keeps of each run, and its steps. Both have the leading axes `[programs, cases]`."""
+
+    def run_program(program: Any, cases: Case, budgets: Array) -> tuple[Any, Array]:
+        machine = program.lower(world)
+
+        def finish(item: tuple[Case, Array]) -> tuple[Any, Array]:
+            run = run_case(world, machine, *item)
+            return observe(item[0], run.state), run.steps
+
+        return kernel.loop(finish, (cases, budgets))
+
+    return kernel.each(run_program, programs, cases, budgets)
+
+
+# A world with an exact shortcut registers it here, under its class.
+tuned = singledispatch(interpret)

@@ -1,0 +1,82 @@
+"""Populations on cases: the tuned path that training, replay and the API all take."""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array, lax
+
+import jaxevo.evaluation.tape  # noqa: F401  Registers the tape's shortcut.
+from jaxevo import kernel
+from jaxevo.evaluation.interpreter import Observe, tuned
+from jaxevo.genomes.base import Programs
+from jaxevo.task import Task
+from jaxevo.worlds.base import Case, State
+
+RUNS_PER_CORE = 1024  # With fewer runs than this, handing them to another core takes longer than running them.
+
+
+class Outcome(NamedTuple):
+    errors: Array  # [programs, cases], of the task's own dtype
+    steps: Array  # int32[programs, cases]
+
+
+def evaluate(task: Task, programs: Programs, cases: Case) -> Outcome:
+    """Run every program on every case.
+
+    Called directly, it uses every CPU core. Inside `jit`, or under `jax.set_mesh`, it uses the devices of the
+    mesh, or one device if none is set.
+
+    >>> import jaxevo
+    >>> task = jaxevo.load_task("fill")
+    >>> programs = jaxevo.parse(["fsa\\nstate 1\\n R1 == 0 -> 1 write1\\n R1 == 1 -> 1 right"], task)
+    >>> evaluate(task, programs, task.cases_from(["101", "0"])).steps.tolist()
+    [[4, 2]]
+    """
+    total = kernel.count(programs)
+    threads = min(kernel.cores(), total, total * kernel.count(cases) // RUNS_PER_CORE)
+    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((programs, cases)))
+    if threads < 2 or traced or kernel.is_wide() or not jax.sharding.get_abstract_mesh().empty:
+        return _evaluate(task, programs, cases)
+    return _evaluate_in_threads(task, programs, cases, threads)
+
+
+@partial(jax.jit, static_argnums=0)
+def finish(task: Task, programs: Programs, cases: Case) -> tuple[Outcome, State]:
+    """As `evaluate`, with the final state of every run."""
+    (errors, states), steps = _run(task, lambda case, state: (task.errors(case, state), state), programs, cases)
+    return Outcome(errors, steps), states
+
+
+@partial(jax.jit, static_argnums=0)
+def _evaluate(task: Task, programs: Programs, cases: Case) -> Outcome:
+    return Outcome(*_run(task, task.errors, programs, cases))
+
+
+def _run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple[Any, Array]:
+    return kernel.spread(partial(tuned, task.world, observe), programs, cases, jax.vmap(task.steps_allowed)(cases))
+
+
+def _evaluate_in_threads(task: Task, programs: Programs, cases: Case, threads: int) -> Outcome:
+    """XLA runs a loop on one core, but calls from several threads at once; this needs no extra JAX devices."""
+    total = kernel.count(programs)
+    size = -(-total // threads)
+
+    def part(start: int) -> Outcome:
+        outcome = _evaluate_slice(task, size, min(start, total - size), programs, cases)
+        return Outcome(*(np.asarray(array)[max(0, start + size - total) :] for array in outcome))
+
+    parts = _pool().map(part, range(0, total, size))
+    return jax.device_put(Outcome(*map(np.concatenate, zip(*parts, strict=True))))
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _evaluate_slice(task: Task, size: int, start: int, programs: Programs, cases: Case) -> Outcome:
+    return _evaluate(task, jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, start, size), programs), cases)
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(kernel.cores(), thread_name_prefix="jaxevo")

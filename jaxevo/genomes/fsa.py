@@ -1,0 +1,165 @@
+"""Finite-state automata as padded transition lists (the FSA paper, 3.1): array form, text form and trimming."""
+
+import re
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo import kernel
+from jaxevo.checks import InputError, quoted
+from jaxevo.genomes.syntax import condition_text, holds, parse_action, parse_condition
+from jaxevo.genomes.table import STUCK, Table
+from jaxevo.worlds.base import DONE, World, action_names, readings
+
+REGISTER, RELATION, CONSTANT, TARGET, ACTION = range(5)  # The fields of a transition.
+FIELDS = 5
+MAX_STATES, MAX_TRANSITIONS = 4096, 256
+
+_STATE = re.compile(r"state\s*(\d{1,9})\s*:?", re.IGNORECASE | re.ASCII)
+_TRANSITION = re.compile(r"(\d{1,9})\s+(\S+)", re.ASCII)
+
+
+class FSA(NamedTuple):
+    transitions: Array  # int16[max_states, max_transitions, FIELDS]; padding is zeros, which never hold
+    counts: Array  # int32[max_states], transitions in each state
+    states: Array  # int32[]
+
+    def size(self) -> Array:
+        return self.counts.sum()
+
+    def lower(self, world: World) -> Table:
+        values = readings(world)
+        columns = self.transitions.transpose(1, 2, 0)  # States last, so that all are compared at once.
+
+        def overwrite(table: Table, fields: Array) -> tuple[Table, None]:
+            fires = holds(fields[RELATION], _sensed(values, fields[REGISTER]), fields[CONSTANT])
+            return kernel.choose(fires, Table(fields[None, TARGET], fields[None, ACTION]), table), None
+
+        empty = jnp.zeros((len(values), len(self.counts)), jnp.int16)
+        return lax.scan(overwrite, Table(empty, empty + STUCK), columns, reverse=True)[0]
+
+    def trim(self, world: World) -> "FSA":
+        """Drop shadowed transitions and unreachable states, and number the states in the order they are met."""
+        rows, counts = _drop_shadowed(self.transitions, world)
+        order, states = _breadth_first(rows, counts)
+        reached = jnp.arange(len(counts)) < states
+        numbers = jnp.argmax(order == jnp.arange(len(counts))[:, None], axis=1)
+        rows = with_targets(rows, jnp.where(rows[..., ACTION] == DONE, 0, kernel.take(numbers, rows[..., TARGET])))
+        return tidy(kernel.take(rows, order), kernel.take(counts, order) * reached, states)
+
+    def text(self, world: World) -> str:
+        lines, names = ["fsa"], action_names(world)
+        for state, row in enumerate(np.asarray(self.transitions)[: int(self.states)].tolist()):
+            lines.append(f"state {state + 1}")
+            for *condition, target, action in row[: int(self.counts[state])]:
+                lines.append(f"  {condition_text(*condition)} -> {target + 1} {names[action]}")
+        return "\n".join(lines) + "\n"
+
+
+def tidy(transitions: Array, counts: Array, states: Array) -> FSA:
+    """An automaton with zeros in all its padding."""
+    used = jnp.arange(transitions.shape[1]) < counts[:, None]
+    return FSA(jnp.where(used[..., None], transitions, 0), counts, states)
+
+
+def with_targets(transitions: Array, targets: Array) -> Array:
+    return jnp.where(jnp.arange(FIELDS) == TARGET, targets[..., None].astype(transitions.dtype), transitions)
+
+
+def positions(flags: Array, size: int) -> Array:
+    """Where the first `size` true flags of the last axis stand; the last place for those that are missing."""
+    places = jnp.arange(flags.shape[-1])
+    seen = (flags[..., None, :] & (places <= places[:, None])).sum(-1)
+    return jnp.minimum((seen[..., None, :] <= jnp.arange(size)[:, None]).sum(-1), places[-1])
+
+
+def parse(lines: list[tuple[int, str]], world: World) -> FSA:
+    """An automaton in NumPy arrays from the numbered lines of its text."""
+    rows: dict[int, list[tuple[int, list[int]]]] = {}
+    for index, (number, line) in enumerate(lines):
+        try:
+            if index == 0 and line.lower() != "fsa":
+                raise InputError("'fsa' must stand alone on its line")
+            if index > 0:
+                _add_line(rows, number, line, world)
+        except InputError as error:
+            raise InputError(f"line {number}: {error}") from None
+    if 1 not in rows:
+        raise InputError(f"line {lines[0][0]}: this automaton has no 'state 1', where a run starts")
+    return _to_arrays(rows)
+
+
+def _add_line(rows: dict[int, list[tuple[int, list[int]]]], number: int, line: str, world: World) -> None:
+    if match := _STATE.fullmatch(line):
+        label = int(match[1])
+        if label in rows or label == 0:
+            raise InputError(f"state {label} is declared twice" if label else "states count from 1")
+        if len(rows) == MAX_STATES:
+            raise InputError(f"more states than the limit of {MAX_STATES}")
+        rows[label] = []
+        return
+    condition, _, rest = line.partition("->")
+    if not (match := _TRANSITION.fullmatch(rest.strip())):
+        raise InputError(f"cannot read {quoted(line)}; write 'state 1', or a transition such as 'R1 == 0 -> 1 nop'")
+    if not rows:
+        raise InputError("a transition before the first state; begin with 'state 1'")
+    row = rows[next(reversed(rows))]
+    if len(row) == MAX_TRANSITIONS:
+        raise InputError(f"more transitions in one state than the limit of {MAX_TRANSITIONS}")
+    row.append((number, [*parse_condition(condition.strip(), world), int(match[1]), parse_action(match[2], world)]))
+
+
+def _to_arrays(rows: dict[int, list[tuple[int, list[int]]]]) -> FSA:
+    states = {label: state for state, label in enumerate(sorted(rows))}
+    # Sizes are rounded up, so that similar programs share a compilation.
+    shape = [-(-max(size, 1) // 4) * 4 for size in (len(rows), max(map(len, rows.values())))]
+    transitions, counts = np.zeros((*shape, FIELDS), np.int16), np.zeros(shape[0], np.int32)
+    for label, row in rows.items():
+        counts[states[label]] = len(row)
+        for slot, (number, (*condition, target, action)) in enumerate(row):
+            if target not in states:
+                raise InputError(f"line {number}: the target {target} is not declared; add 'state {target}'")
+            transitions[states[label], slot] = *condition, states[target], action
+    return FSA(transitions, counts, np.int32(len(rows)))  # type: ignore[arg-type]
+
+
+def _sensed(values: np.ndarray, registers: Array) -> Array:
+    """What each of `registers: int16[n]` holds in each reading: int16[readings, n]."""
+    sensed = jnp.asarray(values[:, :1])
+    for register in range(1, values.shape[1]):
+        sensed = jnp.where(registers == register, values[:, register, None], sensed)
+    return sensed
+
+
+def _drop_shadowed(transitions: Array, world: World) -> tuple[Array, Array]:
+    """The lists without the transitions that are first to hold in no reading, and their new lengths."""
+    values, slots = readings(world), transitions.shape[1]
+
+    def claim(taken: Array, fields: Array) -> tuple[Array, Array]:
+        fires = holds(fields[RELATION], _sensed(values, fields[REGISTER]), fields[CONSTANT])
+        return taken | fires, (fires & ~taken).any(0)
+
+    live = lax.scan(claim, jnp.zeros((len(values), len(transitions)), bool), transitions.transpose(1, 2, 0))[1].T
+    kept = positions(live, slots) + slots * jnp.arange(len(transitions))[:, None]
+    return kernel.take(kernel.flatten(transitions), kept), live.sum(1, dtype=jnp.int32)
+
+
+def _breadth_first(transitions: Array, counts: Array) -> tuple[Array, Array]:
+    """The reachable states in the order they are met, then zeros; and their number. `done` leads nowhere."""
+
+    def visit(search: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        place, order, found = search
+        state = kernel.at(order, place)
+
+        def follow(slot: Array, known: tuple[Array, Array]) -> tuple[Array, Array]:
+            order, found = known
+            transition = kernel.at(transitions, state, slot)
+            new = (transition[ACTION] != DONE) & (order != transition[TARGET]).all()
+            return jnp.where(new & (jnp.arange(len(order)) == found), transition[TARGET], order), found + new
+
+        return place + 1, *lax.fori_loop(0, kernel.at(counts, state), follow, (order, found))
+
+    start = (jnp.int32(0), jnp.zeros(len(counts), jnp.int32), jnp.int32(1))
+    return lax.while_loop(lambda search: search[0] < search[2], visit, start)[1:]

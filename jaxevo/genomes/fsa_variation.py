@@ -1,0 +1,307 @@
+"""Random automata, and the crossover and mutations of the FSA paper (3.2, 3.3)."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo import dice, kernel
+from jaxevo.checks import weights_of, within
+from jaxevo.genomes.base import Genome
+from jaxevo.genomes.fsa import ACTION, FIELDS, FSA, MAX_TRANSITIONS, TARGET, positions, tidy, with_targets
+from jaxevo.genomes.syntax import Syntax, syntax
+from jaxevo.task import Task
+
+MAX_SEARCH_STATES = 256
+_ATTEMPTS = 4  # A mutation that cannot apply is replaced by another at most three times.
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """The bounds of a search. Transitions are counted per state."""
+
+    syntax: Syntax
+    min_states: int
+    states: int
+    min_transitions: int
+    transitions: int
+
+
+def fsa(
+    task: Task,
+    *,
+    min_states: int,
+    states: int,
+    min_transitions: int,
+    transitions: int,
+    mutation_weights: Mapping[str, float],
+    shuffle: float,
+    relation_weights: Mapping[str, float],
+    action_weights: Mapping[str, float],
+) -> Genome:
+    """The genome of configs/genome/fsa.yaml."""
+    within("genome.min_states", min_states, 1, MAX_SEARCH_STATES)
+    within("genome.states", states, min_states, MAX_SEARCH_STATES)
+    within("genome.min_transitions", min_transitions, 0, MAX_TRANSITIONS)
+    within("genome.transitions", transitions, max(1, min_transitions), MAX_TRANSITIONS)
+    within("genome.shuffle", shuffle, 0, 1)
+    words = syntax(task.world, relation_weights, action_weights)
+    space = Space(words, min_states, states, min_transitions, transitions)
+    families = ("change", "exchange", "insert", "remove", "replace")
+    change, exchange, insert, remove, replace = weights_of("genome.mutation_weights", mutation_weights, families)
+    edit = change * (1 - shuffle) / 4
+    weights = {
+        change_action: edit,
+        change_target: edit / 2,
+        follow_target: edit / 2,
+        change_condition: edit,
+        split_transition: edit,
+        shuffle_state: change * shuffle,
+        exchange_states: exchange,
+        insert_transition: insert / 2,
+        insert_state: insert / 2,
+        remove_transition: remove / 2,
+        remove_state: remove / 2,
+        replace_all: replace,
+    }
+    # Trimming leaves states without transitions, and a readable program may use any condition.
+    loose = Space(syntax(task.world, {"eq": 2, "always": 2}, {}), 1, states, 0, transitions)
+    edits = {change_action: 2, change_target: 3, follow_target: 1, change_condition: 3, remove_transition: 2}
+    return Genome(
+        random=jax.jit(partial(random, space)),
+        mutate=jax.jit(partial(mutate, space, weights)),
+        cross=jax.jit(partial(cross, space)),
+        simplify=jax.jit(partial(mutate, loose, edits | {shuffle_state: 1, merge_states: 1, insert_transition: 1})),
+    )
+
+
+def random(space: Space, seed: Array) -> FSA:
+    for_states, for_counts, for_rows = dice.split(seed, 3)
+    states = dice.between(for_states, space.min_states, space.states)
+    counts = dice.between(dice.many(for_counts, space.states), space.min_transitions, space.transitions)
+    rows = jax.vmap(lambda seed: _random_row(space, seed, states))(dice.many(for_rows, space.states))
+    return tidy(rows, counts * (jnp.arange(space.states) < states), states)
+
+
+def mutate(space: Space, weights: Mapping, seed: Array, program: FSA) -> FSA:
+    """One mutation, drawn by weight. Each is a function of (space, seed, program, state, slot)."""
+    for_kind, for_place, for_change = dice.split(seed, 3)
+    mutations = [mutation for mutation, weight in weights.items() if weight > 0]
+    possible = _possible(space, program)
+    drawn = dice.weighted(dice.many(for_kind, _ATTEMPTS), [weights[mutation] for mutation in mutations])
+    applies = kernel.take(jnp.stack([possible.get(mutation, np.True_) for mutation in mutations]), drawn)
+    kind = jnp.where(applies.any(), kernel.at(drawn, jnp.argmax(applies)), len(mutations))
+    branches = [partial(mutation, space) for mutation in mutations] + [lambda seed, program, *place: program]
+    return lax.switch(kind, branches, for_change, program, *_random_place(for_place, program))
+
+
+def _possible(space: Space, program: FSA) -> dict:
+    """Which mutations can apply; one that is not listed always can."""
+    any_transition, room = program.size() > 0, program.states < space.states
+    open_state = _states_where(program, program.counts < space.transitions).any()
+    return {
+        **dict.fromkeys((change_action, change_target, follow_target, change_condition), any_transition),
+        split_transition: any_transition & room,
+        shuffle_state: (program.counts > 1).any(),
+        exchange_states: program.states > 1,
+        insert_transition: open_state,
+        insert_state: room & (any_transition | open_state),
+        remove_transition: (program.counts > space.min_transitions).any(),
+        remove_state: program.states > space.min_states,
+        merge_states: program.states > 1,
+    }
+
+
+def change_action(space: Space, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
+    return _set(program, (state, slot, ACTION), space.syntax.action(seed))
+
+
+def change_target(space: Space, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
+    return _set(program, (state, slot, TARGET), dice.below(seed, program.states))
+
+
+def follow_target(space: Space, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
+    """Lead a transition on to where one of its target's transitions leads."""
+    target = kernel.at(program.transitions, state, slot, TARGET)
+    onward = kernel.at(program.counts, target)
+    further = kernel.at(program.transitions, target, dice.below(seed, onward), TARGET)
+    return _set(program, (state, slot, TARGET), jnp.where(onward > 0, further, target))
+
+
+def change_condition(space: Space, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
+    old = kernel.at(program.transitions, state, slot)
+    return _set(program, (state, slot), jnp.concatenate([space.syntax.condition(seed), old[TARGET:]]))
+
+
+def split_transition(space: Space, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
+    """Put a new state in the middle of a transition."""
+    row = _random_row(space, seed, program.states + 1)
+    row = kernel.put(row, (0, TARGET), kernel.at(program.transitions, state, slot, TARGET))
+    return _set(_add_state(program, row, max(1, space.min_transitions)), (state, slot, TARGET), program.states)
+
+
+def shuffle_state(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
+    for_state, for_order = dice.split(seed, 2)
+    state, slots = dice.among(for_state, program.counts > 1), jnp.arange(space.transitions)
+    order = _ranks(for_order, slots < kernel.at(program.counts, state))
+    return _set(program, state, kernel.take(kernel.at(program.transitions, state), order))
+
+
+def exchange_states(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
+    """What led to one state now leads to another, and the reverse."""
+    one, other = _two_states(seed, program)
+    targets = program.transitions[..., TARGET]
+    return _retarget(program, jnp.where(targets == one, other, jnp.where(targets == other, one, targets)))
+
+
+def merge_states(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
+    """What led to one state now leads to another. Only shrinking uses this."""
+    one, other = _two_states(seed, program)
+    targets = program.transitions[..., TARGET]
+    return _retarget(program, jnp.where(targets == one, other, targets))
+
+
+def insert_transition(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
+    for_place, for_transition = dice.split(seed, 2)
+    return _insert(space, for_place, program, _random_transition(space, for_transition, program.states))[0]
+
+
+def insert_state(space: Space, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
+    """Add a random state and a transition into it. Where every list is full, an old transition leads there."""
+    for_row, for_count, for_place, for_entry = dice.split(seed, 4)
+    entry = kernel.put(_random_transition(space, for_entry, program.states), TARGET, program.states)
+    entered, fitted = _insert(space, for_place, program, entry)
+    entered = kernel.choose(fitted, entered, _set(program, (state, slot, TARGET), program.states))
+    count = dice.between(for_count, max(1, space.min_transitions), space.transitions)
+    return _add_state(entered, _random_row(space, for_row, program.states + 1), count)
+
+
+def remove_transition(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
+    for_state, for_slot = dice.split(seed, 2)
+    state, slots = dice.among(for_state, program.counts > space.min_transitions), jnp.arange(space.transitions)
+    row, count = kernel.at((program.transitions, program.counts), state)
+    closed = kernel.take(row, jnp.minimum(slots + (slots >= dice.below(for_slot, count)), slots[-1]))
+    return _set_state(program, state, closed, count - 1)
+
+
+def remove_state(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
+    """Remove a state other than the start. What led to it leads to random states; the last takes its number."""
+    for_state, for_targets = dice.split(seed, 2)
+    last = program.states - 1
+    gone = dice.between(for_state, 1, last)
+    moved = _set_state(program, gone, *kernel.at((program.transitions, program.counts), last))
+    moved = FSA(moved.transitions, kernel.put(moved.counts, last, 0), last)
+    targets = moved.transitions[..., TARGET]
+    anywhere = dice.below(dice.many(for_targets, *targets.shape), last)
+    return _retarget(moved, jnp.where(targets == gone, anywhere, jnp.where(targets == last, gone, targets)))
+
+
+def replace_all(space: Space, seed: Array, *_: object) -> FSA:
+    return random(space, seed)
+
+
+def cross(space: Space, seed: Array, mother: FSA, father: FSA) -> tuple[FSA, FSA]:
+    """Topological crossover: the parents trade random sets of states, and each keeps its start."""
+    for_number, for_return, for_sets, for_children = dice.split(seed, 4)
+    given = dice.between(for_number, jnp.minimum(1, mother.states - 1), mother.states - 1)
+    # The number that comes back must leave both children within bounds; `given` itself may be too many.
+    fewest = given - jnp.minimum(mother.states - space.min_states, space.states - father.states)
+    most = given + jnp.minimum(space.states - mother.states, father.states - space.min_states)
+    returned = dice.between(for_return, jnp.maximum(fewest, 0), jnp.minimum(most, father.states - 1))
+    parents, states = kernel.stack(mother, father), jnp.arange(space.states)
+
+    def traded(seed: Array, parent: FSA, number: Array) -> Array:
+        free = _states_where(parent, states > 0)
+        return free & (_ranks(seed, free) < number)
+
+    sets = jax.vmap(traded)(dice.many(for_sets, 2), parents, jnp.stack([given, returned]))
+    others = jax.tree.map(lambda pair: pair[::-1], (parents, sets))
+    children = jax.vmap(_graft)(dice.many(for_children, 2), parents, sets, *others)
+    return kernel.at(children, 0), kernel.at(children, 1)
+
+
+def _graft(seed: Array, host: FSA, given: Array, donor: FSA, taken: Array) -> FSA:
+    """The host's remaining states, then those taken from the donor.
+
+    A target that did not come along is projected at random: one of the host's onto the donor's states that came,
+    and one of the donor's onto the host's that stayed.
+    """
+    size, kept = len(host.counts), _states_where(host, ~given)
+    stay, come = kept.sum(), taken.sum()
+    present, places = jnp.concatenate([kept, taken]), jnp.arange(2 * size)
+    seeds = dice.many(seed, 2 * size)
+    projected = jnp.where((places < size) & (come > 0), stay + dice.below(seeds, come), dice.below(seeds, stay))
+    numbers = jnp.where(present, (present & (places < places[:, None])).sum(1), projected)
+    sources = positions(present, size)
+    rows, counts = kernel.take(kernel.join(host[:2], donor[:2]), sources)
+    targets = kernel.take(numbers, rows[..., TARGET] + size * (sources >= size)[:, None])
+    return tidy(with_targets(rows, targets), counts * (jnp.arange(size) < stay + come), stay + come)
+
+
+def _random_transition(space: Space, seed: Array, states: Array) -> Array:
+    for_condition, for_target, for_action = dice.split(seed, 3)
+    rest = jnp.stack([dice.below(for_target, states), space.syntax.action(for_action)])
+    return jnp.concatenate([space.syntax.condition(for_condition), rest]).astype(jnp.int16)
+
+
+@partial(jax.jit, static_argnums=0)
+def _random_row(space: Space, seed: Array, states: Array) -> Array:
+    return jax.vmap(lambda seed: _random_transition(space, seed, states))(dice.many(seed, space.transitions))
+
+
+def _random_place(seed: Array, program: FSA) -> tuple[Array, Array]:
+    """The state and slot of a transition, each equally likely."""
+    states = jnp.arange(len(program.counts))
+    ends = (program.counts * (states <= states[:, None])).sum(1)
+    number = dice.below(seed, ends[-1])
+    state = jnp.minimum((ends <= number).sum(), states[-1])
+    return state, number - kernel.at(ends - program.counts, state)
+
+
+def _two_states(seed: Array, program: FSA) -> tuple[Array, Array]:
+    for_one, for_other = dice.split(seed, 2)
+    one, other = dice.below(for_one, program.states), dice.below(for_other, program.states - 1)
+    return one, other + (other >= one)
+
+
+def _ranks(seed: Array, members: Array) -> Array:
+    """A permutation that gives the members the lowest numbers at random, and the others the rest in order."""
+    places = jnp.arange(len(members))
+    lots = jnp.where(members, (dice.many(seed, len(members)) >> 10).astype(jnp.int32), 1 << 22) << 8 | places
+    return (lots < lots[:, None]).sum(1)
+
+
+def _states_where(program: FSA, flags: Array) -> Array:
+    return flags & (jnp.arange(len(flags)) < program.states)
+
+
+def _insert(space: Space, seed: Array, program: FSA, transition: Array) -> tuple[FSA, Array]:
+    """Put a transition at a random place of a state with room, and say whether there was one."""
+    for_state, for_slot = dice.split(seed, 2)
+    roomy, slots = _states_where(program, program.counts < space.transitions), jnp.arange(space.transitions)
+    state = dice.among(for_state, roomy)
+    row, count = kernel.at((program.transitions, program.counts), state)
+    slot = dice.below(for_slot, count + 1)
+    opened = kernel.choose(slots == slot, transition[None], kernel.take(row, slots - (slots > slot)))
+    return _set_state(program, state, opened, count + 1), roomy.any()
+
+
+def _set(program: FSA, place: Array | tuple, value: Array) -> FSA:
+    return program._replace(transitions=kernel.put(program.transitions, place, value))
+
+
+def _set_state(program: FSA, state: Array, row: Array, count: Array | int) -> FSA:
+    row = kernel.choose(jnp.arange(len(row)) < count, row, jnp.zeros(FIELDS, row.dtype))
+    return FSA(*kernel.put(program[:2], state, (row, count)), program.states)
+
+
+def _add_state(program: FSA, row: Array, count: Array | int) -> FSA:
+    return _set_state(program, program.states, row, count)._replace(states=program.states + 1)
+
+
+def _retarget(program: FSA, targets: Array) -> FSA:
+    return tidy(with_targets(program.transitions, targets), program.counts, program.states)

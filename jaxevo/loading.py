@@ -1,0 +1,50 @@
+"""From settings to the task, genome and algorithm that they name."""
+
+import pkgutil
+from typing import Any
+
+from jaxevo.config import Config, compose
+from jaxevo.genomes.base import Genome
+from jaxevo.search.base import Algorithm
+from jaxevo.task import Task
+
+
+def load_task(name: str, max_steps: int | None = None, **settings: Any) -> Task:
+    """A bundled task. `settings` are the keys of its file in configs/task.
+
+    >>> load_task("switch", symbols=2).world.actions
+    ('left', 'right', 'write0', 'write1', 'write2')
+    """
+    return build_task(_compose("task", name, settings, max_steps=max_steps))
+
+
+def load_genome(name: str, task: Task, **settings: Any) -> Genome:
+    """A search space for a task. `settings` are the keys of its file in configs/genome."""
+    return build_genome(_compose("genome", name, settings), task)
+
+
+def load_algorithm(name: str, genome: Genome, population: int = 300, **settings: Any) -> Algorithm:
+    """An algorithm over a genome. `settings` are the keys of its file in configs/algorithm."""
+    return build_algorithm(_compose("algorithm", name, settings, population=population), genome)
+
+
+def build_task(config: Config) -> Task:
+    return _build(config["task"], max_steps=config["max_steps"])
+
+
+def build_genome(config: Config, task: Task) -> Genome:
+    return _build(config["genome"], task)
+
+
+def build_algorithm(config: Config, genome: Genome) -> Algorithm:
+    return _build(config["algorithm"], genome, population=config["population"])
+
+
+def _compose(group: str, name: str, settings: dict[str, Any], **top: Any) -> Config:
+    return compose({group: name} | {f"{group}.{key}": value for key, value in settings.items()} | top)
+
+
+def _build(section: Config, *parts: Any, **top: Any) -> Any:
+    # Not `hydra.utils.instantiate`, which would resolve `${...}` in users' text and wrap their errors.
+    settings = {key: value for key, value in section.items() if key not in ("name", "_target_")}
+    return pkgutil.resolve_name(section["_target_"])(*parts, **settings, **top)

@@ -1,0 +1,44 @@
+"""After a solution: a search for a smaller program that makes no error either."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxevo import dice, kernel
+from jaxevo.evaluation.population import evaluate
+from jaxevo.genomes.base import Genome
+from jaxevo.search.ranking import best_of, fitness_of
+from jaxevo.task import Task
+
+GENERATIONS, CHILDREN = 16, 128  # Of one round.
+_MOST_CHANGES = 3
+
+
+def shrink(task: Task, genome: Genome, key: Array, program: Any, generations: Array) -> Any:
+    """Walk among trimmed programs without an error that are no larger; the result must be validated again.
+
+    Moves between programs of one size cross the plateaus between smaller ones. With no generations it only trims.
+    """
+    world = task.world
+
+    def child(item: tuple[Array, Array], parent: Any) -> Any:
+        seed, changes = item
+        changed = lax.fori_loop(0, changes, lambda turn, child: genome.simplify(dice.fold(seed, turn), child), parent)
+        return changed.trim(world)
+
+    def generation(number: Array, parent: Any) -> Any:
+        for_cases, for_children = jax.random.split(jax.random.fold_in(key, number))
+        for_changes, for_counts, for_lots = dice.split(dice.seed_of(for_children), 3)
+        # The first child is the parent itself, trimmed. It wins only when no other is as good.
+        others = jnp.arange(CHILDREN) > 0
+        changes = others * dice.between(dice.many(for_counts, CHILDREN), 1, _MOST_CHANGES)
+        children = kernel.each(child, (dice.many(for_changes, CHILDREN), changes), parent)
+        fitness = fitness_of(children, *evaluate(task, children, task.training.sample(for_cases)))
+        # Steps settle ties at the end of a round; before that, chance does.
+        lots = jnp.where(number < generations - 2, dice.uniform(dice.many(for_lots, CHILDREN)), fitness.steps)
+        allowed = ~others | (fitness.loss <= 0) & (generations > 0)
+        return kernel.at(children, best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed))
+
+    return lax.fori_loop(0, jnp.maximum(generations, 1), generation, program)

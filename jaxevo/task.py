@@ -1,0 +1,57 @@
+"""A task: a world, where its cases come from, and the errors of a finished run."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxevo import kernel
+from jaxevo.checks import MAX_INT32, InputError
+from jaxevo.worlds.base import Case, State, World
+
+
+class Sampler(NamedTuple):
+    """A set of `size` cases. `draw(key, index)` makes one, so edge cases can have indices of their own."""
+
+    size: int
+    draw: Callable[[Array, Array], Case]
+    fixed: bool = False  # The key plays no part.
+
+    def sample(self, key: Array, indices: Array | None = None) -> Case:
+        """The whole set, or the cases at `indices`, stacked."""
+        numbers = jnp.arange(self.size) if indices is None else indices
+        return kernel.each(lambda index, key: self.draw(jax.random.fold_in(key, index), index), numbers, key)
+
+
+def listed(cases: Case) -> Sampler:
+    """A fixed list of stacked cases."""
+    return Sampler(kernel.count(cases), lambda _, index: kernel.at(cases, index), fixed=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    world: World
+    training: Sampler  # What a generation is selected on.
+    validation: Sampler  # What a program must pass without an error to count as a solution.
+    errors: Callable[[Case, State], Array]  # One number, zero when the case is solved.
+    budget: Callable[[Case], Array | int]  # An automaton's steps for a case.
+    max_steps: int | None = None  # Replaces `budget`, for every kind of program.
+    read: Callable[[Sequence[str]], Case] | None = None  # Stacked cases from a user's inputs.
+    describe: Callable[[Case, State], dict[str, Any]] = lambda case, state: {}  # For `replay`, on NumPy arrays.
+
+    def cases_from(self, inputs: Sequence[str]) -> Case:
+        """Stacked cases from their text form, such as `["1002030", "30010"]`."""
+        if self.read is None:
+            raise InputError("this task takes no inputs; leave them out to run its own cases")
+        if isinstance(inputs, str) or not inputs or not all(isinstance(text, str) for text in inputs):
+            raise InputError("inputs must be a list of one or more strings")
+        return self.read(inputs)
+
+    def steps_allowed(self, case: Case, factor: int = 1) -> Array:
+        """The step limit, int32[], for a kind of program that gets `factor` times an automaton's budget."""
+        if self.max_steps is not None:
+            return jnp.int32(self.max_steps)
+        return jnp.minimum(self.budget(case), MAX_INT32 // factor).astype(jnp.int32) * factor

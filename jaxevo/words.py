@@ -1,0 +1,134 @@
+"""Tasks that turn one word on a tape into another."""
+
+from collections.abc import Callable, Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo import dice, kernel
+from jaxevo.checks import InputError, quoted, within
+from jaxevo.task import Sampler, Task
+from jaxevo.worlds.tape import Tape, TapeCase, TapeWorld, output
+
+MAX_CELLS = 1 << 24
+_LARGEST_STEP_FACTOR = 4  # An infinite tape must hold every kind of program, and trees get four times the steps.
+_PATTERNS = 800  # Validation has every short pattern, up to the longest length of which there are this many.
+_RANDOM_WORDS = 1024
+
+Word = Callable[[Array, int], Array]  # (seed, n) -> int[n], which is then cut to a length
+
+
+def wrong_cells(case: TapeCase, tape: Tape) -> Array:
+    return (tape.cells != case.wanted).sum(dtype=jnp.int32)
+
+
+def tape_task(
+    *,
+    symbols: int,
+    letters: Sequence[int],
+    wanted: Callable[[Array], Array],
+    training_word: Word,
+    validation_word: Word,
+    budget: Callable[[Array], Array],
+    errors: Callable[[TapeCase, Tape], Array] = wrong_cells,
+    mend: Callable[[Array], Array] = lambda word: word,
+    cases: int,
+    min_length: int,
+    max_length: int,
+    validation_length: int,
+    padding: int,
+    markers: bool,
+    infinite: bool,
+    max_steps: int | None,
+) -> Task:
+    """A task on a tape of `symbols` symbols whose input words are made of `letters`.
+
+    `wanted` maps a word to its right output, cell by cell, and `budget` a length to an automaton's steps.
+    Validation has words from `validation_word`, and the edge cases: every short pattern of letters, alone and
+    repeated to `validation_length`, after `mend` has made it a legal input.
+    """
+    within("task.cases", cases, 1, 100_000)
+    within("task.min_length", min_length, 1, 100_000)
+    within("task.max_length", max_length, min_length, 100_000)
+    within("task.validation_length", validation_length, 1, 100_000)
+    within("task.padding", padding, 0, 100_000)
+    world = TapeWorld(symbols, markers)
+
+    def padding_for(length: Array) -> Array | int:
+        if not infinite:
+            return padding
+        return max_steps or jnp.minimum(budget(length), MAX_CELLS) * _LARGEST_STEP_FACTOR
+
+    def case_of(word: Array, length: Array) -> TapeCase:
+        with jax.ensure_compile_time_eval():
+            most = int(padding_for(jnp.int32(len(word))))
+        if len(word) + 2 * most > MAX_CELLS:
+            raise InputError(f"this tape needs more than the limit of {MAX_CELLS:,} cells; set a lower max_steps")
+        cells, start = world.lay(word, length, padding_for(length), most)
+        return TapeCase(cells, world.lay(wanted(word), length, padding_for(length), most)[0], start, length)
+
+    def training_case(key: Array, _: Array) -> TapeCase:
+        for_word, for_length = dice.split(dice.seed_of(key), 2)
+        return case_of(training_word(for_word, max_length), _spread_length(for_length, min_length, max_length))
+
+    patterns, periods = _short_patterns(letters)
+
+    def validation_case(key: Array, index: Array) -> TapeCase:
+        for_word, for_length = dice.split(dice.seed_of(key), 2)
+        edge = index - _RANDOM_WORDS
+        pattern, period = kernel.at((patterns, periods), edge // 2)
+        repeated = mend(kernel.take(pattern, jnp.arange(validation_length) % period))
+        word = jnp.where(edge < 0, validation_word(for_word, validation_length), repeated)
+        edge_length = jnp.where(edge % 2, validation_length - dice.below(for_length, 2 * period), period)
+        length = jnp.where(edge < 0, _spread_length(for_length, 1, validation_length), edge_length)
+        return case_of(word, jnp.clip(length, 1, validation_length))
+
+    cases_of = jax.jit(lambda words, lengths: kernel.each(lambda item: case_of(*item), (words, lengths)))
+    return Task(
+        world=world,
+        training=Sampler(cases, training_case),
+        validation=Sampler(_RANDOM_WORDS + 2 * len(patterns), validation_case),
+        errors=errors,
+        budget=lambda case: budget(case.length),
+        max_steps=max_steps,
+        read=lambda inputs: cases_of(*_read_words(inputs, letters)),
+        describe=lambda case, tape: {
+            "input": output(case.cells[case.start : case.start + case.length]),
+            "output": output(tape.cells),
+        },
+    )
+
+
+def _spread_length(seed: Array, low: int, high: int) -> Array:
+    """Half the lengths are uniform. Half lean to the short end, where a program's first ideas show."""
+    for_kind, for_length, for_cap = dice.split(seed, 3)
+    cap = jnp.where(dice.chance(for_kind, 0.5), high, low + ((high - low) >> dice.between(for_cap, 1, 4)))
+    return dice.between(for_length, low, cap)
+
+
+def _short_patterns(letters: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Every word up to some length, int8[patterns, longest], and the length of each."""
+    base = len(letters)
+    longest = max(n for n in range(1, 25) if n == 1 or sum(base**k for k in range(1, n + 1)) <= _PATTERNS)
+    numbers = np.concatenate([np.arange(base**n) for n in range(1, longest + 1)])
+    periods = np.repeat(np.arange(1, longest + 1), base ** np.arange(1, longest + 1))
+    return np.int8(letters)[numbers[:, None] // base ** np.arange(longest) % base], periods.astype(np.int32)
+
+
+def _read_words(inputs: Sequence[str], letters: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    allowed = "".join(map(str, letters))
+    for text in inputs:
+        if not text:
+            raise InputError(f"an input is empty, but must be a word of the symbols {', '.join(allowed)}")
+        if rest := text.lstrip(allowed):
+            raise InputError(
+                f"input {quoted(text)} has {rest[0]!r} at place {len(text) - len(rest) + 1}, "
+                f"but this task's words are made of {', '.join(allowed)}"
+            )
+    lengths = np.array([len(text) for text in inputs], np.int32)
+    within("the longest input's length", int(lengths.max()), 1, MAX_CELLS // 2)
+    width = max(16, 1 << int(lengths.max() - 1).bit_length())  # Few widths, so few compilations.
+    digits = np.frombuffer("".join(text.ljust(width, "0") for text in inputs).encode(), np.int8)
+    return digits.reshape(len(inputs), width) - ord("0"), lengths

@@ -1,0 +1,74 @@
+"""A tape of symbols and a head that reads, writes and moves (the FSA paper, 4.1)."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxevo.kernel import at, put
+from jaxevo.worlds.base import World
+
+MARKER = -1
+VOID = -2  # Off the tape. At least one such cell lies beyond each end.
+LEFT, RIGHT, WRITE = 0, 1, 2  # `WRITE + s` writes the symbol s.
+
+
+class TapeCase(NamedTuple):
+    cells: Array  # int8[width]: VOID, marker, padding, word, padding, marker, then VOID to the end
+    wanted: Array  # int8[width], laid out like `cells`
+    start: Array  # int32[], the word's first cell
+    length: Array  # int32[], of the word
+
+
+class Tape(NamedTuple):
+    cells: Array  # int8[width]
+    head: Array  # int32[]
+    symbol: Array  # int8[], `cells[head]`; a step that read it just before writing would make XLA copy the tape
+
+
+class TapeWorld(World):
+    """Symbols `0 .. symbols - 1`; `R1` is the one under the head. Moving off either end ends the run."""
+
+    def __init__(self, symbols: int, markers: bool) -> None:
+        self.symbols, self.markers = symbols, markers
+        self.registers = ((MARKER if markers else 0, symbols - 1),)
+        self.actions = ("left", "right", *(f"write{symbol}" for symbol in range(symbols)))
+
+    def reset(self, case: TapeCase) -> Tape:
+        return Tape(case.cells, case.start, at(case.cells, case.start))
+
+    def sense(self, state: Tape) -> Array:
+        return state.symbol.astype(jnp.int32)[None]
+
+    def step(self, state: Tape, action: Array) -> Tape:
+        written, move = effect(state.symbol, action)
+        cells, head = put(state.cells, state.head, written), state.head + move
+        return Tape(cells, head, at(cells, head))
+
+    def ended(self, state: Tape) -> Array:
+        return state.symbol == VOID
+
+    def lay(self, word: Array, length: Array, padding: ArrayLike, most_padding: int) -> tuple[Array, Array]:
+        """The cells of a tape that holds `word[:length]`, and the place of the word's first cell."""
+        border = 1 + self.markers
+        start = jnp.int32(border) + padding
+        width = len(word) + 2 * (border + most_padding)
+        place = jnp.arange(width) - start
+        beyond = jnp.maximum(-place, place - length + 1) - padding  # How far outside the padding.
+        around = jnp.where(beyond <= 0, 0, jnp.where(beyond < border, MARKER, VOID))
+        inside = (place >= 0) & (place < length)
+        return jnp.where(inside, word[jnp.clip(place, 0, len(word) - 1)], around).astype(jnp.int8), start
+
+
+def effect(symbol: Array, action: Array) -> tuple[Array, Array]:
+    """What an action leaves in the head's cell, and how far it moves the head. A negative action does nothing."""
+    written = jnp.where((action >= WRITE) & (symbol != MARKER), action - WRITE, symbol)
+    return written, (action == RIGHT).astype(jnp.int32) - (action == LEFT)
+
+
+def output(cells: ArrayLike) -> str:
+    """The tape without its markers, a digit a cell."""
+    symbols = np.asarray(cells)
+    return (symbols[symbols >= 0] + ord("0")).astype(np.uint8).tobytes().decode()

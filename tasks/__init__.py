@@ -1,0 +1,1 @@
+"""The bundled tasks, written on the public API alone."""
