@@ -12,6 +12,10 @@ MAX_INT32 = 2**31 - 1
 class InputError(ValueError):
     """A mistake in what the user gave. The commands print its message and no traceback."""
 
+    def __init__(self, message: str, item: int = 0) -> None:
+        super().__init__(message)
+        self.item = item  # Where a list was given, the index of the one at fault.
+
 
 def within(name: str, value: float, low: float, high: float = MAX_INT32) -> None:
     if not low <= value <= high:

@@ -22,6 +22,7 @@ from jaxevo.checks import InputError, one_of, quoted, read_text, within
 Config = dict[str, Any]
 
 GROUPS = ("task", "genome", "algorithm")
+OWN_TASK = "own"  # Stands for a `Task` that was made in Python, which no setting can name.
 MAX_RUNS, MAX_POPULATION = 100_000, 1 << 24
 _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
 
@@ -29,9 +30,11 @@ _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
 def compose(settings: Mapping[str, Any]) -> Config:
     """The defaults with `settings` applied: group choices such as `task`, and dotted keys such as `task.symbols`."""
     choices = {group: str(settings[group]) for group in GROUPS if group in settings}
-    for group, name in choices.items():
+    named = {group: name for group, name in choices.items() if (group, name) != ("task", OWN_TASK)}
+    for group, name in named.items():
         one_of(group, name, options(group))
-    defaults = _defaults(tuple(f"{group}={name}" for group, name in choices.items()))
+    defaults = _defaults(tuple(f"{group}={name}" for group, name in named.items()))
+    defaults = defaults if named == choices else defaults | {"task": {"name": OWN_TASK}}
     return override(defaults, {key: value for key, value in settings.items() if key not in choices})
 
 
@@ -49,6 +52,12 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
     if config["max_steps"] is not None:
         within("max_steps", config["max_steps"], 1)
     return config
+
+
+def layered(saved: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Saved settings under newly given ones. Choosing another task, say, drops the settings of the saved one."""
+    replaced = [group for group in GROUPS if given.get(group, saved.get(group)) != saved.get(group)]
+    return {key: value for key, value in saved.items() if key.partition(".")[0] not in replaced} | dict(given)
 
 
 def options(group: str) -> list[str]:

@@ -6,9 +6,9 @@ of such a loop as a task of its own, unless the loop is inside a call marked `xl
 to one native function. The mark changes speed only, never results.
 """
 
+import functools
 import os
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar
 
 import jax
@@ -94,6 +94,16 @@ def blocks(items: T, size: int) -> T:
     return jax.tree.map(split, items)
 
 
+def reduce(combine: Callable[[Array, Array], Array], values: Array) -> Array:
+    """Combine a vector's elements by halves. XLA's own reductions run one element at a time in a native function."""
+    spare = []
+    while len(values) > 1:
+        half = len(values) // 2
+        spare += [values[-1]] * (len(values) % 2)
+        values = combine(values[:half], values[half : 2 * half])
+    return functools.reduce(combine, spare, values[0])
+
+
 def native(function: Callable[..., T]) -> Callable[..., T]:
     """On a CPU, compile `function` to one native function. It must take all traced values as arguments."""
     if is_wide():
@@ -144,7 +154,7 @@ def spread(function: Callable[..., T], items: Tree, *shared: Tree) -> T:
 
 
 def spread_each(function: Callable[..., T], items: Tree, *shared: Tree) -> T:
-    return spread(partial(each, function), items, *shared)
+    return spread(functools.partial(each, function), items, *shared)
 
 
 def _needs_runtime(jaxpr: Jaxpr) -> bool:

@@ -3,7 +3,8 @@
 import pkgutil
 from typing import Any
 
-from jaxevo.config import Config, compose
+from jaxevo.checks import InputError
+from jaxevo.config import OWN_TASK, Config, compose
 from jaxevo.genomes.base import Genome
 from jaxevo.search.base import Algorithm
 from jaxevo.task import Task
@@ -29,6 +30,8 @@ def load_algorithm(name: str, genome: Genome, population: int = 300, **settings:
 
 
 def build_task(config: Config) -> Task:
+    if config["task"]["name"] == OWN_TASK:
+        raise InputError("this run's task was made in Python; pass it again, as in jaxevo.evolve(task, resume=...)")
     return _build(config["task"], max_steps=config["max_steps"])
 
 

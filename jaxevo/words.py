@@ -21,7 +21,7 @@ Word = Callable[[Array, int], Array]  # (seed, n) -> int[n], which is then cut t
 
 
 def wrong_cells(case: TapeCase, tape: Tape) -> Array:
-    return (tape.cells != case.wanted).sum(dtype=jnp.int32)
+    return kernel.reduce(jnp.add, (tape.cells != case.wanted).astype(jnp.int32))
 
 
 def tape_task(
@@ -119,13 +119,14 @@ def _short_patterns(letters: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
 
 def _read_words(inputs: Sequence[str], letters: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
     allowed = "".join(map(str, letters))
-    for text in inputs:
+    for index, text in enumerate(inputs):
         if not text:
-            raise InputError(f"an input is empty, but must be a word of the symbols {', '.join(allowed)}")
+            raise InputError(f"an input is empty, but must be a word of the symbols {', '.join(allowed)}", index)
         if rest := text.lstrip(allowed):
             raise InputError(
                 f"input {quoted(text)} has {rest[0]!r} at place {len(text) - len(rest) + 1}, "
-                f"but this task's words are made of {', '.join(allowed)}"
+                f"but this task's words are made of {', '.join(allowed)}",
+                index,
             )
     lengths = np.array([len(text) for text in inputs], np.int32)
     within("the longest input's length", int(lengths.max()), 1, MAX_CELLS // 2)

@@ -10,7 +10,7 @@ from jax import Array, lax
 from jaxevo import kernel
 from jaxevo.genomes.base import Programs
 from jaxevo.genomes.table import STUCK, Table
-from jaxevo.worlds.base import DONE, FIRST_OWN, Case, State, World
+from jaxevo.worlds.base import DONE, FIRST_OWN, Case, State, World, reading_index, readings
 
 Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
 
@@ -26,7 +26,7 @@ class Run(NamedTuple):
 
 
 def step(world: World, machine: Table, budget: Array, run: Run) -> Run:
-    control, action = machine.decide(world, run.control, world.sense(run.state))
+    control, action = machine.decide(run.control, reading_index(world, world.sense(run.state)))
     state = lax.cond(action >= FIRST_OWN, lambda: world.step(run.state, action - FIRST_OWN), lambda: run.state)
     steps = run.steps + (action != STUCK)
     return Run(state, control, steps, (action != STUCK) & (action != DONE) & (steps < budget) & ~world.ended(state))
@@ -50,7 +50,7 @@ def interpret(world: World, observe: Observe, programs: Programs, cases: Case, b
     """What `observe` keeps of each run, and its steps. Both have the leading axes `[programs, cases]`."""
 
     def run_program(program: Any, cases: Case, budgets: Array) -> tuple[Any, Array]:
-        machine = program.lower(world)
+        machine = program.lower(readings(world))
 
         def finish(item: tuple[Case, Array]) -> tuple[Any, Array]:
             run = run_case(world, machine, *item)

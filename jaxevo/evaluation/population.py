@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-import jaxevo.evaluation.tape  # noqa: F401  Registers the tape's shortcut.
+import jaxevo.evaluation.tape
 from jaxevo import kernel
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.base import Programs

@@ -20,7 +20,7 @@ from jax import Array, lax
 from jaxevo import kernel
 from jaxevo.evaluation.interpreter import Observe, interpret, tuned
 from jaxevo.genomes.base import Programs
-from jaxevo.genomes.table import STUCK, Table
+from jaxevo.genomes.table import STUCK, unpack
 from jaxevo.worlds.base import DONE, FIRST_OWN
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld, effect
 
@@ -33,6 +33,7 @@ _BLOCK_CELLS = 1 << 18  # Tapes in work at a time; they should stay in a core's 
 # costs (2), whether it changes the cell (1), and where the next state's entries begin (18).
 _MOVE, _COST, _CHANGES, _NEXT = 8, 10, 12, 13
 _MAX_ENTRIES = 1 << 18
+_HALTED = 0  # Where the entries of the state after the end begin. They cost nothing and change nothing.
 
 
 class Lanes(NamedTuple):
@@ -48,13 +49,13 @@ class Lanes(NamedTuple):
 def run_tapes(
     world: TapeWorld, observe: Observe, programs: Programs, cases: TapeCase, budgets: Array
 ) -> tuple[Any, Array]:
-    tables = jax.eval_shape(jax.vmap(lambda program: program.lower(world)), programs)
-    entries = (world.symbols - VOID) * (tables.targets.shape[-1] + 1)
+    tables = jax.eval_shape(jax.vmap(lambda program: program.lower(_symbols(world))), programs)
+    entries = tables.entries.size // len(tables.entries)
     # A subclass may have rules of its own.
-    if kernel.is_wide() or type(world) is not TapeWorld or entries > _MAX_ENTRIES:
+    if kernel.is_wide() or type(world) is not TapeWorld or entries >= _MAX_ENTRIES // 2:
         return interpret(world, observe, programs, cases, budgets)
     total = kernel.count(programs)
-    most = max(1, min(_BLOCK_CELLS // cases.cells.size, _MAX_ENTRIES // entries))
+    most = max(1, min(_BLOCK_CELLS // cases.cells.size, _MAX_ENTRIES // entries - 1))
     size = -(-total // -(-total // most))  # Blocks of even size leave little padding.
     results = kernel.each(partial(_run_block, world, observe), kernel.blocks(programs, size), cases, budgets)
     return kernel.first(kernel.flatten(results), total)
@@ -64,20 +65,18 @@ def _run_block(
     world: TapeWorld, observe: Observe, programs: Programs, cases: TapeCase, budgets: Array
 ) -> tuple[Any, Array]:
     size, (count, width) = kernel.count(programs), cases.cells.shape
-    plain, joined = _tables(world, programs)
-    table = jnp.concatenate([joined.ravel(), plain.ravel()])
-    runs, stride = size * count, plain.shape[-1]
+    tables, runs = _tables(world, programs), size * count
 
     def begin(run: Array) -> Lanes:
         """A first entry that does nothing but lead to the program's start. Idle lanes wait on a spare cell."""
         program, case = lax.div(run, count), lax.rem(run, count)
         start, symbol, budget = kernel.take((cases.start, first_symbols, budgets), case)
-        entry = _entry(symbol, 0, 0, False, program * plain[0].size)
+        entry = _entry(symbol, 0, 0, False, (program + 1) * tables[0, 0].size)
         return Lanes(run, entry, jnp.where(run < runs, run * width + start, runs * width), budget * (run < runs))
 
     def work(carry: tuple) -> tuple:
         lanes, waiting, tapes, heads, left = carry
-        lanes, tapes = _round(table, stride, lanes, tapes)
+        lanes, tapes = _round(tables.ravel(), lanes, tapes)
         slots = jnp.minimum(lanes.run, runs)
         heads, left = _store(heads, slots, lanes.head), _store(left, slots, lanes.left)
         ended = _field(lanes.entry, _COST, 2) == 0
@@ -98,15 +97,14 @@ def _run_block(
     return observed, budgets - left[:runs].reshape(size, count)
 
 
-def _round(table: Array, stride: int, before: Lanes, tapes: Array) -> tuple[Lanes, Array]:
+def _round(table: Array, before: Lanes, tapes: Array) -> tuple[Lanes, Array]:
     def step(_: Array, carry: tuple) -> tuple:
         entry, head, left, seen, tapes = carry
         # Writing first and reading after lets XLA update the tapes in place.
         tapes = _store(tapes, head, entry)
         head, left = head + _field(entry, _MOVE, 2) - 1, left - _field(entry, _COST, 2)
-        row = jnp.where(left > 0, (entry >> _NEXT) + (left < _JOINED) * (len(table) // 2), stride - 1)
-        following = kernel.take(table, row + (kernel.take(tapes, head).astype(jnp.int32) - VOID) * stride)
-        return following, head, left, seen | entry, tapes
+        row = jnp.where(left > 0, (entry >> _NEXT) + (left < _JOINED) * (len(table) // 2), _HALTED) - VOID
+        return kernel.take(table, row + kernel.take(tapes, head)), head, left, seen | entry, tapes
 
     start = (before.entry, before.head, before.left, jnp.zeros(_LANES, jnp.int32), tapes)
     entry, head, left, seen, tapes = lax.fori_loop(0, _ROUND, step, start)
@@ -117,34 +115,35 @@ def _round(table: Array, stride: int, before: Lanes, tapes: Array) -> tuple[Lane
     return Lanes(before.run, entry, head, jnp.where(circling & (left > _JOINED), skipped, left)), tapes
 
 
-def _tables(world: TapeWorld, programs: Programs) -> tuple[Array, Array]:
-    """The plain and the joined entries, int32[programs, symbols from VOID up, states + 1].
+def _symbols(world: TapeWorld) -> np.ndarray:
+    """The readings of a state's entries: from VOID up, to fill whole vectors."""
+    return VOID + np.arange(-(-(world.symbols - VOID) // 8) * 8, dtype=np.int32)[:, None]
 
-    The extra state has halted: its entries cost nothing and change nothing, as do all entries for VOID.
-    """
 
-    def build(item: tuple[Array, Any]) -> tuple[Array, Array]:
-        number, program = item
-        machine: Table = program.lower(world)
-        halted = machine.targets.shape[1]
-        border = ((world.registers[0][0] - VOID, 0), (0, 1))
-        action = jnp.pad(machine.actions, border, constant_values=STUCK).astype(jnp.int32)
-        target = jnp.where((action == STUCK) | (action == DONE), halted, jnp.pad(machine.targets, border))
-        symbol = jnp.arange(VOID, world.symbols)[:, None]
+def _tables(world: TapeWorld, programs: Programs) -> Array:
+    """The joined and the plain entries, int32[2, 1 + programs, states, symbols]. The first program is _HALTED."""
+    symbol = _symbols(world)[:, 0]
+
+    def build(number: Array, tables: Array) -> Array:
+        target, action = unpack(kernel.at(programs, number - 1).lower(_symbols(world)).entries)
+        action = jnp.where(symbol == VOID, STUCK, action)
         written, move = effect(symbol, action - FIRST_OWN)
         origin = number * action.size
-        plain = _entry(written, move, action != STUCK, written != symbol, origin + target.astype(jnp.int32))
-        return plain, _join(plain, origin, symbol)
+        following = jnp.where((action == STUCK) | (action == DONE), _HALTED, origin + target * len(symbol))
+        plain = lax.optimization_barrier(_entry(written, move, action != STUCK, written != symbol, following))
+        return kernel.put(kernel.put(tables, (1, number), plain), (0, number), _join(plain, origin, symbol))
 
-    return lax.map(build, (jnp.arange(kernel.count(programs)), programs))
+    shape = jax.eval_shape(lambda: kernel.at(programs, 0).lower(_symbols(world))).entries.shape
+    halted = jnp.broadcast_to(_entry(symbol, 0, 0, False, _HALTED), (2, kernel.count(programs) + 1, *shape))
+    return lax.fori_loop(1, kernel.count(programs) + 1, build, halted)
 
 
-def _join(plain: Array, origin: Array, symbol: Array) -> Array:
-    written = plain.astype(jnp.int8).astype(jnp.int32)
-    second = kernel.take(plain.ravel(), (written - VOID) * plain.shape[1] + (plain >> _NEXT) - origin)
+def _join(plain: Array, origin: Array, symbol: np.ndarray) -> Array:
+    stays = (_field(plain, _MOVE, 2) == 1) & (plain >> _NEXT != _HALTED)
+    place = (plain >> _NEXT) - origin + plain.astype(jnp.int8) - VOID
+    second = kernel.take(plain.ravel(), place * stays)
     changes = (second.astype(jnp.int8) != symbol).astype(jnp.int32)
-    both = (second & ~(1 << _CHANGES) | changes << _CHANGES) + (plain & 3 << _COST)
-    return jnp.where(_field(plain, _MOVE, 2) == 1, both, plain)
+    return jnp.where(stays, (second & ~(1 << _CHANGES) | changes << _CHANGES) + (plain & 3 << _COST), plain)
 
 
 def _entry(written: Array, move: Any, cost: Any, changes: Any, following: Array) -> Array:

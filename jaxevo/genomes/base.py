@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import dice
+from jaxevo import dice, kernel
 from jaxevo.checks import InputError, numbered_lines, one_of
 from jaxevo.task import Task
 from jaxevo.worlds.base import World
@@ -25,8 +25,8 @@ class Program(Protocol):
     def size(self) -> Array:
         """int32[]; among programs of equal loss, the smaller is better."""
 
-    def lower(self, world: World) -> Any:
-        """The machine that the interpreter runs."""
+    def lower(self, values: np.ndarray) -> Any:
+        """The machine that the interpreter runs, for the readings `values: int32[readings, registers]`."""
 
     def trim(self, world: World) -> Self:
         """The same actions and steps, without what cannot run."""
@@ -65,15 +65,20 @@ def texts(programs: Programs, task: Task) -> list[str]:
     return [structure.unflatten(program).text(task.world) for program in zip(*leaves, strict=True)]
 
 
-def fingerprint(tree: Any) -> Array:
-    """uint32[]: equal for equal pytrees, and almost never for others."""
-    total = jnp.uint32(0)
-    for number, leaf in enumerate(jax.tree.leaves(tree)):
-        floats = jnp.issubdtype(leaf.dtype, jnp.floating)
-        words = (leaf.astype(jnp.float32).view(jnp.uint32) if floats else leaf.astype(jnp.uint32)).ravel()
-        factors = np.random.RandomState(number).randint(2**32, size=len(words), dtype=np.uint32) | 1
-        total += ((dice.mix(words) if floats else words) * factors).sum()
-    return total
+def fingerprints(items: Any) -> Array:
+    """A uint32 for each item of a stacked pytree: equal for equal items, and almost never for others."""
+
+    def one(leaves: list[Array]) -> Array:
+        total = jnp.uint32(0)
+        for number, leaf in enumerate(leaves):
+            floats = jnp.issubdtype(leaf.dtype, jnp.floating)
+            words = dice.mix(leaf.astype(jnp.float32).view(jnp.uint32)) if floats else leaf.astype(jnp.uint32)
+            total += kernel.reduce(
+                jnp.add, words * (np.random.RandomState(number).randint(2**32, size=len(words), dtype=np.uint32) | 1)
+            )
+        return total
+
+    return kernel.each(one, [leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(items)])
 
 
 def _parse_one(text: str, world: World) -> Program:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -10,12 +11,13 @@ from jax import Array, lax
 from jaxevo import kernel
 from jaxevo.checks import InputError, quoted
 from jaxevo.genomes.syntax import condition_text, holds, parse_action, parse_condition
-from jaxevo.genomes.table import STUCK, Table
+from jaxevo.genomes.table import STUCK, Table, pack
 from jaxevo.worlds.base import DONE, World, action_names, readings
 
 REGISTER, RELATION, CONSTANT, TARGET, ACTION = range(5)  # The fields of a transition.
 FIELDS = 5
 MAX_STATES, MAX_TRANSITIONS = 4096, 256
+_SPELLED_OUT = 16  # Lists up to this length are lowered without a loop over them, in one pass of vector code.
 
 _STATE = re.compile(r"state\s*(\d{1,9})\s*:?", re.IGNORECASE | re.ASCII)
 _TRANSITION = re.compile(r"(\d{1,9})\s+(\S+)", re.ASCII)
@@ -29,16 +31,19 @@ class FSA(NamedTuple):
     def size(self) -> Array:
         return self.counts.sum()
 
-    def lower(self, world: World) -> Table:
-        values = readings(world)
-        columns = self.transitions.transpose(1, 2, 0)  # States last, so that all are compared at once.
+    def lower(self, values: np.ndarray) -> Table:
+        @jax.jit
+        def overwrite(entries: Array, slot: Array) -> Array:
+            return jnp.where(_fires(slot, values), pack(slot[:, TARGET, None], slot[:, ACTION, None]), entries)
 
-        def overwrite(table: Table, fields: Array) -> tuple[Table, None]:
-            fires = holds(fields[RELATION], _sensed(values, fields[REGISTER]), fields[CONSTANT])
-            return kernel.choose(fires, Table(fields[None, TARGET], fields[None, ACTION]), table), None
-
-        empty = jnp.zeros((len(values), len(self.counts)), jnp.int16)
-        return lax.scan(overwrite, Table(empty, empty + STUCK), columns, reverse=True)[0]
+        # Last to first, so that the first transition that holds is the one that stays.
+        entries, slots = jnp.full((len(self.counts), len(values)), pack(0, STUCK)), self.transitions.shape[1]
+        if slots > _SPELLED_OUT:
+            columns = self.transitions.swapaxes(0, 1)
+            return Table(lax.scan(lambda *pair: (overwrite(*pair), None), entries, columns, reverse=True)[0])
+        for slot in reversed(range(slots)):
+            entries = overwrite(entries, lax.index_in_dim(self.transitions, slot, 1, keepdims=False))
+        return Table(entries)
 
     def trim(self, world: World) -> "FSA":
         """Drop shadowed transitions and unreachable states, and number the states in the order they are met."""
@@ -125,23 +130,23 @@ def _to_arrays(rows: dict[int, list[tuple[int, list[int]]]]) -> FSA:
     return FSA(transitions, counts, np.int32(len(rows)))  # type: ignore[arg-type]
 
 
-def _sensed(values: np.ndarray, registers: Array) -> Array:
-    """What each of `registers: int16[n]` holds in each reading: int16[readings, n]."""
-    sensed = jnp.asarray(values[:, :1])
+def _fires(slot: Array, values: np.ndarray) -> Array:
+    """Whether one transition of each state, int16[states, FIELDS], holds in each reading: bool[states, readings]."""
+    sensed = jnp.asarray(values[:, 0])
     for register in range(1, values.shape[1]):
-        sensed = jnp.where(registers == register, values[:, register, None], sensed)
-    return sensed
+        sensed = jnp.where(slot[:, REGISTER, None] == register, values[:, register], sensed)
+    return holds(slot[:, RELATION, None].astype(jnp.int32), sensed, slot[:, CONSTANT, None].astype(jnp.int32))
 
 
 def _drop_shadowed(transitions: Array, world: World) -> tuple[Array, Array]:
     """The lists without the transitions that are first to hold in no reading, and their new lengths."""
     values, slots = readings(world), transitions.shape[1]
 
-    def claim(taken: Array, fields: Array) -> tuple[Array, Array]:
-        fires = holds(fields[RELATION], _sensed(values, fields[REGISTER]), fields[CONSTANT])
-        return taken | fires, (fires & ~taken).any(0)
+    def claim(taken: Array, slot: Array) -> tuple[Array, Array]:
+        fires = _fires(slot, values)
+        return taken | fires, (fires & ~taken).any(1)
 
-    live = lax.scan(claim, jnp.zeros((len(values), len(transitions)), bool), transitions.transpose(1, 2, 0))[1].T
+    live = lax.scan(claim, jnp.zeros((len(transitions), len(values)), bool), transitions.swapaxes(0, 1))[1].T
     kept = positions(live, slots) + slots * jnp.arange(len(transitions))[:, None]
     return kernel.take(kernel.flatten(transitions), kept), live.sum(1, dtype=jnp.int32)
 

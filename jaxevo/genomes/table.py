@@ -2,21 +2,27 @@
 
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jax import Array
 
 from jaxevo import kernel
-from jaxevo.worlds.base import World, reading_index
 
 STUCK = -1  # In place of an action: nothing fires, and the run ends without a step.
 
 
 class Table(NamedTuple):
-    """State 0 is the start. The axes are `[readings, states]`, with readings as in `worlds.base.readings`."""
+    """State 0 is the start. A reading is one combination of register values."""
 
-    targets: Array  # int16
-    actions: Array  # int16
+    entries: Array  # int32[states, readings]: the action in the upper half, the next state in the lower
 
-    def decide(self, world: World, state: Array, registers: Array) -> tuple[Array, Array]:
+    def decide(self, state: Array, reading: Array) -> tuple[Array, Array]:
         """The next state and the action."""
-        target, action = kernel.at(tuple(self), reading_index(world, registers), state)
-        return target.astype(state.dtype), action.astype(state.dtype)
+        return unpack(kernel.at(self.entries, state, reading))
+
+
+def pack(target: Array | int, action: Array | int) -> Array:
+    return jnp.int32(action) << 16 | jnp.int32(target)
+
+
+def unpack(entry: Array) -> tuple[Array, Array]:
+    return entry & 0xFFFF, entry >> 16

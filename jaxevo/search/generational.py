@@ -9,7 +9,7 @@ from jax.typing import ArrayLike
 
 from jaxevo import dice, kernel
 from jaxevo.checks import InputError, one_of, within
-from jaxevo.genomes.base import Genome, Programs, fingerprint
+from jaxevo.genomes.base import Genome, Programs, fingerprints
 from jaxevo.search import selection as selections
 from jaxevo.search.base import BOTH, COPY, CROSSOVER, ELITE, MUTATION, RANDOM, Algorithm, Report, Scorer
 from jaxevo.search.brooding import best_of_broods
@@ -104,7 +104,7 @@ def generational(
     @jax.jit
     def rank(key: Array, state: Population, programs: Programs, errors: Array, steps: Array) -> tuple[Any, Report]:
         fitness = fitness_of(programs, errors, steps)
-        identities = kernel.each(fingerprint, programs) if distinct_elites else jnp.arange(population)
+        identities = fingerprints(programs) if distinct_elites else jnp.arange(population)
         leaders = best_few(fitness, elites, identities) if elites else best_of(fitness)[None]
         chosen = selections.select(rules[selection], dice.seed_of(key), fitness, errors, 2 * pairs, remove_after_select)
         best = kernel.at((programs, fitness, state.origins), leaders[0])

@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jaxevo import dice, kernel
 from jaxevo.evaluation.population import Outcome, evaluate
-from jaxevo.genomes.base import Programs, fingerprint
+from jaxevo.genomes.base import Programs, fingerprints
 from jaxevo.search.base import Algorithm, Report, Scorer
 from jaxevo.search.ranking import Fitness, beats
 from jaxevo.task import Task
@@ -94,8 +94,10 @@ def advance(
 
 
 def measure(report: Report) -> Measures:
-    prints = kernel.each(lambda pair: jnp.stack([*map(fingerprint, pair)]), (report.programs, report.errors))
-    return kernel.native(_summarise)(report._replace(programs=None, errors=None, best=None), jnp.sort(prints.T))
+    prints = jnp.stack([fingerprints(report.programs), fingerprints(report.errors)])
+    return kernel.native(_summarise)(
+        report._replace(programs=None, errors=None, best=None), jnp.sort(prints, stable=False)
+    )
 
 
 def _summarise(report: Report, prints: Array) -> Measures:

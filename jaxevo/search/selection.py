@@ -13,6 +13,7 @@ from jaxevo.search.ranking import LAST, Fitness, beats, ordinal
 # A pick that looks at every candidate costs time in proportion to them. So a larger population is dealt into groups
 # of at most this many, each of which supplies its share of the parents; the next generation's groups mix them all.
 GROUP = 512
+_VECTOR = 64  # Groups are padded to a multiple of this, so that they halve into whole vectors.
 _DEVIATION_SAMPLE = 64
 
 
@@ -32,7 +33,7 @@ def select(selection: Selection, seed: Array, fitness: Fitness, errors: Array, c
         return selection.draw(dice.many(seed, count), members)
     population = len(errors)
     groups = -(-population // GROUP)
-    dealt = jnp.arange(groups)[:, None] + groups * jnp.arange(-(-population // groups))
+    dealt = jnp.arange(groups)[:, None] + groups * jnp.arange(-(-population // (groups * _VECTOR)) * _VECTOR)
 
     def from_group(item: tuple[Array, Array], members: Any, common: Any) -> Array:
         indices, seeds = item
@@ -111,13 +112,15 @@ def lexicase(epsilon: bool) -> Selection:
         for_order, for_tie = dice.split(seed, 2)
         cases = len(ordinals)
 
-        def narrow(turn: Array, carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        def narrow(turn: Array, carry: tuple) -> tuple:
             # One step of a Fisher-Yates shuffle; it reads only after it writes, so the list changes in place.
             dropped, order, (place, case, skipped) = carry
             errors = jnp.maximum(kernel.at(ordinals, case), dropped)
-            limit = errors.min() if deviations is None else _add(errors.min(), kernel.at(deviations, case))
+            least = kernel.reduce(jnp.minimum, errors)
+            limit = least if deviations is None else _add(least, kernel.at(deviations, case))
             order = kernel.put(order, place, skipped)
-            return jnp.where(errors > limit, LAST, dropped), order, next_case(turn + 1, order)  # type: ignore
+            # Not `where(..., LAST, dropped)`, which compiles to masked stores, slow on many processors.
+            return jnp.maximum(dropped, jnp.where(errors > limit, LAST, -LAST)), order, next_case(turn + 1, order)
 
         def next_case(turn: Array | int, order: Array) -> tuple[Array, Array, Array]:
             place = dice.between(dice.fold(for_order, turn), turn, cases - 1)

@@ -45,9 +45,9 @@ def action_names(world: World) -> tuple[str, ...]:
 
 
 def readings(world: World) -> np.ndarray:
-    """Every combination of register values, int16[readings, registers], the last register changing fastest."""
+    """Every combination of register values, int32[readings, registers], the last register changing fastest."""
     lows, sizes = _ranges(world)
-    return (np.indices(sizes).reshape(len(sizes), math.prod(sizes)).T + lows).astype(np.int16)
+    return (np.indices(sizes).reshape(len(sizes), math.prod(sizes)).T + lows).astype(np.int32)
 
 
 def reading_index(world: World, registers: Array) -> Array:

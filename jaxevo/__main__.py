@@ -1,0 +1,27 @@
+"""`jaxevo NAME key=value ...` is `python -m jaxevo.NAME key=value ...`."""
+
+import importlib
+import sys
+
+from jaxevo import __version__
+from jaxevo.checks import one_of
+from jaxevo.commands.shell import reporting_mistakes
+
+COMMANDS = {"train": "evolve a program for a task", "replay": "run a program on inputs"}
+
+
+def main() -> None:
+    name, *arguments = sys.argv[1:] or ["--help"]
+    if name in ("-h", "--help"):
+        lines = "".join(f"  {command:8}{purpose}\n" for command, purpose in COMMANDS.items())
+        print(f"usage: jaxevo COMMAND [key=value ...]\n\n{lines}\n`jaxevo COMMAND --help` has examples.")
+    elif name == "--version":
+        print(f"jaxevo {__version__}")
+    else:
+        with reporting_mistakes():
+            one_of("command", name, COMMANDS)
+        importlib.import_module(f"jaxevo.{name}").main(arguments)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""One program on a user's inputs, as records to print."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+
+from jaxevo import kernel, loading
+from jaxevo.checks import InputError
+from jaxevo.config import Config
+from jaxevo.evaluation.population import finish
+from jaxevo.genomes.base import Programs, parse
+from jaxevo.task import Task
+from jaxevo.worlds.base import Case
+
+_BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; this bounds the batch's memory.
+
+
+def play(config: Config, source: str, text: str, inputs: Sequence[tuple[str, str]]) -> list[dict[str, Any]]:
+    """A record for each of `inputs`, which are (place, text); with none, for the task's training cases."""
+    task = loading.build_task(config)
+    try:
+        program = parse([text], task)
+    except InputError as error:
+        raise InputError(f"{source}, {error}") from None
+    if not inputs:
+        return _records(task, program, jax.jit(task.training.sample)(jax.random.key(config["seed"])))
+    records: dict[int, dict[str, Any]] = {}
+    for batch in _batches([text for _, text in inputs]):
+        records |= zip(batch, _records(task, program, _cases(task, [inputs[index] for index in batch])), strict=True)
+    return [records[index] for index in range(len(inputs))]
+
+
+def _batches(texts: Sequence[str]) -> Iterator[list[int]]:
+    """Indices, longest inputs first, so that one long input does not widen all the short ones."""
+    order = iter(sorted(range(len(texts)), key=lambda index: -len(texts[index])))
+    for longest in order:
+        yield sorted([longest, *itertools.islice(order, _BATCH_CHARACTERS // max(64, len(texts[longest])))])
+
+
+def _cases(task: Task, inputs: Sequence[tuple[str, str]]) -> Case:
+    try:
+        return task.cases_from([text for _, text in inputs])
+    except InputError as error:
+        raise InputError(f"{inputs[error.item][0]}{error}") from None
+
+
+def _records(task: Task, program: Programs, cases: Case) -> list[dict[str, Any]]:
+    cases, (outcome, states) = jax.device_get((cases, finish(task, program, cases)))
+    leaves, structure = jax.tree.flatten((cases, jax.tree.map(lambda leaf: leaf[0], states)))
+    return [
+        task.describe(*structure.unflatten([leaf[index] for leaf in leaves]))
+        | {"steps": outcome.steps[0, index].item(), "errors": outcome.errors[0, index].item()}
+        for index in range(kernel.count(cases))
+    ]

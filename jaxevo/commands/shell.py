@@ -1,0 +1,59 @@
+"""A command's dealings with the shell: its arguments, its help, its errors and its exit status."""
+
+import os
+import signal
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from jaxevo.checks import InputError, quoted
+
+
+def settings_from(arguments: Sequence[str], help_text: str) -> dict[str, str]:
+    """The `key=value` arguments, with each value exactly as typed. Answers `--help` and exits."""
+    if {"-h", "--help"} & set(arguments):
+        print(help_text.strip())
+        sys.exit(0)
+    settings = {}
+    for argument in arguments:
+        key, equals, value = argument.partition("=")
+        if not (key and equals) or key.startswith("-"):
+            raise InputError(f"cannot read {quoted(argument)}; write key=value, with no spaces, or see --help")
+        if not value:
+            raise InputError(f"{key}= has no value")
+        settings[key.lstrip("+")] = value  # Hydra's users write `+key=` for a key without a default.
+    return settings
+
+
+def path_from(settings: dict[str, str], key: str) -> Path | None:
+    """Take a path out of the settings. Some shells leave the `~` of `key=~/file` for the program to expand."""
+    if key not in settings:
+        return None
+    value = settings.pop(key)
+    return Path(value).expanduser() if value.startswith("~/") else Path(value)
+
+
+@contextmanager
+def reporting_mistakes() -> Iterator[None]:
+    """Turn a user's mistake into one message and status 2, and an interruption into the usual status."""
+    try:
+        yield
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt as interruption:
+        sys.exit(128 + (interruption.args or (signal.SIGINT,))[0])
+    except BrokenPipeError:  # As in `replay ... | head`. Python would flush the closed pipe again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + 13)
+
+
+def interrupt_on_sigterm() -> None:
+    """Let SIGTERM unwind the program as Ctrl-C does, so that runs are checkpointed."""
+
+    def interrupt(number: int, _: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    signal.signal(signal.SIGTERM, interrupt)
+    signal.signal(signal.SIGINT, interrupt)  # A shell starts background jobs with it ignored.

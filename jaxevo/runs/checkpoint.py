@@ -1,0 +1,49 @@
+"""One run's state on disk: a NumPy archive of named arrays and one JSON record, with no pickle."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo.checks import InputError
+from jaxevo.runs import folder
+
+FORMAT_VERSION = 1
+_RECORD = "record"
+
+
+def path_of(path: Path, number: int) -> Path:
+    return path / folder.CHECKPOINTS / f"{folder.run_name(number)}.npz"
+
+
+def save(path: Path, state: Any, record: dict[str, Any]) -> None:
+    text = json.dumps({"format_version": FORMAT_VERSION} | record)
+    arrays: dict[str, Any] = _named(jax.device_get(state)) | {_RECORD: np.frombuffer(text.encode(), np.uint8)}
+    archive = io.BytesIO()
+    np.savez(archive, **arrays)
+    folder.replace(path, archive.getvalue())
+
+
+def load(path: Path, like: Any) -> tuple[Any, dict[str, Any]]:
+    """The state, which must have the structure and shapes of `like`, and the record."""
+    try:
+        with np.load(path, allow_pickle=False) as archive:
+            arrays = dict(archive)
+        record = json.loads(arrays.pop(_RECORD).tobytes())
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        raise InputError(f"{path} is damaged; move it away, and resume to redo that run from its start") from None
+    if record.pop("format_version") > FORMAT_VERSION:
+        raise InputError(f"{path} was written by a later version of jaxevo; upgrade to resume it")
+    wanted = _named(like)
+    for name, leaf in wanted.items():
+        if name not in arrays or (arrays[name].shape, arrays[name].dtype) != (leaf.shape, leaf.dtype):
+            raise InputError(f"{path} does not fit the settings in {folder.CONFIG} (at {name}); were they edited?")
+    return jax.tree.structure(like).unflatten([arrays[name] for name in wanted]), record
+
+
+def _named(tree: Any) -> dict[str, Any]:
+    return {jax.tree_util.keystr(key, simple=True, separator="/"): x for key, x in jax.tree.leaves_with_path(tree)}

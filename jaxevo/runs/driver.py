@@ -1,0 +1,94 @@
+"""From settings to a result: all the runs of a search, on every core, with or without a folder."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import jax
+from tqdm import tqdm
+
+from jaxevo import loading
+from jaxevo.config import Config
+from jaxevo.runs import folder, results
+from jaxevo.runs.engine import Engine
+from jaxevo.runs.results import Result, RunResult
+from jaxevo.runs.run import Run
+from jaxevo.task import Task
+
+
+def search(config: Config, task: Task | None, path: Path | None, progress: bool) -> Result:
+    """Take every run to its end, from its checkpoint if it has one. On any exception, checkpoint first."""
+    engine = Engine(config, task or loading.build_task(config))
+    waiting, stop = deque(range(config["runs"])), threading.Event()
+    finished: dict[int, RunResult] = {}
+    with Bar(config, progress) as bar, ThreadPoolExecutor(engine.workers) as pool:
+        engine.compile()
+        try:
+            for worker in [
+                pool.submit(_work, engine, waiting, finished, path, stop, bar) for _ in range(engine.workers)
+            ]:
+                worker.result()
+        finally:
+            stop.set()
+    result = Result([finished[number] for number in range(config["runs"])], path)
+    if path:
+        device = jax.local_devices()[0]
+        folder.replace(path / folder.BEST, result.best.encode())
+        folder.replace(path / folder.RESULT, results.to_json(result, device.device_kind).encode())
+    return result
+
+
+def _work(
+    engine: Engine, waiting: deque, finished: dict[int, RunResult], path: Path | None, stop: threading.Event, bar: "Bar"
+) -> None:
+    """Advance a batch of runs; one that ends gives its place to one that waits, and costs nothing more."""
+    live: list[Run] = []
+    try:
+        while not stop.is_set():
+            while len(live) < engine.width and (number := _next(waiting)) is not None:
+                live.append(Run(engine, number, path))
+            if going := [run for run in live if not run.result]:
+                blocks, seconds = engine.advance([run.order() for run in going])
+                for run, block in zip(going, blocks, strict=True):
+                    run.take(block, seconds)
+            elif not live:
+                return
+            for run in live:
+                bar.show(run)
+            finished |= {run.number: run.result for run in live if run.result}
+            live = [run for run in live if not run.result]
+    except BaseException:
+        stop.set()
+        raise
+    for run in live:
+        run.save()
+
+
+def _next(waiting: deque) -> int | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+class Bar(tqdm):
+    """Progress on standard error: the generations of a single run, or else the runs that have ended."""
+
+    def __init__(self, config: Config, shown: bool) -> None:
+        self._single, self._solved = config["runs"] == 1, 0
+        total, unit = (config["generations"], "generation") if self._single else (config["runs"], "run")
+        super().__init__(desc=config["task"]["name"], total=total, unit=unit, disable=not shown, postfix="compiling")
+
+    def show(self, run: Run) -> None:
+        with self.get_lock():
+            self._solved += bool(run.result and run.result.solved)
+            if self._single:
+                self.set_postfix_str(f"loss {run.loss:.4g}", refresh=False)
+                self.update(run.generation - self.n)
+            else:
+                self.set_postfix_str(f"{self._solved} solved, run {run.number} at generation {run.generation}", False)
+                self.update(bool(run.result))

@@ -1,0 +1,99 @@
+"""A run's folder. It is never taken from an earlier run, and its files are replaced whole or not at all."""
+
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from jaxevo.checks import InputError
+from jaxevo.config import Config, read_settings, to_text
+
+CONFIG, RESULT, BEST, CHECKPOINTS, EVENTS = "config.yaml", "result.json", "best.txt", "checkpoints", "tensorboard"
+_LOCK = ".lock"
+
+
+def unused(parent: Path, name: str) -> Path:
+    """A new folder's path, named for the task and the time, and unlike that of a run started in the same second."""
+    return parent / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+
+
+@contextmanager
+def claim(path: Path, config: Config) -> Iterator[None]:
+    """Hold `path` for a new run. If the settings turn out wrong before it starts, leave nothing behind."""
+    with _explained(path):
+        if path.exists() and not path.is_dir():
+            raise InputError(f"out={path} is a file, but must be a folder")
+        made = not path.exists()
+        path.mkdir(parents=True, exist_ok=True)
+    try:
+        with hold(path):
+            if (path / CONFIG).exists():
+                raise InputError(f"{path} already holds a run. Continue it with resume={path}, or choose another out")
+            if taken := [name for name in (RESULT, BEST, CHECKPOINTS, EVENTS) if (path / name).exists()]:
+                raise InputError(f"{path} already holds {taken[0]}, which a run would overwrite; choose another out")
+            save_config(path, config)
+            try:
+                yield
+            except InputError:
+                if not (path / CHECKPOINTS).exists():
+                    (path / CONFIG).unlink()
+                raise
+    finally:
+        if made and not (path / CONFIG).exists():
+            with suppress(OSError):
+                (path / _LOCK).unlink(missing_ok=True)
+                path.rmdir()
+
+
+@contextmanager
+def hold(path: Path) -> Iterator[None]:
+    """Keep other processes out of a run's folder. The system lets go of the lock if this one dies."""
+    lock = filelock.FileLock(path / _LOCK, blocking=False)
+    with _explained(path):
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"{path} is in use by a run that is still going") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def saved_settings(path: Path) -> dict[str, Any]:
+    if not (path / CONFIG).is_file():
+        raise InputError(f"{path} holds no run: it has no {CONFIG}")
+    return read_settings(path / CONFIG)
+
+
+def save_config(path: Path, config: Config) -> None:
+    replace(path / CONFIG, to_text(config).encode())
+
+
+def replace(path: Path, content: bytes) -> None:
+    """Write a file so that a crash at any moment leaves the old one or the new one."""
+    partial = path.with_name(f".{path.name}.partial")
+    with _explained(path):
+        path.parent.mkdir(exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+
+
+def run_name(number: int) -> str:
+    return f"run-{number:03d}"
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write to {path}: {error.strerror}") from None

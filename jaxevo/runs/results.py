@@ -1,0 +1,64 @@
+"""What a search gives back, and result.json."""
+
+import json
+import math
+import platform
+from dataclasses import asdict, dataclass
+from importlib import metadata
+from pathlib import Path
+
+from jaxevo import __version__
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How a program did on cases that played no part in picking it, or on the task's fixed list."""
+
+    cases: int
+    failed: int
+    fixed: bool
+
+
+@dataclass(frozen=True)
+class RunResult:
+    solved: bool
+    generations: int  # Up to the first solution.
+    evaluations: int  # Programs that the search asked to have scored, up to then.
+    seconds: float
+    score: float | None  # Minus the mean errors on validation; None if that is not finite.
+    size: int
+    program: str
+    validation: Validation
+
+
+@dataclass(frozen=True)
+class Result:
+    runs: list[RunResult]
+    folder: Path | None
+
+    @property
+    def best_run(self) -> RunResult:
+        """The run with the highest score; of those, the first with the smallest program."""
+        return min(self.runs, key=lambda run: (math.inf if run.score is None else -run.score, run.size))
+
+    @property
+    def best(self) -> str:
+        """The best program of all runs, as text."""
+        return self.best_run.program
+
+    @property
+    def solved(self) -> bool:
+        return any(run.solved for run in self.runs)
+
+
+def run_from(saved: dict) -> RunResult:
+    return RunResult(**saved | {"validation": Validation(**saved["validation"])})
+
+
+def to_json(result: Result, device: str) -> str:
+    versions = {"jaxevo": __version__, "python": platform.python_version()}
+    versions |= {name: metadata.version(name) for name in ("jax", "jaxlib", "numpy")}
+    content = {"format_version": FORMAT_VERSION, "versions": versions, "device": device}
+    return json.dumps(content | {"runs": [asdict(run) for run in result.runs]}, indent=2, allow_nan=False) + "\n"
