@@ -1,0 +1,1 @@
+"""Programs that measure jaxevo. They are no part of the package."""

@@ -1,0 +1,1 @@
+"""jaxevo against its peers, on the same programs and cases: `python -m tools.benchmark --help`."""

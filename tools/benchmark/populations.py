@@ -1,0 +1,57 @@
+"""Populations to time, from real searches: random and evolved programs halt very differently."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array
+
+import jaxevo
+from jaxevo import loading
+from jaxevo.config import compose
+from jaxevo.genomes.base import Programs
+
+STAGES = ("random", "evolved part-way", "evolved to a solution")
+
+
+def searched(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Programs]:
+    """At least `size` programs at each stage, as NumPy arrays: the populations of as many searches as that takes.
+
+    The searches are those of `train` with these settings. Part-way is half the generations that each one took.
+    """
+    config = compose(settings)
+    task = loading.build_task(config)
+    algorithm = loading.build_algorithm(config, loading.build_genome(config, task))
+    for_validation, for_searches = jax.random.split(jax.random.key(seed))
+    validation = jax.jit(task.validation.sample)(for_validation)
+    generation = jax.jit(partial(_generation, task, algorithm))
+
+    def solves(program: Any) -> bool:
+        alone = jax.tree.map(lambda leaf: leaf[None], program)
+        return not np.any(jaxevo.evaluate(task, alone, validation).errors)
+
+    def search(key: Array) -> list[Programs]:
+        state, history = algorithm.init(key), []
+        for number in range(config["generations"]):
+            state, report = generation(key, number, state)
+            report = jax.device_get(report)
+            history.append(report.programs)
+            if report.best_fitness.loss <= 0 and solves(report.best):
+                break
+        return [history[0], history[len(history) // 2], history[-1]]
+
+    searches = [search(jax.random.fold_in(for_searches, run)) for run in range(-(-size // config["population"]))]
+    return dict(zip(STAGES, jax.tree.map(lambda *leaves: np.concatenate(leaves), *searches), strict=True))
+
+
+def first(programs: Programs, size: int) -> Programs:
+    """The first `size` programs, on the device."""
+    return jax.device_put(jax.tree.map(lambda leaf: leaf[:size], programs))
+
+
+def _generation(task: jaxevo.Task, algorithm: Any, key: Array, number: Array, state: Any) -> tuple[Any, Any]:
+    for_cases, for_ask, for_tell = jax.random.split(jax.random.fold_in(key, number), 3)
+    programs, state = algorithm.ask(for_ask, state)
+    return algorithm.tell(for_tell, state, programs, *jaxevo.evaluate(task, programs, task.training.sample(for_cases)))
