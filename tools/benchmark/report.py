@@ -22,8 +22,8 @@ def progress(message: str) -> None:
 
 
 def figure(value: float) -> str:
-    """Three significant digits, or all the whole ones, and never an exponent."""
-    decimals = 2 - math.floor(math.log10(abs(value))) if value else 0
+    """A whole number as it is; any other with at least three significant digits, and never an exponent."""
+    decimals = 2 - math.floor(math.log10(abs(value))) if value % 1 else 0
     return f"{value:,.{max(0, decimals)}f}"
 
 

@@ -1,0 +1,45 @@
+"""Time whole commands, from the start of Python to its exit."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tools.benchmark.report import BenchmarkError
+
+_ROOT = Path(__file__).parents[2]
+_ERROR_CHARACTERS = 2000
+
+
+class Finished(NamedTuple):
+    seconds: float
+    memory: int  # Peak resident bytes.
+    runs: list[dict[str, Any]]  # As in result.json: solved, generations, seconds and program, at least.
+
+
+def train(settings: Mapping[str, Any], cache: Path) -> Finished:
+    """`python -m jaxevo.train`, with its compiled code in `cache`. If that is empty, this is a first start."""
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "run")
+        arguments = [f"{key}={value}" for key, value in {**settings, "out": out}.items()]
+        seconds, memory, _ = _python("jaxevo.train", arguments, JAX_COMPILATION_CACHE_DIR=str(cache))
+        return Finished(seconds, memory, json.loads((out / "result.json").read_text())["runs"])
+
+
+def peer(module: str, config: Mapping[str, Any]) -> Finished:
+    """A module that takes jaxevo's settings as JSON, and prints one run as JSON."""
+    seconds, memory, output = _python(module, [json.dumps(config)])
+    return Finished(seconds, memory, [json.loads(output)])
+
+
+def _python(module: str, arguments: list[str], **variables: str) -> tuple[float, int, str]:
+    command = [sys.executable, "-m", "tools.benchmark.stopwatch", sys.executable, "-m", module, *arguments]
+    done = subprocess.run(command, cwd=_ROOT, env=os.environ | variables, capture_output=True, text=True)
+    if done.returncode:
+        raise BenchmarkError(f"python -m {module} failed:\n{done.stderr[-_ERROR_CHARACTERS:]}")
+    measured = json.loads(done.stdout)
+    return measured["seconds"], measured["memory"], measured["output"]

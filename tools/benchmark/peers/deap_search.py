@@ -1,0 +1,102 @@
+"""jaxevo's default search on `switch`, in DEAP. It takes jaxevo's settings as JSON, and prints its result as JSON.
+
+It is a command of its own so that its time and memory include neither JAX nor Hydra.
+"""
+
+import json
+import random
+import sys
+import time
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any
+
+from deap import algorithms, base, creator, tools
+
+from tools.benchmark.peers import fsa
+from tools.benchmark.peers.fsa_variation import Variation
+from tools.benchmark.peers.switch import Case, Words, errors_and_steps
+
+# Every setting of the task and the algorithm is read, has one value that this search can match, or plays no part.
+_READ = {"task": [field.name for field in fields(Words)], "algorithm": ["elites", "crossover", "mutation", "mutations"]}
+_FIXED = {
+    "task": {"name": "switch", "padding": 0, "markers": True, "infinite": False},
+    "algorithm": {
+        "name": "lexicase",
+        "selection": "lexicase",
+        "remove_after_select": False,
+        "distinct_elites": True,
+        "broods": 1,
+        "fresh_cases": True,
+    },
+}
+_IDLE = {"_target_", "tournament_size", "tournament_probability", "normalize", "epsilon"}
+_IDLE |= {"brooding", "brood_cases", "strict_brooding"}
+
+
+def unmatched(config: Mapping[str, Any]) -> list[str]:
+    """The settings that would make this another search than jaxevo's."""
+    return [
+        f"{group}.{key}={value}"
+        for group, fixed in _FIXED.items()
+        for key, value in config[group].items()
+        if key not in (*_READ[group], *_IDLE) and (key, value) not in fixed.items()
+    ]
+
+
+def search(config: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a run in jaxevo's result.json that the benchmark reads."""
+    began = time.perf_counter()
+    random.seed(config["seed"])
+    words = Words(**{key: config["task"][key] for key in _READ["task"]})
+    toolbox, settings = _toolbox(config, words), config["algorithm"]
+    population = toolbox.population(n=config["population"])
+    for generation in range(1, config["generations"] + 1):
+        cases = words.training()
+        for individual in population:
+            individual.fitness.values, individual.steps = toolbox.evaluate(individual, cases)
+        ranked = sorted(population, key=lambda one: (sum(one.fitness.values), sum(map(len, one)), one.steps))
+        solved = not any(ranked[0].fitness.values) and _passes(ranked[0], words)
+        if solved or generation == config["generations"]:
+            break
+        elites = _distinct(ranked, settings["elites"])
+        parents = toolbox.select(population, len(population) - len(elites))
+        population = elites + algorithms.varAnd(parents, toolbox, settings["crossover"], settings["mutation"])
+    seconds = time.perf_counter() - began
+    return {"solved": solved, "generations": generation, "seconds": seconds, "program": fsa.text(ranked[0])}
+
+
+def _toolbox(config: Mapping[str, Any], words: Words) -> base.Toolbox:
+    genome = {key: value for key, value in config["genome"].items() if key not in ("name", "_target_")}
+    variation = Variation(words.symbols, **genome)
+    creator.create("Errors", base.Fitness, weights=(-1.0,) * words.cases)
+    creator.create("Individual", list, fitness=creator.Errors, steps=0)
+    toolbox = base.Toolbox()
+    toolbox.register("individual", tools.initIterate, creator.Individual, variation.random)
+    toolbox.register("population", tools.initRepeat, list, toolbox.individual)
+    toolbox.register("evaluate", _evaluate)
+    toolbox.register("select", tools.selLexicase)
+    toolbox.register("mate", variation.cross)
+    toolbox.register("mutate", variation.mutate, most=config["algorithm"]["mutations"])
+    return toolbox
+
+
+def _evaluate(automaton: fsa.Automaton, cases: list[Case]) -> tuple[tuple[int, ...], int]:
+    errors, steps = zip(*(errors_and_steps(automaton, case) for case in cases), strict=True)
+    return errors, sum(steps)
+
+
+def _passes(automaton: fsa.Automaton, words: Words) -> bool:
+    return not any(errors_and_steps(automaton, case)[0] for case in words.validation())
+
+
+def _distinct(ranked: list[fsa.Automaton], count: int) -> list[fsa.Automaton]:
+    chosen: list[fsa.Automaton] = []
+    for individual in ranked:
+        if len(chosen) < count and individual not in chosen:
+            chosen.append(individual)
+    return chosen
+
+
+if __name__ == "__main__":
+    print(json.dumps(search(json.loads(sys.argv[1]))))
