@@ -11,7 +11,7 @@ Evolve a program for a task, print it, and keep the run in a folder.
   task=         {task}
   genome=       {genome}
   algorithm=    {algorithm}
-  seed=0 runs=1 population=300 generations=500
+  seed=0 runs=1 population=300 generations=1000
   max_steps=N   replaces the task's own step budget
   out=DIR       where to write; by default a new folder under runs/
   resume=DIR    go on with an interrupted or unsolved search

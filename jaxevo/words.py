@@ -29,14 +29,16 @@ def tape_task(
     symbols: int,
     letters: Sequence[int],
     wanted: Callable[[Array], Array],
-    training_word: Word,
-    validation_word: Word,
+    usual_word: Word,
+    unusual_word: Word,
     budget: Callable[[Array], Array],
     errors: Callable[[TapeCase, Tape], Array] = wrong_cells,
     mend: Callable[[Array], Array] = lambda word: word,
     cases: int,
     min_length: int,
     max_length: int,
+    short: float,
+    unusual: float,
     validation_length: int,
     padding: int,
     markers: bool,
@@ -46,13 +48,15 @@ def tape_task(
     """A task on a tape of `symbols` symbols whose input words are made of `letters`.
 
     `wanted` maps a word to its right output, cell by cell, and `budget` a length to an automaton's steps.
-    Validation has words from `validation_word`, and the edge cases: every short pattern of letters, alone and
+    Training has usual words and a share of unusual ones. Validation has unusual words, and the edge cases: every short pattern of letters, alone and
     repeated to `validation_length`, after `mend` has made it a legal input.
     """
     within("task.cases", cases, 1, 100_000)
     within("task.min_length", min_length, 1, 100_000)
     within("task.max_length", max_length, min_length, 100_000)
     within("task.validation_length", validation_length, 1, 100_000)
+    within("task.short", short, 0, 1)
+    within("task.unusual", unusual, 0, 1)
     within("task.padding", padding, 0, 100_000)
     world = TapeWorld(symbols, markers)
 
@@ -70,8 +74,10 @@ def tape_task(
         return TapeCase(cells, world.lay(wanted(word), length, padding_for(length), most)[0], start, length)
 
     def training_case(key: Array, _: Array) -> TapeCase:
-        for_word, for_length = dice.split(dice.seed_of(key), 2)
-        return case_of(training_word(for_word, max_length), _spread_length(for_length, min_length, max_length))
+        for_kind, for_word, for_length = dice.split(dice.seed_of(key), 3)
+        odd = dice.chance(for_kind, unusual)
+        word = jnp.where(odd, unusual_word(for_word, max_length), usual_word(for_word, max_length))
+        return case_of(word, _random_length(for_length, min_length, max_length, short))
 
     patterns, periods = _short_patterns(letters)
 
@@ -80,9 +86,9 @@ def tape_task(
         edge = index - _RANDOM_WORDS
         pattern, period = kernel.at((patterns, periods), edge // 2)
         repeated = mend(kernel.take(pattern, jnp.arange(validation_length) % period))
-        word = jnp.where(edge < 0, validation_word(for_word, validation_length), repeated)
+        word = jnp.where(edge < 0, unusual_word(for_word, validation_length), repeated)
         edge_length = jnp.where(edge % 2, validation_length - dice.below(for_length, 2 * period), period)
-        length = jnp.where(edge < 0, _spread_length(for_length, 1, validation_length), edge_length)
+        length = jnp.where(edge < 0, _random_length(for_length, 1, validation_length, 0.5), edge_length)
         return case_of(word, jnp.clip(length, 1, validation_length))
 
     cases_of = jax.jit(lambda words, lengths: kernel.each(lambda item: case_of(*item), (words, lengths)))
@@ -101,10 +107,10 @@ def tape_task(
     )
 
 
-def _spread_length(seed: Array, low: int, high: int) -> Array:
-    """Half the lengths are uniform. Half lean to the short end, where a program's first ideas show."""
+def _random_length(seed: Array, low: int, high: int, short: float) -> Array:
+    """Uniform, but for a share that leans to the short end, where a program's first ideas show."""
     for_kind, for_length, for_cap = dice.split(seed, 3)
-    cap = jnp.where(dice.chance(for_kind, 0.5), high, low + ((high - low) >> dice.between(for_cap, 1, 4)))
+    cap = jnp.where(~dice.chance(for_kind, short), high, low + ((high - low) >> dice.between(for_cap, 1, 4)))
     return dice.between(for_length, low, cap)
 
 

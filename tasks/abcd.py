@@ -18,8 +18,8 @@ def abcd(letters: int, **tape: Any) -> Task:
         symbols=2 + letters,
         letters=(1,),
         wanted=lambda word: 2 + jnp.arange(len(word)) % letters,
-        training_word=ones,
-        validation_word=ones,
+        usual_word=ones,
+        unusual_word=ones,
         budget=lambda length: 5 * length + 20,
         **tape,
     )

@@ -46,7 +46,7 @@ def _bit_task(ones: float, wanted: Callable[[Array], Array], **tape: Any) -> Tas
         symbols=2,
         letters=(0, 1),
         wanted=wanted,
-        training_word=lambda seed, size: word(seed, size, ones),
-        validation_word=word_of_any_density,
+        usual_word=lambda seed, size: word(seed, size, ones),
+        unusual_word=word_of_any_density,
         **tape,
     )

@@ -15,4 +15,5 @@ broods: 1  # Pairs of children made by a brooding crossover; 1 is no brooding.
 brooding: 1.0  # Probability that a crossover broods.
 brood_cases: 0.3  # The share of the cases that a brood is scored on.
 strict_brooding: false
+restart: 0  # Generations without progress after which the population is drawn anew; 0 is never.
 fresh_cases: true  # Draw new training cases every generation.

@@ -6,4 +6,5 @@ selection: lexicase
 elites: 5
 crossover: 0.1
 mutation: 1.0
-mutations: 4
+mutations: 8
+restart: 40

@@ -1,10 +1,10 @@
 _target_: jaxevo.genomes.fsa_variation.fsa
 min_states: 1
-states: 12
+states: 8
 min_transitions: 1  # In each state.
 transitions: 8
 # Weights are relative, and 1 where none is given.
-mutation_weights: {change: 1, exchange: 1, insert: 3, remove: 1, replace: 1}
+mutation_weights: {change: 8, exchange: 0.2, insert: 2, remove: 0.5, replace: 0.05}
 shuffle: 0.1  # The share of `change` that reorders a state's transitions.
 relation_weights: {eq: 1, ne: 0, lt: 0, gt: 0, le: 0, ge: 0, always: 0}
 action_weights: {}

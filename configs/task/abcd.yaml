@@ -1,8 +1,10 @@
 _target_: jaxevo.tasks.abcd.abcd
 letters: 4
-cases: 32  # Training words a generation.
+cases: 24  # Training words a generation.
 min_length: 1
-max_length: 60
+max_length: 16
+short: 0.5  # The share of training words whose length leans to the short end.
+unusual: 0.5  # The share that has any density of zeros, as in validation.
 validation_length: 500
 padding: 4
 markers: false

@@ -1,9 +1,11 @@
 _target_: jaxevo.tasks.switch.switch
 symbols: 4
 max_zeros: 10  # After one symbol, in training words.
-cases: 32  # Training words a generation.
+cases: 24  # Training words a generation.
 min_length: 1
 max_length: 60
+short: 0.5  # The share of training words whose length leans to the short end.
+unusual: 0.5  # The share that has any density of zeros, as in validation.
 validation_length: 500
 padding: 0
 markers: true

@@ -44,6 +44,12 @@ class Genome(NamedTuple):
     simplify: Callable[[Array, Any], Program]  # A change that tends to leave a program that trims smaller.
 
 
+def blank(genome: Genome) -> Any:
+    """Zeros in the shape of a program: a place to be filled."""
+    one = jax.eval_shape(genome.random, np.uint32(0))
+    return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), one)
+
+
 def parse(texts: Sequence[str], task: Task) -> Programs:
     """A population from programs of one kind in text form, in arrays sized to fit the largest."""
     if isinstance(texts, str) or not texts:

@@ -14,6 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxevo import kernel, loading
 from jaxevo.config import Config
 from jaxevo.evaluation.population import RUNS_PER_CORE
+from jaxevo.genomes.base import blank
 from jaxevo.search import loop
 from jaxevo.search.loop import Measures, Progress
 from jaxevo.search.shrinking import shrink
@@ -44,8 +45,7 @@ class Engine:
         self.workers = 1 if shared or kernel.is_wide() else min(kernel.cores(), config["runs"])
         self.width = max(1, min(config["runs"], _ACCELERATOR_RUNS // work)) if kernel.is_wide() else 1
         self._seed = np.uint32(config["seed"])
-        shapes = jax.eval_shape(self.genome.random, self._seed)
-        self._blank = jax.tree.map(lambda shape: np.zeros(shape.shape, shape.dtype), shapes)
+        self._blank = blank(self.genome)
         self._start = jax.jit(lambda seed, run: loop.start(self.algorithm, _key(seed, run), self._blank))
         self.shapes: Progress = self._start.eval_shape(self._seed, np.int32(0))
         self._compilers = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")

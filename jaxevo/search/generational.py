@@ -9,20 +9,25 @@ from jax.typing import ArrayLike
 
 from jaxevo import dice, kernel
 from jaxevo.checks import InputError, one_of, within
-from jaxevo.genomes.base import Genome, Programs, fingerprints
+from jaxevo.genomes.base import Genome, Programs, blank, fingerprints
+from jaxevo.search import restarts
 from jaxevo.search import selection as selections
 from jaxevo.search.base import BOTH, COPY, CROSSOVER, ELITE, MUTATION, RANDOM, Algorithm, Report, Scorer
 from jaxevo.search.brooding import best_of_broods
-from jaxevo.search.ranking import best_few, best_of, checked_errors, fitness_of
+from jaxevo.search.ranking import beats, best_few, checked_errors, fitness_of
+
+NOBODY = -1
 
 
 class Population(NamedTuple):
     """The next generation, as far as it is known before its programs are bred."""
 
-    programs: Programs  # The last generation, or the first before it is scored.
+    programs: Programs  # The last generation.
     elites: Array  # int32[elites], indices into `programs`
     parents: Array  # int32[pairs, 2]
-    scored: Array  # bool[]; false at first
+    champion: Array  # int32[], the index of the best; NOBODY at first
+    watch: restarts.Watch
+    fresh: Array  # bool[]: random programs come next, not children
     origins: Array  # int32[population], of the programs last asked for
     evaluations: Array  # int32[], spent on broods by the last `ask`
 
@@ -46,6 +51,7 @@ def generational(
     brooding: float,
     brood_cases: float,
     strict_brooding: bool,
+    restart: int,
     fresh_cases: bool,
 ) -> Algorithm:
     """The algorithm of configs/algorithm/generational.yaml, which describes each setting."""
@@ -61,13 +67,21 @@ def generational(
     shares = {"crossover": crossover, "mutation": mutation, "brooding": brooding, "brood_cases": brood_cases}
     for name, share in (shares | {"tournament_probability": tournament_probability}).items():
         within(f"algorithm.{name}", share, 0, 1)
-    elites = min(elites, population // 2)
+    within("algorithm.restart", restart, 0)
+    # With restarts, the last place holds the best program so far. It is scored like the others, but does not breed.
+    breeders = population - (restart > 0)
+    elites = min(elites, breeders // 2)
     pairs = -(-(population - elites) // 2)
 
     def init(key: Array) -> Population:
-        programs = kernel.spread_each(genome.random, dice.many(dice.seed_of(key), population))
-        indices = jnp.zeros(elites, jnp.int32), jnp.zeros((pairs, 2), jnp.int32)
-        return Population(programs, *indices, jnp.bool_(False), jnp.full(population, RANDOM, jnp.int32), jnp.int32(0))
+        programs = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (population, *leaf.shape)), blank(genome))
+        zero, origins = jnp.int32(0), jnp.full(population, RANDOM, jnp.int32)
+        indices = jnp.zeros(elites, jnp.int32), jnp.zeros((pairs, 2), jnp.int32), jnp.int32(NOBODY)
+        return Population(programs, *indices, restarts.watch(restart), jnp.bool_(True), origins, zero)
+
+    def scatter(seed: Array, state: Population) -> Population:
+        programs = kernel.spread_each(genome.random, dice.many(seed, population))
+        return state._replace(programs=programs, origins=jnp.full_like(state.origins, RANDOM), evaluations=jnp.int32(0))
 
     def mate(item: tuple[Array, Array, Array], programs: Programs) -> Programs:
         seed, parents, crossed = item
@@ -98,19 +112,32 @@ def generational(
     def ask(key: Array, state: Population, score: Scorer | None = None) -> tuple[Programs, Population]:
         if broods > 1 and score is None:
             raise InputError("brooding scores programs while it breeds: pass `ask` a scorer, or set broods=1")
-        state = lax.cond(state.scored, lambda: breed(dice.seed_of(key), state, score), lambda: state)
+        champion = kernel.at(state.programs, state.champion), ELITE
+        state = lax.cond(state.fresh, scatter, lambda *both: breed(*both, score), dice.seed_of(key), state)
+        if restart:
+            last = kernel.choose(
+                state.champion == NOBODY, kernel.at((state.programs, state.origins), breeders), champion
+            )
+            programs, origins = kernel.put((state.programs, state.origins), breeders, last)
+            state = state._replace(programs=programs, origins=origins)
         return state.programs, state
 
     @jax.jit
     def rank(key: Array, state: Population, programs: Programs, errors: Array, steps: Array) -> tuple[Any, Report]:
         fitness = fitness_of(programs, errors, steps)
         identities = fingerprints(programs) if distinct_elites else jnp.arange(population)
-        leaders = best_few(fitness, elites, identities) if elites else best_of(fitness)[None]
-        chosen = selections.select(rules[selection], dice.seed_of(key), fitness, errors, 2 * pairs, remove_after_select)
-        best = kernel.at((programs, fitness, state.origins), leaders[0])
+        own_fitness, own_errors, identities = kernel.first((fitness, errors, identities), breeders)
+        leaders = best_few(own_fitness, max(elites, 1), identities)
+        seed = dice.seed_of(key)
+        chosen = selections.select(rules[selection], seed, own_fitness, own_errors, 2 * pairs, remove_after_select)
+        champion = jnp.where(
+            beats(kernel.at(fitness, population - 1), kernel.at(fitness, leaders[0])), population - 1, leaders[0]
+        )
+        best = kernel.at((programs, fitness, state.origins), champion)
         report = Report(programs, errors, fitness, *best, state.evaluations + population)
-        state = state._replace(programs=programs, elites=leaders[:elites], parents=chosen.reshape(pairs, 2))
-        return state._replace(scored=jnp.bool_(True)), report
+        watch, spent = restarts.observe(state.watch, kernel.at(fitness.loss, leaders[0]))
+        plan = leaders[:elites], chosen.reshape(pairs, 2), champion, watch, spent & (restart > 0)
+        return Population(programs, *plan, state.origins, state.evaluations), report
 
     def tell(
         key: Array, state: Population, programs: Programs, errors: ArrayLike, steps: ArrayLike | None = None
