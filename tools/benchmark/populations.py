@@ -19,7 +19,7 @@ STAGES = ("random", "evolved part-way", "evolved to a solution")
 def searched(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Programs]:
     """At least `size` programs at each stage, as NumPy arrays: the populations of as many searches as that takes.
 
-    The searches are those of `train` with these settings. Part-way is half the generations that each one took.
+    The searches are those of `train` with these settings. Part-way is half-way from the last restart to the end.
     """
     config = compose(settings)
     task = loading.build_task(config)
@@ -33,14 +33,15 @@ def searched(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Pro
         return not np.any(jaxevo.evaluate(task, alone, validation).errors)
 
     def search(key: Array) -> list[Programs]:
-        state, history = algorithm.init(key), []
+        state, history, start = algorithm.init(key), [], 0
         for number in range(config["generations"]):
+            start = number if state.fresh else start
             state, report = generation(key, number, state)
             report = jax.device_get(report)
             history.append(report.programs)
             if report.best_fitness.loss <= 0 and solves(report.best):
                 break
-        return [history[0], history[len(history) // 2], history[-1]]
+        return [history[0], history[(start + len(history)) // 2], history[-1]]
 
     searches = [search(jax.random.fold_in(for_searches, run)) for run in range(-(-size // config["population"]))]
     return dict(zip(STAGES, jax.tree.map(lambda *leaves: np.concatenate(leaves), *searches), strict=True))

@@ -4,6 +4,7 @@ It is a command of its own so that its time and memory include neither JAX nor H
 """
 
 import json
+import math
 import random
 import sys
 import time
@@ -18,7 +19,10 @@ from tools.benchmark.peers.fsa_variation import Variation
 from tools.benchmark.peers.switch import Case, Words, errors_and_steps
 
 # Every setting of the task and the algorithm is read, has one value that this search can match, or plays no part.
-_READ = {"task": [field.name for field in fields(Words)], "algorithm": ["elites", "crossover", "mutation", "mutations"]}
+_READ = {
+    "task": [field.name for field in fields(Words)],
+    "algorithm": ["elites", "crossover", "mutation", "mutations", "restart"],
+}
 _FIXED = {
     "task": {"name": "switch", "padding": 0, "markers": True, "infinite": False},
     "algorithm": {
@@ -32,6 +36,25 @@ _FIXED = {
 }
 _IDLE = {"_target_", "tournament_size", "tournament_probability", "normalize", "epsilon"}
 _IDLE |= {"brooding", "brood_cases", "strict_brooding"}
+
+_SMOOTHING, _GAIN = 0.2, 0.03  # As in jaxevo/search/restarts.py.
+
+
+class Watch:
+    """Says when the smoothed best loss has stalled for `patience` generations. Each start has half as long again."""
+
+    def __init__(self, patience: int) -> None:
+        self.patience, self.idle, self.loss, self.record = patience, 0, math.nan, math.inf
+
+    def spent(self, loss: float) -> bool:
+        self.loss = loss if math.isnan(self.loss) else self.loss + _SMOOTHING * (loss - self.loss)
+        self.idle += 1
+        if self.loss < self.record * (1 - _GAIN):
+            self.record, self.idle = self.loss, 0
+        return 0 < self.patience <= self.idle
+
+    def again(self) -> "Watch":
+        return Watch(math.ceil(1.5 * self.patience))
 
 
 def unmatched(config: Mapping[str, Any]) -> list[str]:
@@ -50,20 +73,28 @@ def search(config: Mapping[str, Any]) -> dict[str, Any]:
     random.seed(config["seed"])
     words = Words(**{key: config["task"][key] for key in _READ["task"]})
     toolbox, settings = _toolbox(config, words), config["algorithm"]
-    population = toolbox.population(n=config["population"])
+    # With restarts, one place holds the best program so far. It is scored like the others, but does not breed.
+    aside = int(settings["restart"] > 0)
+    population, kept = toolbox.population(n=config["population"] - aside), toolbox.population(n=aside)
+    watch = Watch(settings["restart"])
     for generation in range(1, config["generations"] + 1):
         cases = words.training()
-        for individual in population:
+        for individual in population + kept:
             individual.fitness.values, individual.steps = toolbox.evaluate(individual, cases)
-        ranked = sorted(population, key=lambda one: (sum(one.fitness.values), sum(map(len, one)), one.steps))
-        solved = not any(ranked[0].fitness.values) and _passes(ranked[0], words)
+        ranked = sorted(population, key=_rank)
+        best = min(ranked[:1] + kept, key=_rank)
+        solved = not any(best.fitness.values) and _passes(best, words)
         if solved or generation == config["generations"]:
             break
+        kept = [toolbox.clone(best)] * aside
+        if watch.spent(sum(ranked[0].fitness.values)):
+            population, watch = toolbox.population(n=len(population)), watch.again()
+            continue
         elites = _distinct(ranked, settings["elites"])
         parents = toolbox.select(population, len(population) - len(elites))
         population = elites + algorithms.varAnd(parents, toolbox, settings["crossover"], settings["mutation"])
     seconds = time.perf_counter() - began
-    return {"solved": solved, "generations": generation, "seconds": seconds, "program": fsa.text(ranked[0])}
+    return {"solved": solved, "generations": generation, "seconds": seconds, "program": fsa.text(best)}
 
 
 def _toolbox(config: Mapping[str, Any], words: Words) -> base.Toolbox:
@@ -84,6 +115,10 @@ def _toolbox(config: Mapping[str, Any], words: Words) -> base.Toolbox:
 def _evaluate(automaton: fsa.Automaton, cases: list[Case]) -> tuple[tuple[int, ...], int]:
     errors, steps = zip(*(errors_and_steps(automaton, case) for case in cases), strict=True)
     return errors, sum(steps)
+
+
+def _rank(individual: Any) -> tuple[float, int, int]:
+    return sum(individual.fitness.values), sum(map(len, individual)), individual.steps
 
 
 def _passes(automaton: fsa.Automaton, words: Words) -> bool:
