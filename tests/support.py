@@ -1,0 +1,153 @@
+"""Ways to drive jaxevo that several test files share."""
+
+import contextlib
+import dataclasses
+import importlib
+import io
+import json
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+ROOT = Path(__file__).resolve().parent.parent
+SHARED = ROOT.parent / "shared"
+PATIENCE = 300  # Seconds after which a subprocess is taken to hang.
+
+# One search that many tests run, so that it compiles once. It is never solved, as no program packs 100 cells in 40
+# steps. Its population is odd, and just large enough for a single run to be shared out over two devices.
+SMALL = {
+    "task": "pack",
+    "task.cases": 32,
+    "max_steps": 40,
+    "population": 65,
+    "genome.states": 4,
+    "genome.transitions": 3,
+}
+
+
+def arguments(settings):
+    return [f"{key}={value}" for key, value in settings.items()]
+
+
+def command(name, *words):
+    """Run a command in this process, which saves its start-up."""
+    out, err, status = io.StringIO(), io.StringIO(), 0
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+            importlib.import_module(f"jaxevo.{name}").main(list(words))
+    except SystemExit as stop:
+        status = stop.code
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    return subprocess.CompletedProcess(words, status, out.getvalue(), err.getvalue())
+
+
+def replay(*words):
+    done = command("replay", *words, "format=json")
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def python(*words, **options):
+    return subprocess.run([sys.executable, *words], capture_output=True, text=True, timeout=PATIENCE, **options)
+
+
+@contextlib.contextmanager
+def background(*words):
+    """A Python process that does not outlive the block."""
+    with subprocess.Popen([sys.executable, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
+        try:
+            yield child
+        finally:
+            child.kill()
+
+
+def wait_for(condition, *processes):
+    """The first true value of `condition()`, which must come while the processes live."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        for process in processes:
+            assert process.poll() is None, process.communicate()
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def assert_refused(done, *mentions):
+    """A user's mistake: a failing status, no result, and a line or two that mention what is wrong."""
+    assert done.returncode not in (0, None)
+    assert done.stdout == ""
+    assert "Traceback" not in done.stderr
+    assert 1 <= len(done.stderr.strip().splitlines()) <= 2, done.stderr
+    for mention in mentions:
+        assert mention in done.stderr
+
+
+def strict_json(path):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(path.read_text(), parse_constant=refuse)
+
+
+def saved_runs(folder):
+    """The runs of result.json, without their times."""
+    return [run | {"seconds": None} for run in strict_json(folder / "result.json")["runs"]]
+
+
+def timeless(result):
+    return [dataclasses.replace(run, seconds=0) for run in result.runs]
+
+
+def contents(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def event_files(folder):
+    return sorted(folder.rglob("*tfevents*"))
+
+
+def scalars(folder, tag):
+    """The (step, value) pairs under a folder of one run, as TensorBoard's own reader finds them."""
+    events = (event for path in event_files(folder) for event in LegacyEventFileLoader(str(path)).Load())
+    return [(event.step, value.simple_value) for event in events for value in event.summary.value if value.tag == tag]
+
+
+@contextlib.contextmanager
+def compilations():
+    """A list that gains an item for each program that is compiled, or fetched from the cache on disk."""
+    seen = []
+
+    def listen(event, duration, **details):
+        if event == "/jax/core/compile/backend_compile_duration":
+            seen.append(details.get("fun_name"))
+
+    jax.monitoring.register_event_duration_secs_listener(listen)
+    try:
+        yield seen
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listen)
+
+
+def limited(task, limit):
+    """The task with a step limit that may be traced, so that all limits share a compilation. 0 is its own budget."""
+    return dataclasses.replace(task, max_steps=None, budget=lambda case: jnp.where(limit, limit, task.budget(case)))
+
+
+def item(tree, *index):
+    return jax.tree.map(lambda leaf: leaf[index], tree)
+
+
+def record(task, cases, finished, program, case):
+    """What `replay` prints, from the cases and the result of `finish`, both in NumPy arrays."""
+    (errors, steps), states = finished
+    described = task.describe(item(cases, case), item(states, program, case))
+    return described | {"steps": steps[program, case].item(), "errors": errors[program, case].item()}
