@@ -5,7 +5,6 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 from jax import Array, lax
 
 import jaxevo.evaluation.tape
@@ -60,20 +59,23 @@ def _run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple
 
 
 def _evaluate_in_threads(task: Task, programs: Programs, cases: Case, threads: int) -> Outcome:
-    """XLA runs a loop on one core, but calls from several threads at once; this needs no extra JAX devices."""
+    """XLA runs one thread's calls in turn, but different threads' at once; so this needs no extra JAX devices."""
     total = kernel.count(programs)
     size = -(-total // threads)
+    part = partial(_evaluate_slice, task, size, programs, cases)
+    others = [_pool().submit(part, start) for start in range(size, total, size)]
+    return _gather(total, part(0), *(other.result() for other in others))
 
-    def part(start: int) -> Outcome:
-        outcome = _evaluate_slice(task, size, min(start, total - size), programs, cases)
-        return Outcome(*(np.asarray(array)[max(0, start + size - total) :] for array in outcome))
 
-    parts = _pool().map(part, range(0, total, size))
-    return jax.device_put(Outcome(*map(np.concatenate, zip(*parts, strict=True))))
+@partial(jax.jit, static_argnums=0)
+def _gather(total: int, *parts: Outcome) -> Outcome:
+    """The last slice ends at the last program, so it may overlap the one before."""
+    rest = total - sum(map(kernel.count, parts[:-1]))
+    return kernel.join(*parts[:-1], jax.tree.map(lambda array: array[-rest:], parts[-1]))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _evaluate_slice(task: Task, size: int, start: int, programs: Programs, cases: Case) -> Outcome:
+def _evaluate_slice(task: Task, size: int, programs: Programs, cases: Case, start: int) -> Outcome:
     return _evaluate(task, jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, start, size), programs), cases)
 
 

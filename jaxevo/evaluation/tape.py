@@ -65,18 +65,18 @@ def _run_block(
     world: TapeWorld, observe: Observe, programs: Programs, cases: TapeCase, budgets: Array
 ) -> tuple[Any, Array]:
     size, (count, width) = kernel.count(programs), cases.cells.shape
-    tables, runs = _tables(world, programs), size * count
+    (table, entries), runs = _tables(world, programs), size * count
 
     def begin(run: Array) -> Lanes:
         """A first entry that does nothing but lead to the program's start. Idle lanes wait on a spare cell."""
         program, case = lax.div(run, count), lax.rem(run, count)
         start, symbol, budget = kernel.take((cases.start, first_symbols, budgets), case)
-        entry = _entry(symbol, 0, 0, False, (program + 1) * tables[0, 0].size)
+        entry = _entry(symbol, 0, 0, False, (program + 1) * entries)
         return Lanes(run, entry, jnp.where(run < runs, run * width + start, runs * width), budget * (run < runs))
 
     def work(carry: tuple) -> tuple:
         lanes, waiting, tapes, heads, left = carry
-        lanes, tapes = _round(tables.ravel(), lanes, tapes)
+        lanes, tapes = _round(table, lanes, tapes)
         slots = jnp.minimum(lanes.run, runs)
         heads, left = _store(heads, slots, lanes.head), _store(left, slots, lanes.left)
         ended = _field(lanes.entry, _COST, 2) == 0
@@ -84,8 +84,13 @@ def _run_block(
         return kernel.choose(ended, begin(waiting + turn), lanes), waiting + ended.sum(), tapes, heads, left
 
     first_symbols = jax.vmap(lambda case: world.reset(case).symbol)(cases)
-    tapes = jnp.broadcast_to(cases.cells.ravel(), (size + 1, count * width)).ravel()
-    blank = jnp.zeros(runs + 1, jnp.int32)
+    tapes = lax.fori_loop(
+        0,
+        size,
+        lambda program, tapes: lax.dynamic_update_slice(tapes, cases.cells.ravel(), (program * count * width,)),
+        jnp.zeros(_padded(runs * width + 1), jnp.int8),
+    )
+    blank = jnp.zeros(_padded(runs + 1), jnp.int32)
     start = (begin(jnp.arange(_LANES)), jnp.int32(_LANES), tapes, blank, blank)
     _, _, tapes, heads, left = lax.while_loop(lambda carry: (carry[0].run < runs).any(), work, start)
 
@@ -104,7 +109,9 @@ def _round(table: Array, before: Lanes, tapes: Array) -> tuple[Lanes, Array]:
         tapes = _store(tapes, head, entry)
         head, left = head + _field(entry, _MOVE, 2) - 1, left - _field(entry, _COST, 2)
         row = jnp.where(left > 0, (entry >> _NEXT) + (left < _JOINED) * (len(table) // 2), _HALTED) - VOID
-        return kernel.take(table, row + kernel.take(tapes, head)), head, left, seen | entry, tapes
+        # The barrier keeps the arithmetic above in vector loops, out of the look-ups' scalar one.
+        head, left, row, seen, tapes = lax.optimization_barrier((head, left, row, seen | entry, tapes))
+        return _load(table, row + _load(tapes, head)), head, left, seen, tapes
 
     start = (before.entry, before.head, before.left, jnp.zeros(_LANES, jnp.int32), tapes)
     entry, head, left, seen, tapes = lax.fori_loop(0, _ROUND, step, start)
@@ -120,8 +127,12 @@ def _symbols(world: TapeWorld) -> np.ndarray:
     return VOID + np.arange(-(-(world.symbols - VOID) // 8) * 8, dtype=np.int32)[:, None]
 
 
-def _tables(world: TapeWorld, programs: Programs) -> Array:
-    """The joined and the plain entries, int32[2, 1 + programs, states, symbols]. The first program is _HALTED."""
+def _tables(world: TapeWorld, programs: Programs) -> tuple[Array, int]:
+    """All entries, and how many a program has.
+
+    The first half has the joined entries and the second the plain ones. Each half starts with _HALTED, in the room
+    of one program, and goes on by program, state and symbol.
+    """
     symbol = _symbols(world)[:, 0]
 
     def build(number: Array, tables: Array) -> Array:
@@ -131,11 +142,15 @@ def _tables(world: TapeWorld, programs: Programs) -> Array:
         origin = number * action.size
         following = jnp.where((action == STUCK) | (action == DONE), _HALTED, origin + target * len(symbol))
         plain = lax.optimization_barrier(_entry(written, move, action != STUCK, written != symbol, following))
-        return kernel.put(kernel.put(tables, (1, number), plain), (0, number), _join(plain, origin, symbol))
+        tables = lax.dynamic_update_slice(tables, plain.ravel(), (origin + len(tables) // 2,))
+        return lax.dynamic_update_slice(tables, _join(plain, origin, symbol).ravel(), (origin,))
 
     shape = jax.eval_shape(lambda: kernel.at(programs, 0).lower(_symbols(world))).entries.shape
-    halted = jnp.broadcast_to(_entry(symbol, 0, 0, False, _HALTED), (2, kernel.count(programs) + 1, *shape))
-    return lax.fori_loop(1, kernel.count(programs) + 1, build, halted)
+    entries = shape[0] * shape[1]
+    blank = jnp.zeros(2 * _padded((kernel.count(programs) + 1) * entries), jnp.int32)
+    halted = _entry(symbol, 0, 0, False, _HALTED)
+    blank = lax.dynamic_update_slice(lax.dynamic_update_slice(blank, halted, (0,)), halted, (len(blank) // 2,))
+    return lax.fori_loop(1, kernel.count(programs) + 1, build, blank), entries
 
 
 def _join(plain: Array, origin: Array, symbol: np.ndarray) -> Array:
@@ -155,11 +170,25 @@ def _field(entry: Array, shift: int, bits: int) -> Array:
     return entry >> shift & (1 << bits) - 1
 
 
+def _load(array: Array, places: Array) -> Array:
+    return kernel.take(array, _inside(array, places))
+
+
 @jax.jit
 def _store(array: Array, places: Array, values: Array) -> Array:
     """A scatter, spelled out lane by lane, since a native function cannot hold one."""
+    places, values = _inside(array, places), values.astype(array.dtype)
     for lane in range(_LANES):
         place = lax.index_in_dim(places, lane, keepdims=False)
-        value = lax.convert_element_type(lax.slice_in_dim(values, lane, lane + 1), array.dtype)
+        value = lax.slice_in_dim(values, lane, lane + 1)
         array = lax.dynamic_update_slice(array, value, (place,), allow_negative_indices=False)
     return array
+
+
+def _inside(array: Array, places: Array) -> Array:
+    """The places as they are, but masked, so that the compiler needs no bounds checks. Sizes are powers of two."""
+    return places & len(array) - 1
+
+
+def _padded(size: int) -> int:
+    return 1 << (size - 1).bit_length()
