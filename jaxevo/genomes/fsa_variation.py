@@ -68,8 +68,8 @@ def fsa(
         remove_state: remove / 2,
         replace_all: replace,
     }
-    # Trimming leaves states without transitions, and a readable program may use any condition.
-    loose = Space(syntax(task.world, {"eq": 2, "always": 2}, {}), 1, states, 0, transitions)
+    # Trimming leaves states without transitions, and `always` stands for "otherwise" in a readable program.
+    loose = Space(words.with_always(), 1, states, 0, transitions)
     edits = {change_action: 2, change_target: 3, follow_target: 1, change_condition: 3, remove_transition: 2}
     return Genome(
         random=jax.jit(partial(random, space)),

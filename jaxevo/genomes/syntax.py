@@ -46,6 +46,10 @@ class Syntax(NamedTuple):
     def action(self, seed: Array) -> Array:
         return dice.weighted(seed, self.action_weights)
 
+    def with_always(self) -> "Syntax":
+        """The same, but with at least half of all conditions `always`."""
+        return self._replace(relation_weights=[*self.relation_weights[:-1], sum(self.relation_weights)])
+
 
 def syntax(world: World, relation_weights: Mapping[str, float], action_weights: Mapping[str, float]) -> Syntax:
     return Syntax(

@@ -11,7 +11,6 @@ from typing import Any
 import jax
 from tqdm import tqdm
 
-from jaxevo import loading
 from jaxevo.config import Config
 from jaxevo.runs import folder, results
 from jaxevo.runs.engine import Engine
@@ -22,7 +21,7 @@ from jaxevo.task import Task
 
 def search(config: Config, task: Task | None, path: Path | None, progress: bool) -> Result:
     """Take every run to its end, from its checkpoint if it has one. On any exception, checkpoint first."""
-    engine = Engine(config, task or loading.build_task(config))
+    engine = Engine(config, task)
     waiting, stop = deque(range(config["runs"])), threading.Event()
     finished: dict[int, RunResult] = {}
     with Bar(config, progress) as bar, ThreadPoolExecutor(engine.workers) as pool:

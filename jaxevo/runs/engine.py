@@ -15,6 +15,7 @@ from jaxevo import kernel, loading
 from jaxevo.config import Config
 from jaxevo.evaluation.population import RUNS_PER_CORE
 from jaxevo.genomes.base import blank
+from jaxevo.runs import traces
 from jaxevo.search import loop
 from jaxevo.search.loop import Measures, Progress
 from jaxevo.search.shrinking import shrink
@@ -24,6 +25,7 @@ from jaxevo.task import Task
 Order = tuple[np.int32, Progress, np.int32, np.int32]  # A run's number, then the arguments of `loop.advance`.
 Block = tuple[Progress, Measures, Array]  # Its results.
 
+_UNTRACED = ("seed", "runs", "generations", "shrink", "checkpoint_seconds")  # No compiled function depends on these.
 _ACCELERATOR_RUNS = 1 << 21  # Programs times cases, over a batch of runs, that keep an accelerator busy.
 
 
@@ -34,8 +36,16 @@ class Engine:
     An accelerator advances a batch of runs in step. None of this changes a run's result.
     """
 
-    def __init__(self, config: Config, task: Task) -> None:
-        self.config, self.task = config, task
+    def __init__(self, config: Config, own_task: Task | None) -> None:
+        self.config, self.task = config, (task := own_task or loading.build_task(config))
+        traced = {key: value for key, value in config.items() if key not in _UNTRACED}
+        settings = [
+            traced,
+            traces.file_digests(config["task"]),
+            str(jax.config.jax_default_prng_impl),
+            jax.config.jax_enable_x64,
+        ]
+        self._identity = None if own_task else settings
         self.genome = loading.build_genome(config, task)
         self.algorithm = loading.build_algorithm(config, self.genome)
         work = config["population"] * task.training.size
@@ -55,9 +65,11 @@ class Engine:
         """Trace everything now, the slowest first. Each compiles in the background while the next is traced."""
         number, program = np.int32(0), self._blank
         self._prepare_advance(self.width)
-        self._prepare("start", self._start, self.mesh, number)
-        self._prepare("validate", partial(_validate, self.task), None, number, number, program, np.True_)
-        self._prepare("shrink", partial(_shrink, self.task, self.genome), None, number, number, program, number)
+        self._prepare("start", self._start, (number,), self.shapes, self.mesh)
+        self._prepare("validate", partial(_validate, self.task), (number, number, program, np.True_), _empty(Verdict))
+        self._prepare(
+            "shrink", partial(_shrink, self.task, self.genome), (number, number, program, number, np.True_), program
+        )
 
     def start(self, run: int) -> Progress:
         return self._call("start", np.int32(run))
@@ -77,21 +89,31 @@ class Engine:
         """Each attempt of a run has cases of its own."""
         return jax.device_get(self._call("validate", np.int32(run), np.int32(attempt), program, np.bool_(thorough)))
 
-    def shrink(self, run: int, attempt: int, program: Any, generations: int) -> Any:
-        return jax.device_get(self._call("shrink", np.int32(run), np.int32(attempt), program, np.int32(generations)))
+    def shrink(self, run: int, attempt: int, program: Any, generations: int, polish: bool = False) -> Any:
+        return jax.device_get(
+            self._call("shrink", np.int32(run), np.int32(attempt), program, np.int32(generations), np.bool_(polish))
+        )
 
     def _prepare_advance(self, width: int) -> None:
-        order = (np.int32(0), self.shapes, np.int32(0), np.int32(0))
-        self._prepare(width, partial(_advance, self.task, self.algorithm), self.mesh, [order] * width)
+        orders = [(np.int32(0), self.shapes, np.int32(0), np.int32(0))] * width
+        blocks = [(self.shapes, _empty(Measures), 0)] * width
+        self._prepare(width, partial(_advance, self.task, self.algorithm), (orders,), blocks, self.mesh)
 
-    def _prepare(self, name: Any, function: Callable, mesh: Mesh | None, *arguments: Any) -> None:
+    def _prepare(self, name: Any, function: Callable, arguments: tuple, results: Any, mesh: Mesh | None = None) -> None:
         everywhere: Any = mesh and NamedSharding(mesh, PartitionSpec())
+        arguments = (self._seed, *arguments)
+        identity = self._identity and [self._identity, name, mesh and mesh.size, kernel.is_wide()]
         with jax.set_mesh(mesh):
-            lowered = jax.jit(function, in_shardings=everywhere, out_shardings=everywhere).lower(self._seed, *arguments)
+            function = traces.traced(function, arguments, results, identity)
+            lowered = jax.jit(function, in_shardings=everywhere, out_shardings=everywhere).lower(*arguments)
         self._compiled[name] = self._compilers.submit(lowered.compile)
 
     def _call(self, name: Any, *arguments: Any) -> Any:
         return self._compiled[name].result()(self._seed, *arguments)
+
+
+def _empty(record: Any) -> Any:
+    return record(*[0] * len(record._fields))
 
 
 def _key(seed: Array, run: Array) -> Array:

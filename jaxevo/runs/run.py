@@ -21,7 +21,6 @@ from jaxevo.search.validation import Verdict
 
 _BLOCK_SECONDS = 0.25  # How long a call should take, so that progress shows and a signal is answered.
 _LONGEST_WAIT = 8  # Generations between validations of programs that keep failing them.
-_MOST_SHRINK_ROUNDS = 10  # Times the setting `shrink`.
 
 
 @dataclass
@@ -106,16 +105,18 @@ class Run:
         """The smallest program found that passes a validation of its own."""
         engine, patience = self.engine, self.engine.config["shrink"]
         walker = solution = self._trim(solution)
-        idle = 0
-        for turn in range(1, patience * _MOST_SHRINK_ROUNDS + 1):
-            walker, idle = engine.shrink(self.number, turn, walker, shrinking.GENERATIONS), idle + 1
-            if _size(walker) < _size(solution):
+        turn = idle = 0
+        while patience and idle <= patience:
+            turn, polish = turn + 1, idle == patience  # The last round; every other one shrinks or counts as idle.
+            walker = engine.shrink(
+                self.number, turn, solution if polish else walker, shrinking.GENERATIONS * (4 if polish else 1), polish
+            )
+            idle += 1
+            if polish or _size(walker) < _size(solution):
                 if (found := engine.validate(self.number, self._tally.attempts + turn, walker)).failed:
                     walker = solution
                 else:
-                    solution, verdict, idle = walker, found, 0
-            if idle == patience:
-                break
+                    solution, verdict, idle = walker, found, idle * polish
         return solution, verdict
 
     def _result(self, program: Any, verdict: Verdict) -> RunResult:

@@ -16,10 +16,11 @@ GENERATIONS, CHILDREN = 16, 128  # Of one round.
 _MOST_CHANGES = 3
 
 
-def shrink(task: Task, genome: Genome, key: Array, program: Any, generations: Array) -> Any:
+def shrink(task: Task, genome: Genome, key: Array, program: Any, generations: Array, polish: Array) -> Any:
     """Walk among trimmed programs without an error that are no larger; the result must be validated again.
 
-    Moves between programs of one size cross the plateaus between smaller ones. With no generations it only trims.
+    Random moves between programs of one size cross the plateaus between smaller ones; with `polish`, the moves go
+    to fewer steps instead, which removes detours. With no generations it only trims.
     """
     world = task.world
 
@@ -36,8 +37,7 @@ def shrink(task: Task, genome: Genome, key: Array, program: Any, generations: Ar
         changes = others * dice.between(dice.many(for_counts, CHILDREN), 1, _MOST_CHANGES)
         children = kernel.each(child, (dice.many(for_changes, CHILDREN), changes), parent)
         fitness = fitness_of(children, *evaluate(task, children, task.training.sample(for_cases)))
-        # Steps settle ties at the end of a round; before that, chance does.
-        lots = jnp.where(number < generations - 2, dice.uniform(dice.many(for_lots, CHILDREN)), fitness.steps)
+        lots = jnp.where(polish, fitness.steps, dice.uniform(dice.many(for_lots, CHILDREN)))
         allowed = ~others | (fitness.loss <= 0) & (generations > 0)
         return kernel.at(children, best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed))
 

@@ -1,0 +1,76 @@
+"""Traced functions, kept beside JAX's compilation cache.
+
+That cache spares a second start the compiler, but not the tracing, which takes seconds. So a search's functions are
+also kept as `jax.export` modules, under a digest of all that tracing them depends on.
+"""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jax
+import jaxlib
+
+from jaxevo.checks import InputError
+from jaxevo.runs import folder
+
+_KEPT = 512  # Modules, of about 200 kB each.
+
+
+def traced(function: Callable, arguments: Any, results: Any, identity: Any | None) -> Callable:
+    """`function`, for arguments shaped like these, from the cache if it can be. `results` has their structure.
+
+    `identity` is JSON that, with the source of jaxevo, determines the function; None if nothing does.
+    """
+    directory = jax.config.jax_compilation_cache_dir
+    if identity is None or not directory or not jax.config.jax_enable_compilation_cache:
+        return function
+    leaves, structure = jax.tree.flatten(arguments)
+    shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
+    described = json.dumps([identity, str(shapes), _environment()], sort_keys=True)
+    path = Path(directory, "traces", hashlib.sha256(described.encode()).hexdigest())
+    if (module := _load(path)) is None:
+        flat = jax.jit(lambda *leaves: jax.tree.leaves(function(*structure.unflatten(leaves))))
+        module = jax.export.export(flat)(*shapes).serialize()
+        _keep(path, module)
+    # Always through the stored form, so that the first start and the second compile the same module.
+    call = jax.export.deserialize(module).call
+    return lambda *arguments: jax.tree.structure(results).unflatten(call(*jax.tree.leaves(arguments)))
+
+
+def file_digests(settings: dict[str, Any]) -> list[str]:
+    """A digest of each file that a setting names, since a task's data are traced into its functions."""
+    named = [value for value in settings.values() if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
+    return [hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in named]
+
+
+def _load(path: Path) -> bytearray | None:
+    try:
+        content = path.read_bytes()
+    except OSError:
+        return None
+    return bytearray(content[32:]) if content[:32] == hashlib.sha256(content[32:]).digest() else None
+
+
+def _keep(path: Path, module: bytearray) -> None:
+    with suppress(OSError, InputError):  # A cache that cannot be written costs only time.
+        folder.replace(path, hashlib.sha256(module).digest() + module)
+        for old in sorted(path.parent.iterdir(), key=lambda entry: entry.stat().st_mtime)[:-_KEPT]:
+            old.unlink()
+
+
+@cache
+def _environment() -> str:
+    digest = hashlib.sha256(f"{jax.__version__} {jaxlib.__version__} {jax.default_backend()}".encode())
+    digest.update(str(sorted(item for item in os.environ.items() if item[0].startswith("JAX_"))).encode())
+    for package in ("jaxevo", "jaxevo.tasks"):
+        for file in sorted(Path(str(resources.files(package))).rglob("*")):
+            if file.is_file() and file.suffix != ".pyc":
+                digest.update(file.read_bytes())
+    return digest.hexdigest()
