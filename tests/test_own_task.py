@@ -1,0 +1,75 @@
+"""A user's own world and task, through the API."""
+
+import random
+from types import SimpleNamespace
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import jaxevo
+from jaxevo import kernel
+from tests import reference
+from tests.corridor import Corridor, PlainCorridor, corridor
+from tests.programs import RANDOM
+from tests.support import saved_runs, timeless
+
+# Two kinds of mutation compile sooner than all five.
+SETTINGS = {
+    "population": 31,
+    "generations": 300,
+    "genome.states": 2,
+    "genome.transitions": 4,
+    "genome.mutation_weights": {"change": 0, "exchange": 0, "insert": 1, "remove": 0, "replace": 1},
+}
+
+
+def plain(text, length):
+    world = PlainCorridor(length)
+    steps = reference.run(reference.parse(text), world, abs(length) + 5)
+    return world.errors(), steps
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    return jaxevo.evolve(corridor(), runs=2, out=tmp_path_factory.mktemp("corridor"), **SETTINGS)
+
+
+@pytest.mark.parametrize("kind", RANDOM)
+def test_random_programs_agree_with_the_reference(kind):
+    rng, rules = random.Random(0), SimpleNamespace(registers=Corridor.registers, actions=["nop", *Corridor.actions])
+    task, texts, lengths = corridor(), [RANDOM[kind](rng, rules) for _ in range(200)], range(-3, 4)
+    outcome = jaxevo.evaluate(task, jaxevo.parse(texts, task), np.int32(lengths))
+    np.testing.assert_array_equal(np.stack(outcome, -1), [[plain(text, n) for n in lengths] for text in texts])
+
+
+def test_it_is_solved_and_the_result_says_that_the_cases_were_a_list(result):
+    for run in result.runs:
+        assert run.solved
+        assert (run.validation.fixed, run.validation.cases) == (True, 41)
+        assert [plain(run.program, length)[0] for length in range(-20, 21)] == [0] * 41
+    assert [run["program"] for run in saved_runs(result.folder)] == [run.program for run in result.runs]
+
+
+def test_an_accelerators_batch_of_runs_that_end_apart_gives_the_same_runs(result, monkeypatch):
+    assert result.runs[0].generations != result.runs[1].generations
+    # `kernel.wide` holds for one thread only, but a search traces its narrower batches on another.
+    monkeypatch.setattr(kernel, "is_wide", lambda: True)
+    with kernel.wide(True):
+        assert timeless(jaxevo.evolve(corridor(), runs=2, **SETTINGS)) == timeless(result)
+
+
+def test_resuming_without_the_task_asks_for_it(result):
+    with pytest.raises(jaxevo.InputError, match="pass it again"):
+        jaxevo.evolve(resume=result.folder)
+
+
+def test_settings_that_cannot_reach_a_made_task_are_refused():
+    with pytest.raises(jaxevo.InputError, match="max_steps"):
+        jaxevo.evolve(corridor(), max_steps=5)
+
+
+def test_nan_errors_are_never_a_solution(tmp_path):
+    with pytest.raises(jaxevo.InputError, match="NaN"):
+        jaxevo.evolve(corridor(errors=lambda length, state: jnp.float32(jnp.nan)), out=tmp_path, **SETTINGS)
+    assert not (tmp_path / "result.json").exists()
