@@ -1,0 +1,8 @@
+_target_: jaxevo.tasks.dock.dock
+arena: dock  # Or a YAML file.
+starts: listed  # The arena's own. Or random: fresh ones every generation. Or a number of them, drawn once.
+starts_seed: 0  # Which starts a number draws.
+cases: 16  # Random starts a generation.
+wall_penalty: 1000.0  # For each hit; 0 allows pushing against walls.
+tolerance: 100.0  # The distance from the target that counts as docked.
+steps: 80  # An automaton's budget.

@@ -1,0 +1,7 @@
+_target_: jaxevo.tasks.find_target.find_target
+arena: fence  # Or complex, ten_around, a YAML file, or random: new ponds for each case.
+starts: listed  # The arena's own. Or random: fresh ones every generation. Or a number of them, drawn once.
+starts_seed: 0  # Which starts a number draws.
+cases: 32  # Random starts a generation.
+hit_penalty: 1000.0
+steps: 150  # An automaton's budget.

@@ -1,0 +1,130 @@
+"""A point robot among round ponds (the FSA paper, 4.4)."""
+
+import math
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo import kernel
+from jaxevo.worlds.plane import BK, FD, LONG_BK, LONG_FD, MOVES, PlaneWorld, Pose, by_move, turning
+
+_SIGHT_MARGIN = 0.001  # A target on the very edge of the view is seen, whichever way its bearing was rounded.
+_MOST_HEADINGS = 36_000  # Any turn in whole hundredths of a degree is exact.
+
+# The bits of `Arena.senses`.
+_SHORT_HITS, _LONG_HITS, _SEES_TARGET, _BACKED_IN = 1, 2, 4, 8
+
+
+class Layout(NamedTuple):
+    target: Array  # float32[2]
+    ponds: Array  # float32[3, ponds]: x, y and radius
+
+
+class ArenaCase(NamedTuple):
+    start: Pose
+    layout: Layout | None = None  # Only where the world has none of its own.
+
+
+class Arena(NamedTuple):
+    x: Array  # int32[], ticks
+    y: Array  # int32[]
+    facing: Array  # int32[], which of the world's headings
+    hits: Array  # int32[]
+    senses: Array  # int32[], bits; a forward move's hit is known from them
+    skew: tuple[Array, Array]  # float32[]: sine and cosine of the angle from `facing` to the real heading
+    layout: Layout | None
+
+
+class ArenaWorld(PlaneWorld):
+    """`R1` and `R2` are 1 if `fd` or `longfd` would hit a pond; `R3` if the target is within `turn` / 2 of the heading.
+
+    A move ends at the nearest point inside the border. One that passes through a pond is a hit, and still happens.
+    Without a `layout`, each case brings its own.
+    """
+
+    registers = ((0, 1),) * 3
+    actions = MOVES
+
+    def __init__(
+        self, size: tuple[float, float], turn: float, short: float, long: float, layout: Layout | None = None
+    ) -> None:
+        super().__init__(size, turn, short, long)
+        self.layout = layout
+        # Turning reaches `headings` evenly spaced headings, and one turn passes `stride` of them.
+        self._stride, self.headings = Fraction(turn / 360).limit_denominator(_MOST_HEADINGS).as_integer_ratio()
+        angles = np.arange(self.headings) * (2 * math.pi / self.headings)
+        self._compass = tuple(np.round(part(angles), 12).astype(np.float32) for part in (np.sin, np.cos))
+
+    def reset(self, case: ArenaCase) -> Arena:
+        x, y, heading = case.start
+        nearest = jnp.rint(heading * (self.headings / 360))
+        skew = jnp.radians(heading - nearest * (360 / self.headings))
+        zero, facing = jnp.int32(0), nearest.astype(jnp.int32) % self.headings
+        state = Arena(self.ticks(x), self.ticks(y), facing, zero, zero, (jnp.sin(skew), jnp.cos(skew)), case.layout)
+        return state._replace(senses=self._look(state, self._direction(state), state.x, state.y) & ~_BACKED_IN)
+
+    def sense(self, state: Arena) -> Array:
+        return state.senses >> np.arange(3, dtype=np.int32) & 1
+
+    def step(self, state: Arena, action: Array) -> Arena:
+        facing = state.facing + turning(action) * self._stride
+        facing += (facing < 0) * self.headings - (facing >= self.headings) * self.headings
+        direction = self._direction(state._replace(facing=facing))
+        x, y = self._reach(state, direction, by_move(action, np.float32(self.short), np.float32(self.long)))
+        moved = state._replace(x=x, y=y, facing=facing)
+        senses = self._look(moved, direction, state.x, state.y)
+        foreseen = state.senses & ((action == FD) * _SHORT_HITS | (action == LONG_FD) * _LONG_HITS)
+        backed_in = senses & ((action == BK) | (action == LONG_BK)) * _BACKED_IN
+        return moved._replace(hits=state.hits + (foreseen | backed_in != 0), senses=senses & ~_BACKED_IN)
+
+    def heading(self, state: Arena) -> Array:
+        numbers = jnp if isinstance(state.facing, Array) else np
+        return (state.facing * (360 / self.headings) + numbers.degrees(numbers.arctan2(*state.skew))) % 360
+
+    def layout_of(self, holder: ArenaCase | Arena) -> Layout:
+        """The target and the ponds of a case or a state."""
+        layout = holder.layout or self.layout
+        assert layout is not None, "an arena without a layout needs cases that have one"
+        return layout
+
+    def target_of(self, state: Arena) -> Any:
+        return self.layout_of(state).target
+
+    def _direction(self, state: Arena) -> tuple[Array, Array]:
+        (sine, cosine), (skew_sine, skew_cosine) = kernel.at(self._compass, state.facing), state.skew
+        return sine * skew_cosine + cosine * skew_sine, cosine * skew_cosine - sine * skew_sine
+
+    def _reach(self, state: Arena, direction: tuple[Array, Array], length: Array | float) -> tuple[Array, Array]:
+        """Where a move ends, in ticks."""
+        width, height = self.ticks(np.array(self.size))
+        x, y = state.x + self.ticks(direction[0] * length), state.y + self.ticks(direction[1] * length)
+        return jnp.clip(x, 0, width), jnp.clip(y, 0, height)
+
+    def _look(self, state: Arena, direction: tuple[Array, Array], from_x: Array, from_y: Array) -> Array:
+        """The bits of `senses`, from one pass over the ponds; with _BACKED_IN if the way here led through one."""
+        target, (pond_x, pond_y, radius) = self.layout_of(state)
+        x, y = self.units(state.x), self.units(state.y)
+        ahead = direction[0] * (target[0] - x) + direction[1] * (target[1] - y)
+        sees = ahead >= self.distance(state) * math.cos(math.radians(self.turn / 2)) - _SIGHT_MARGIN
+        if not len(radius):
+            return sees * jnp.int32(_SEES_TARGET)
+        ends = {
+            _SHORT_HITS: self._reach(state, direction, self.short),
+            _LONG_HITS: self._reach(state, direction, self.long),
+            _BACKED_IN: (from_x, from_y),
+        }
+        bits = jnp.int32(0)
+        for bit, (end_x, end_y) in ends.items():
+            gaps = _squared_gaps(pond_x - x, pond_y - y, self.units(end_x - state.x), self.units(end_y - state.y))
+            bits |= (gaps < radius * radius) * bit
+        return jnp.bitwise_or.reduce(bits) | sees * _SEES_TARGET
+
+
+def _squared_gaps(x: Array, y: Array, end_x: Array, end_y: Array) -> Array:
+    """From points to the segment between the origin and `end`, which may have no length."""
+    inverse = 1 / jnp.maximum(end_x * end_x + end_y * end_y, 1e-30)
+    share = jnp.clip(x * (end_x * inverse) + y * (end_y * inverse), 0, 1)
+    return (x - share * end_x) ** 2 + (y - share * end_y) ** 2

@@ -1,0 +1,71 @@
+"""What the arena and the floor share: a robot that drives and turns in a rectangle.
+
+x runs right and y up; headings are degrees clockwise from up. A robot's position is a pair of int32 *ticks*, a
+power of two to the unit of length. So rounding does not build up over a long run, a move and its reverse cancel
+exactly, and a sensor that stops at an edge is on that edge.
+"""
+
+import math
+from abc import abstractmethod
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxevo.worlds.base import State, World
+
+MOVES = ("fd", "bk", "longfd", "longbk", "lt", "rt")
+FD, BK, LONG_FD, LONG_BK, LT, RT = range(len(MOVES))
+
+
+class Pose(NamedTuple):
+    """Each field is float32[]."""
+
+    x: Array
+    y: Array
+    heading: Array
+
+
+class PlaneWorld(World):
+    """A case has a `start: Pose`. A state has at least `x` and `y`, in ticks, and `hits`."""
+
+    def __init__(self, size: tuple[float, float], turn: float, short: float, long: float) -> None:
+        self.size, self.turn, self.short, self.long = size, turn, short, long
+        self.scale = 2.0 ** math.floor(math.log2(2**30 / (max(size) + max(short, long))))  # Ticks to the unit.
+
+    @abstractmethod
+    def heading(self, state: State) -> Array:
+        """Degrees, float32[]. Like `pose`, it takes NumPy arrays too, and then needs no device."""
+
+    @abstractmethod
+    def target_of(self, state: State) -> Any:
+        """The x and y of the place to reach."""
+
+    def ticks(self, length: ArrayLike) -> Any:
+        """int32. A constant is rounded before tracing, from its full precision."""
+        numbers = jnp if isinstance(length, Array) else np
+        return numbers.rint(numbers.asarray(length) * self.scale).astype(np.int32)
+
+    def units(self, ticks: Array) -> Array:
+        return ticks.astype(np.float32) * np.float32(1 / self.scale)
+
+    def pose(self, state: State) -> Pose:
+        return Pose(self.units(state.x), self.units(state.y), self.heading(state))
+
+    def distance(self, state: State) -> Array:
+        """From the robot to its target, float32[]."""
+        x, y = self.target_of(state)
+        return ((x - self.units(state.x)) ** 2 + (y - self.units(state.y)) ** 2) ** 0.5
+
+
+def by_move(action: Array, short: ArrayLike, long: ArrayLike) -> Array:
+    """`short` or `long` for a move of that length, negated for a backward one; zero for every other action."""
+    length = jnp.where(action <= BK, short, jnp.where(action <= LONG_BK, long, 0))
+    return jnp.where(action & 1, -length, length)
+
+
+def turning(action: Array) -> Array:
+    """1 for `rt`, -1 for `lt`, else 0."""
+    return (action == RT).astype(jnp.int32) - (action == LT)

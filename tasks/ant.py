@@ -1,0 +1,117 @@
+"""`ant`: eat a trail of food that has gaps (Koza, 1992)."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo import InputError, Sampler, Task, dice, kernel, listed, within
+from jaxevo.checks import read_text
+from jaxevo.worlds.grid import EAST, Grid, GridWorld, Trail, pack_food
+
+_MOST_CELLS = 1 << 20
+_VALIDATION = 1024
+
+# Drawn trails.
+_SIDE, _PIECES, _LONGEST_GAP = 32, 89, 2
+_TURN, _GAP = 0.15, 0.35  # The chance that a cell is a corner, and that it is empty, where it may be either.
+
+
+def ant(trail: str, cases: int, moves: int, steps: int, max_steps: int | None) -> Task:
+    within("task.cases", cases, 1, 100_000)
+    within("task.moves", moves, 1)
+    within("task.steps", steps, 1)
+    if trail == "random":
+        world = GridWorld(_SIDE, _SIDE, moves)
+        training = Sampler(cases, lambda key, _: random_trail(dice.seed_of(key), world))
+        validation = training._replace(size=_VALIDATION)
+    else:
+        cells = read_trail(trail)
+        world, start = GridWorld(*cells.shape, moves), map(jnp.int32, np.argwhere(cells == "S")[0])
+        case = Trail(pack_food(cells == "#"), *start, jnp.int32((cells == "#").sum()))  # type: ignore[call-arg]
+        training = validation = listed(kernel.stack(case))
+
+    def describe(case: Trail, state: Grid) -> dict[str, int]:
+        return {"eaten": int(case.pieces - state.left)}
+
+    return Task(world, training, validation, lambda _, state: state.left, lambda _: steps, max_steps, describe=describe)
+
+
+def read_trail(path: str) -> np.ndarray:
+    """The cells of a trail's file, one character each: `#` food, `.` empty, `S` the start."""
+    lines = [(number, line.strip()) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
+    if sum(len(line) for _, line in lines) > _MOST_CELLS:
+        raise InputError(f"{path} has more cells than the limit of {_MOST_CELLS:,}")
+    started = False
+    for number, line in lines:
+        place = f"{path}, line {number}"
+        if rest := line.lstrip("#.S"):
+            column = len(line) - len(rest) + 1
+            raise InputError(f"{place}, cell {column}: {rest[0]!r} must be '#' (food), '.' (empty) or 'S' (the start)")
+        if started + line.count("S") > 1:
+            raise InputError(f"{place}, cell {line.rindex('S') + 1}: a second 'S', but a trail has one start")
+        started |= "S" in line
+    widths = [len(line) for _, line in lines]
+    usual = max(dict.fromkeys(widths), key=widths.count, default=0)
+    for number, line in lines:
+        if len(line) != usual:
+            raise InputError(f"{path}, line {number}: {len(line)} cells, but other rows have {usual}; all must match")
+    for symbol, meaning in (("S", "start"), ("#", "food")):
+        if not any(symbol in line for _, line in lines):
+            raise InputError(f"{path} has no {meaning}; mark it with {symbol!r}")
+    return np.array([list(line) for _, line in lines])
+
+
+class _Walk(NamedTuple):
+    cells: Array  # int8[rows, columns]: _FREE, _EMPTY or _FOOD
+    row: Array  # int32[], the trail's end
+    column: Array
+    facing: Array
+    gap: Array  # int32[], empty cells at the end
+    pieces: Array
+    trapped: Array  # bool[]
+
+
+_FREE, _EMPTY, _FOOD = range(3)
+
+
+def random_trail(seed: Array, world: GridWorld) -> Trail:
+    """A trail from the top left corner that winds by right angles and never touches itself, not even diagonally.
+
+    A gap may include a corner, but the cell after a corner has food: an ant can only see one cell to its side.
+    """
+    zero = jnp.int32(0)
+    blank = jnp.zeros((world.rows, world.columns), jnp.int8).at[0, 0].set(_EMPTY)
+    start = _Walk(blank, zero, zero, jnp.int32(EAST), zero, zero, jnp.bool_(False))
+
+    def attempt(carry: tuple[Array, _Walk]) -> tuple[Array, _Walk]:
+        return lax.while_loop(
+            lambda now: (now[1].pieces < _PIECES) & ~now[1].trapped,
+            lambda now: (now[0] + 1, _extend(dice.fold(seed, now[0]), now[1], world)),
+            (carry[0], start),
+        )
+
+    walk = lax.while_loop(lambda now: now[1].trapped, attempt, (zero, start._replace(trapped=jnp.bool_(True))))[1]
+    return Trail(pack_food(walk.cells == _FOOD), zero, zero, walk.pieces)
+
+
+def _extend(seed: Array, walk: _Walk, world: GridWorld) -> _Walk:
+    """One more cell: straight on, or to a side by chance or need."""
+    for_turn, for_side, for_gap = dice.split(seed, 3)
+    side = 1 + 2 * dice.below(for_side, 2)
+    ahead, first, second = (_has_room(walk, walk.facing + turn & 3, world) for turn in (0, side, -side))
+    turning = (~ahead | dice.chance(for_turn, _TURN)) & (first | second)
+    facing = walk.facing + turning * jnp.where(first, side, -side) & 3
+    empty = ~turning & (walk.gap < _LONGEST_GAP) & dice.chance(for_gap, _GAP)
+    row, column = world.neighbour(walk.row, walk.column, facing)
+    cells = kernel.put(walk.cells, (row, column), jnp.where(empty, _EMPTY, _FOOD))
+    return _Walk(cells, row, column, facing, (walk.gap + 1) * empty, walk.pieces + ~empty, ~(ahead | first | second))
+
+
+def _has_room(walk: _Walk, facing: Array, world: GridWorld) -> Array:
+    """Whether the trail is clear of the next two cells in this direction, and of those beside them."""
+    near = world.neighbour(walk.row, walk.column, facing)
+    line = near, world.neighbour(*near, facing)
+    places = [*line, *(world.neighbour(*place, facing + side & 3) for place in line for side in (1, 3))]
+    return sum(kernel.at(walk.cells, *place) for place in places) == _FREE  # type: ignore[return-value]
