@@ -1,9 +1,10 @@
-# Later groups override earlier ones, so a task can choose its own genome and algorithm.
+# A task's `search`, or else an experiment, holds presets that replace these values. See docs/settings.md.
 defaults:
   - _self_
   - genome: fsa
   - algorithm: lexicase
   - task: switch
+  - experiment: null
 
 seed: 0
 runs: 1
@@ -12,3 +13,8 @@ generations: 1000
 max_steps: null  # A whole number replaces the task's own budget, for every case and kind of program.
 shrink: 4  # Rounds without a smaller program that end the search for one; 0 only trims.
 checkpoint_seconds: 5.0
+initial: []  # A program file, or a folder of them, to start from.
+initial_share: 0.1  # The share of the first population that they supply.
+stages: []  # Settings of easier stages to solve first, in order.
+extra_generations: 30  # How long a stage goes on after it is solved.
+freeze: false  # Keep each stage's solution unchanged in the next.

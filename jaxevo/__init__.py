@@ -7,29 +7,33 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `--help` and a mistyped key need not wait for JAX.
 _MODULES = {
-    "checks": ["InputError", "within"],
-    "evaluation.population": ["Outcome", "evaluate"],
+    "checks": ["InputError", "one_of", "quoted", "read_text", "within"],
+    "evaluation.population": ["Outcome", "evaluate", "finish"],
     "genomes.base": ["parse", "texts"],
     "loading": ["load_algorithm", "load_genome", "load_task"],
     "runs.evolve": ["evolve"],
     "runs.results": ["Result"],
-    "task": ["Sampler", "Task", "listed"],
+    "strings": ["generator_task", "stream"],
+    "task": ["Guide", "Sampler", "Task", "listed"],
     "words": ["tape_task"],
     "worlds.base": ["World"],
+    "worlds.stream": ["Output"],
     "worlds.tape": ["Tape", "TapeCase"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 if TYPE_CHECKING:
-    from jaxevo.checks import InputError, within
-    from jaxevo.evaluation.population import Outcome, evaluate
+    from jaxevo.checks import InputError, one_of, quoted, read_text, within
+    from jaxevo.evaluation.population import Outcome, evaluate, finish
     from jaxevo.genomes.base import parse, texts
     from jaxevo.loading import load_algorithm, load_genome, load_task
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Result
-    from jaxevo.task import Sampler, Task, listed
+    from jaxevo.strings import generator_task, stream
+    from jaxevo.task import Guide, Sampler, Task, listed
     from jaxevo.words import tape_task
     from jaxevo.worlds.base import World
+    from jaxevo.worlds.stream import Output
     from jaxevo.worlds.tape import Tape, TapeCase
 
 

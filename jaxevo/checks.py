@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 MAX_FILE_BYTES = 64 << 20
@@ -28,7 +29,7 @@ def one_of(what: str, value: str, choices: Iterable[str]) -> None:
     if value not in choices:
         close = difflib.get_close_matches(value.lower(), choices, n=1)
         hint = f"Did you mean '{close[0]}'? " if close else ""
-        raise InputError(f"unknown {what} {quoted(value)}. {hint}Choose from: {', '.join(choices)}")
+        raise InputError(f"unknown {what} {quoted(value)}. {hint}Choose from: {', '.join(choices[:40])}")
 
 
 def weights_of(name: str, given: Mapping[str, float], choices: Iterable[str], default: float = 1.0) -> list[float]:
@@ -42,6 +43,19 @@ def weights_of(name: str, given: Mapping[str, float], choices: Iterable[str], de
     if not any(weights):
         raise InputError(f"{name} are all 0, but one must be positive")
     return weights
+
+
+@contextmanager
+def prefixed(place: str) -> Iterator[None]:
+    """Say where a mistake within was made."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}{error}") from None
+
+
+def at_line(number: int) -> AbstractContextManager[None]:
+    return prefixed(f"line {number}: ")
 
 
 def quoted(text: str) -> str:

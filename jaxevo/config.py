@@ -8,6 +8,8 @@ import copy
 import difflib
 import math
 import numbers
+import os
+import re
 import threading
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -17,25 +19,46 @@ from typing import Any
 
 import yaml
 
-from jaxevo.checks import InputError, one_of, quoted, read_text, within
+from jaxevo.checks import InputError, one_of, prefixed, quoted, read_text, within
 
 Config = dict[str, Any]
 
 GROUPS = ("task", "genome", "algorithm")
+CHOICES = (*GROUPS, "experiment")
 OWN_TASK = "own"  # Stands for a `Task` that was made in Python, which no setting can name.
 MAX_RUNS, MAX_POPULATION = 100_000, 1 << 24
 _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
 
 
-def compose(settings: Mapping[str, Any]) -> Config:
-    """The defaults with `settings` applied: group choices such as `task`, and dotted keys such as `task.symbols`."""
-    choices = {group: str(settings[group]) for group in GROUPS if group in settings}
-    named = {group: name for group, name in choices.items() if (group, name) != ("task", OWN_TASK)}
-    for group, name in named.items():
-        one_of(group, name, options(group))
-    defaults = _defaults(tuple(f"{group}={name}" for group, name in named.items()))
-    defaults = defaults if named == choices else defaults | {"task": {"name": OWN_TASK}}
-    return override(defaults, {key: value for key, value in settings.items() if key not in choices})
+def compose(settings: Mapping[str, Any], own_search: Mapping[str, Any] | None = None) -> Config:
+    """The defaults with `settings` applied: group choices such as `task`, and dotted keys such as `task.symbols`.
+
+    In between lies a preset: the experiment's, or else the task's `search`, which for an OWN_TASK is `own_search`.
+    """
+    choices = {group: str(settings[group]) for group in CHOICES if group in settings}
+    if "experiment" in choices:
+        preset = _defaults(_arguments({"experiment": choices["experiment"]}))["experiment"]
+    else:
+        preset = own_search or _defaults(_arguments(choices))["task"].get("search", {})
+    choices = {group: preset[group] for group in GROUPS if group in preset} | choices
+    config = copy.deepcopy(_defaults(_arguments(choices)))
+    config.pop("experiment", None)
+    config["task"].pop("search", None)
+    config["task"] = {"name": OWN_TASK} if choices.get("task") == OWN_TASK else config["task"]
+    given = {key: value for key, value in settings.items() if key not in CHOICES}
+    return override(override(config, _applicable(preset, config)), given)
+
+
+def stage_configs(config: Config) -> list[Config]:
+    """The settings of each stage of an incremental search. The last stage is the task itself."""
+    stages = []
+    for number, stage in enumerate(config["stages"], 1):
+        with prefixed(f"stage {number}: "):
+            for key in stage:
+                if key in (*CHOICES, "seed", "runs", "population", "generations", "stages", "initial"):
+                    raise InputError(f"{key} cannot differ between stages")
+            stages.append(override(config | {"stages": []}, stage))
+    return [*stages, config]
 
 
 def override(config: Config, settings: Mapping[str, Any]) -> Config:
@@ -51,6 +74,9 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
     within("checkpoint_seconds", config["checkpoint_seconds"], 0)
     if config["max_steps"] is not None:
         within("max_steps", config["max_steps"], 1)
+    within("initial_share", config["initial_share"], 0, 1)
+    within("extra_generations", config["extra_generations"], 0)
+    stage_configs(config)
     return config
 
 
@@ -73,11 +99,7 @@ def to_text(config: Config) -> str:
 
 def read_settings(path: str | Path) -> dict[str, Any]:
     """The settings in a file such as a run's config.yaml, ready for `compose`."""
-    try:
-        # Every value is read as text and typed by its default, so the word 0010 stays what it is.
-        saved = yaml.load(read_text(path), yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{path} is not YAML: {' '.join(str(error).split())}") from None
+    saved = _yaml(read_text(path), path)
     if not isinstance(saved, dict):
         raise InputError(f"{path} must hold settings, one 'key: value' a line")
     settings = {}
@@ -86,6 +108,24 @@ def read_settings(path: str | Path) -> dict[str, Any]:
             settings |= {key if inner == "name" else f"{key}.{inner}": item for inner, item in value.items()}
         else:
             settings[key] = value
+    return settings
+
+
+def _arguments(choices: Mapping[str, str]) -> tuple[str, ...]:
+    named = {
+        group: choices[group] for group in CHOICES if group in choices and (group, choices[group]) != ("task", OWN_TASK)
+    }
+    for group, name in named.items():
+        one_of(group, name, options(group))
+    return tuple(f"{group}={name}" for group, name in named.items())
+
+
+def _applicable(preset: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    """A preset's settings that this config has. A section named for a choice, such as `tree`, holds only with it."""
+    known, chosen = set(_keys(config)), [config[group]["name"] for group in GROUPS]
+    settings = {key: value for key, value in preset.items() if ".".join(key.split(".")[:2]) in known}
+    for name in chosen:
+        settings |= _applicable(preset[name], config) if isinstance(preset.get(name), dict) else {}
     return settings
 
 
@@ -129,13 +169,52 @@ def _set(config: Config, key: str, value: Any) -> None:
     if isinstance(holder[parts[-1]], dict):
         for name, weight in _mapping(key, value).items():
             _set(config, f"{key}.{name}", weight)
+    elif key in _LISTS:
+        config[key] = _LISTS[key](value)
+    elif parts[0] == "task" and isinstance(holder[parts[-1]], str):
+        holder[parts[-1]] = _anchored(str(value))
     else:
         holder[parts[-1]] = _typed(key, value, None if key == "max_steps" else holder[parts[-1]])
 
 
+def _anchored(text: str) -> str:
+    """A file's path is made absolute, so that the run can be resumed and replayed from any directory."""
+    path = os.path.expanduser(text)  # noqa: PTH111  Unlike pathlib, these take any text.
+    return os.path.abspath(path) if re.search(r"[./]", text) and os.path.isfile(path) else text  # noqa: PTH100, PTH113
+
+
+def _stages(value: Any) -> list[dict[str, Any]]:
+    stages = _yaml(value, "stages") if isinstance(value, str) else value
+    if not isinstance(stages, list) or not all(isinstance(stage, dict) for stage in stages):
+        raise InputError("stages must be a list of settings, as in stages='[{task.symbols: 2}, {task.symbols: 3}]'")
+    return stages
+
+
+def _initial(value: Any) -> list[str]:
+    """The programs' texts, so that config.yaml holds all that the run needs. A path may name a folder of .txt files."""
+    if isinstance(value, list):
+        return [str(text) for text in value]
+    path = Path(os.path.expanduser(value))  # noqa: PTH111
+    files = sorted(path.glob("*.txt")) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"initial={value} is a folder without .txt files")
+    return [read_text(file) for file in files]
+
+
+_LISTS = {"stages": _stages, "initial": _initial}
+
+
+def _yaml(text: str, source: str | Path) -> Any:
+    try:
+        # Every value is read as text and typed by its default, so the word 0010 stays what it is.
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(f"{source} is not YAML: {' '.join(str(error).split())}") from None
+
+
 def _hint(key: str, known: list[str]) -> str:
     same_name = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
-    close = same_name or difflib.get_close_matches(key.lower(), [*known, *GROUPS, "out", "resume"], 1, 0.75)
+    close = same_name or difflib.get_close_matches(key.lower(), [*known, *CHOICES, "out", "resume"], 1, 0.75)
     if close:
         return f"Did you mean '{close[0]}'?"
     siblings = [name for name in known if name.rpartition(".")[0] == key.rpartition(".")[0]]

@@ -46,12 +46,19 @@ def many(seed: Array, *shape: int) -> Array:
 @jax.jit
 def below(seed: Array, bound: ArrayLike) -> Array:
     """An int32 in [0, bound), or 0 if that is empty."""
-    return jax.lax.rem(seed, jnp.maximum(bound, 1).astype(jnp.uint32)).astype(jnp.int32)
+    return jax.lax.rem(*jnp.broadcast_arrays(seed, jnp.maximum(bound, 1).astype(jnp.uint32))).astype(jnp.int32)
 
 
 def between(seed: Array, low: ArrayLike, high: ArrayLike) -> Array:
     """An int32 in [low, high]."""
     return below(seed, high - low + 1) + low  # type: ignore[operator]
+
+
+def two_below(seed: Array, bound: Array) -> tuple[Array, Array]:
+    """Two different int32 in [0, bound); 0 and 1 if there are not two."""
+    for_one, for_other = split(seed, 2)
+    one, other = below(for_one, bound), below(for_other, bound - 1)
+    return one, other + (other >= one)
 
 
 @jax.jit

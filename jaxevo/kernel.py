@@ -24,6 +24,7 @@ T = TypeVar("T")
 
 # `with wide(True):` traces the accelerator's shape on any device, to test it or export it.
 wide = jax.make_user_context(default_value=False)
+_inside = jax.make_user_context(default_value=False)  # While the body of a native function is traced.
 
 # These become calls into XLA's runtime or libraries, which a native function cannot make.
 _NEED_RUNTIME = ("sort", "top_k", "dot_general", "conv_general", "fft", "callback", "debug", "ffi", "rng_bit")
@@ -63,6 +64,11 @@ def choose(condition: ArrayLike, yes: T, no: T) -> T:
     """`where` on pytrees; the condition lines up with the leading axes."""
     flag = jnp.asarray(condition)
     return jax.tree.map(lambda a, b: jnp.where(flag[(...,) + (None,) * (jnp.ndim(a) - flag.ndim)], a, b), yes, no)
+
+
+def keep(condition: Array, new: T, old: T) -> T:
+    """`choose` for one condition that is seldom true: on a CPU a branch, so nothing is copied when it is false."""
+    return lax.cond(condition, lambda: new, lambda: old)
 
 
 def join(*batches: T) -> T:
@@ -106,14 +112,15 @@ def reduce(combine: Callable[[Array, Array], Array], values: Array) -> Array:
 
 def native(function: Callable[..., T]) -> Callable[..., T]:
     """On a CPU, compile `function` to one native function. It must take all traced values as arguments."""
-    if is_wide():
+    if is_wide() or _inside.value:
         return function
 
     @jax.jit
     def call(*arguments: Any) -> tuple[T, Any]:
         # XLA aborts on a native function with an argument that ends up unused, so all are handed back as well.
         # The barriers keep JAX from pruning them again.
-        return lax.optimization_barrier((function(*arguments), arguments))
+        with _inside(True):
+            return lax.optimization_barrier((function(*arguments), arguments))
 
     @jax.custom_batching.sequential_vmap  # Batching the body would bring scatters into it.
     def marked(*arguments: Any) -> T:
@@ -141,7 +148,7 @@ def spread(function: Callable[..., T], items: Tree, *shared: Tree) -> T:
     Every device ends with the whole result, so nothing that follows depends on the number of devices.
     """
     mesh = jax.sharding.get_abstract_mesh()
-    if mesh.size <= 1 or mesh.manual_axes:
+    if mesh.size <= 1 or mesh.manual_axes or _inside.value:
         return function(items, *shared)
 
     def share(parts: Tree, *shared: Tree) -> T:

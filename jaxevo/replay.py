@@ -12,6 +12,7 @@ Run a program, as written, on inputs.
   input=TEXT    one case
   inputs=FILE   one case a line; with no input, the task's own cases are run
   max_steps=N   replaces the task's own step budget
+  seed=0        for the task's own cases, and the draws of a weighted program
   format=       text, or json for one object a case
 """
 
@@ -19,7 +20,6 @@ import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from jaxevo import config as configs
 from jaxevo.checks import InputError, numbered_lines, one_of, read_text
@@ -44,11 +44,12 @@ def main(arguments: Sequence[str]) -> None:
         from jaxevo.commands.startup import configure_jax
 
         configure_jax()
-        for record in play(config, str(program), text, inputs):
-            print(json.dumps(record) if form == "json" else _line(record))
+        task, records = play(config, str(program), text, inputs)
+        for record in records:
+            print(json.dumps(record) if form == "json" else task.layout(record))
 
 
-_KEYS = ("run", "task", "program", "input", "inputs", "max_steps", "format", "seed")
+_KEYS = ("run", "task", "program", "input", "inputs", "max_steps", "format", "seed", "experiment")
 
 
 def _inputs(one: str | None, file: Path | None) -> list[tuple[str, str]]:
@@ -65,10 +66,6 @@ def _best_of(run: Path | None) -> Path:
     if not (run / folder.BEST).exists():
         raise InputError(f"{run} has no {folder.BEST} yet; finish it with `train resume={run}`")
     return run / folder.BEST
-
-
-def _line(record: dict[str, Any]) -> str:
-    return "  ".join(f"{key} {value}" for key, value in record.items())
 
 
 if __name__ == "__main__":

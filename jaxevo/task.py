@@ -1,7 +1,7 @@
 """A task: a world, where its cases come from, and the errors of a finished run."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
@@ -10,7 +10,7 @@ from jax import Array
 
 from jaxevo import kernel
 from jaxevo.checks import MAX_INT32, InputError
-from jaxevo.worlds.base import Case, State, World
+from jaxevo.worlds.base import Case, State
 
 
 class Sampler(NamedTuple):
@@ -31,16 +31,39 @@ def listed(cases: Case) -> Sampler:
     return Sampler(kernel.count(cases), lambda _, index: kernel.at(cases, index), fixed=True)
 
 
+class Guide(NamedTuple):
+    """What `anneal` follows in place of the errors, where a task knows a better signal. Results report the errors."""
+
+    loss: Array  # float32[], lower is better
+    focus: Array  # int32[], the place of the first mistake, for mutations to aim at
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
-    world: World
+    world: Any  # A `World`, or a `Stream` for self-driving automata.
     training: Sampler  # What a generation is selected on.
     validation: Sampler  # What a program must pass without an error to count as a solution.
     errors: Callable[[Case, State], Array]  # One number, zero when the case is solved.
-    budget: Callable[[Case], Array | int]  # An automaton's steps for a case.
+    budget: Callable[[Case], Array | int] = lambda case: 1000  # An automaton's steps for a case.
     max_steps: int | None = None  # Replaces `budget`, for every kind of program.
+
+    full_score: Callable[[Case], Array | float] = lambda case: 0  # The score is this minus the errors.
+    solvable: bool = True  # If not, zero errors mean nothing special, and a run uses all its generations.
+    guide: Callable[[Case, State], Guide] | None = None
+    problems: Sequence[str] = ()  # If given, these name the listed cases, and each case gets runs of its own.
+    minimize: bool = False  # After a solution, search for one with fewer states.
+    search: Mapping[str, Any] = field(default_factory=dict)  # Its own defaults, as under `search:` in a task's YAML.
+
     read: Callable[[Sequence[str]], Case] | None = None  # Stacked cases from a user's inputs.
     describe: Callable[[Case, State], dict[str, Any]] = lambda case, state: {}  # For `replay`, on NumPy arrays.
+    layout: Callable[[dict[str, Any]], str] = lambda record: "  ".join(f"{k} {v}" for k, v in record.items())
+
+    def cases_of(self, sampler: Sampler, key: Array, problem: Array, indices: Array | None = None) -> Case:
+        """`sampler.sample`, or just one problem's case if each has runs of its own."""
+        return sampler.sample(key, problem[None] if self.problems else indices)
+
+    def size_of(self, sampler: Sampler) -> int:
+        return 1 if self.problems else sampler.size
 
     def cases_from(self, inputs: Sequence[str]) -> Case:
         """Stacked cases from their text form, such as `["1002030", "30010"]`."""

@@ -5,22 +5,27 @@ Evolve a program for a task, print it, and keep the run in a folder.
   python -m jaxevo.train task=switch
   python -m jaxevo.train task=pack runs=50 seed=1 out=runs/pack
   python -m jaxevo.train task=switch task.symbols=3 algorithm=generational algorithm.broods=3
+  python -m jaxevo.train task=sequence task.target=genes.fasta
+  python -m jaxevo.train experiment=sda_paper runs=50
   python -m jaxevo.train resume=runs/pack generations=2000
   python -m jaxevo.train config=runs/pack/config.yaml seed=2
 
   task=         {task}
   genome=       {genome}
   algorithm=    {algorithm}
+  experiment=   {experiment}
   seed=0 runs=1 population=300 generations=1000
   max_steps=N   replaces the task's own step budget
   out=DIR       where to write; by default a new folder under runs/
   resume=DIR    go on with an interrupted or unsolved search
+  initial=FILE  mix a program, or a folder of them, into the first population
   config=FILE   start from the settings of an earlier run
 
 Keys such as task.symbols, genome.states and algorithm.elites are listed in docs/settings.md and in any run's
 config.yaml.
 """
 
+import math
 import shlex
 import statistics
 import sys
@@ -32,12 +37,12 @@ from jaxevo.commands import shell
 from jaxevo.config import Config
 from jaxevo.runs import folder
 from jaxevo.runs.evolve import resumed, started
-from jaxevo.runs.results import Result
+from jaxevo.runs.results import Result, RunResult
 
 
 def main(arguments: Sequence[str]) -> None:
     with shell.reporting_mistakes():
-        choices = {group: ", ".join(configs.options(group)) for group in configs.GROUPS}
+        choices = {group: ", ".join(configs.options(group)) for group in configs.CHOICES}
         settings = shell.settings_from(arguments, __doc__.format(**choices))
         shell.interrupt_on_sigterm()
         print(_summary(_train(settings)))
@@ -65,24 +70,36 @@ def _search(config: Config, path: Path | None) -> Result:
 
 def _summary(result: Result) -> str:
     """The best program, then what is known of it in comments, so that the whole output is a program file."""
-    best, lines = result.best_run, []
+    problems, lines = result.by_problem(), []
+    for name, part in problems.items():
+        label = f"{name}: " * (len(problems) > 1)
+        lines += [label + line for line in _statistics(part)] + [label + _verdict(part.best_run)]
     if len(result.runs) > 1:
-        solved = [run.generations for run in result.runs if run.solved]
-        median = f", in a median of {statistics.median(solved):g} generations" if solved else ""
-        lines.append(
-            f"{len(solved)} of {len(result.runs)} runs solved{median}. The best is run {result.runs.index(best)}."
-        )
-    cases, failed = best.validation.cases, best.validation.failed
-    kind = "listed" if best.validation.fixed else "fresh validation"
-    if best.solved:
-        lines.append(f"Solved in {best.generations} generations: no error on {cases:,} {kind} cases.")
-    else:
-        score = "not finite" if best.score is None else f"{best.score:.4g}"
-        lines.append(
-            f"Not solved in {best.generations} generations: wrong on {failed:,} of {cases:,} {kind} cases, score {score}."
-        )
+        lines.append(f"Shown is run {result.runs.index(result.best_run)}; result.json has every run's program.")
     lines.append(f"Written to {result.folder}")
     return result.best + "\n" + "\n".join(f"# {line}" for line in lines)
+
+
+def _statistics(result: Result) -> list[str]:
+    if len(result.runs) == 1:
+        return []
+    solved = [run.generations for run in result.runs if run.solved]
+    median = f", in a median of {statistics.median(solved):g} generations" if solved else ""
+    trained = sum(run.trained is not None for run in result.runs)
+    training = f"; {trained} made no error in training" if trained > len(solved) else ""
+    mean = statistics.mean(-math.inf if run.score is None else run.score for run in result.runs)
+    return [f"{len(solved)} of {len(result.runs)} runs solved{median}{training}. Mean score {mean:.5g}."]
+
+
+def _verdict(run: RunResult) -> str:
+    cases, failed, fixed = run.validation.cases, run.validation.failed, run.validation.fixed
+    checked = f"{cases:,} {'listed' if fixed else 'fresh validation'} case{'s' * (cases > 1)}"
+    when = f"{run.generations} generation{'s' * (run.generations > 1)}"
+    score = "not finite" if run.score is None else f"{run.score:.6g}"
+    if run.solved:
+        return f"Solved in {when}: no error on {checked}." + f" Score {score}, {run.states} states." * bool(run.score)
+    trained = f" It first made no error in training in generation {run.trained}." * (run.trained is not None)
+    return f"Not solved in {when}: wrong on {failed:,} of {checked}, score {score}.{trained}"
 
 
 if __name__ == "__main__":

@@ -7,29 +7,35 @@ from typing import Any
 import jax
 
 from jaxevo import kernel, loading
-from jaxevo.checks import InputError
-from jaxevo.config import Config
+from jaxevo.checks import InputError, numbered_lines, prefixed
+from jaxevo.config import Config, override
 from jaxevo.evaluation.population import finish
-from jaxevo.genomes.base import Programs, parse
+from jaxevo.genomes.base import Programs, kind_of, parse
 from jaxevo.task import Task
-from jaxevo.worlds.base import Case
+from jaxevo.worlds.base import Case, World
 
 _BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; this bounds the batch's memory.
 
 
-def play(config: Config, source: str, text: str, inputs: Sequence[tuple[str, str]]) -> list[dict[str, Any]]:
-    """A record for each of `inputs`, which are (place, text); with none, for the task's training cases."""
-    task = loading.build_task(config)
-    try:
+def play(
+    config: Config, source: str, text: str, inputs: Sequence[tuple[str, str]]
+) -> tuple[Task, list[dict[str, Any]]]:
+    """The task, and a record for each of `inputs`, which are (place, text); with none, for the task's training cases."""
+    with prefixed(f"{source}, "):
+        lines = numbered_lines(text)
+        implied = getattr(kind_of(lines), "implied_settings", lambda _: {})(lines)
+    known = {key: value for key, value in implied.items() if key.removeprefix("task.") in config["task"]}
+    task, key = loading.build_task(override(config, known)), jax.random.key(config["seed"])
+    with prefixed(f"{source}, "):
         program = parse([text], task)
-    except InputError as error:
-        raise InputError(f"{source}, {error}") from None
     if not inputs:
-        return _records(task, program, jax.jit(task.training.sample)(jax.random.key(config["seed"])))
+        return task, _records(task, program, jax.jit(task.training.sample)(key), key)
     records: dict[int, dict[str, Any]] = {}
     for batch in _batches([text for _, text in inputs]):
-        records |= zip(batch, _records(task, program, _cases(task, [inputs[index] for index in batch])), strict=True)
-    return [records[index] for index in range(len(inputs))]
+        records |= zip(
+            batch, _records(task, program, _cases(task, [inputs[index] for index in batch]), key), strict=True
+        )
+    return task, [records[index] for index in range(len(inputs))]
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[int]]:
@@ -46,11 +52,12 @@ def _cases(task: Task, inputs: Sequence[tuple[str, str]]) -> Case:
         raise InputError(f"{inputs[error.item][0]}{error}") from None
 
 
-def _records(task: Task, program: Programs, cases: Case) -> list[dict[str, Any]]:
-    cases, (outcome, states) = jax.device_get((cases, finish(task, program, cases)))
+def _records(task: Task, program: Programs, cases: Case, key: jax.Array) -> list[dict[str, Any]]:
+    cases, (outcome, states) = jax.device_get((cases, finish(task, program, cases, key)))
     leaves, structure = jax.tree.flatten((cases, jax.tree.map(lambda leaf: leaf[0], states)))
+    figures = ("steps", "errors") if isinstance(task.world, World) else ("errors",)
     return [
         task.describe(*structure.unflatten([leaf[index] for leaf in leaves]))
-        | {"steps": outcome.steps[0, index].item(), "errors": outcome.errors[0, index].item()}
+        | {name: getattr(outcome, name)[0, index].item() for name in figures}
         for index in range(kernel.count(cases))
     ]

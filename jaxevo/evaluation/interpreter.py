@@ -20,7 +20,7 @@ _BLOCK, _UNROLL = 32, 4
 
 class Run(NamedTuple):
     state: State
-    control: Array  # int32[], the machine's state
+    control: Any  # What the machine remembers.
     steps: Array  # int32[]
     running: Array  # bool[]
 
@@ -32,7 +32,12 @@ def step(world: World, machine: Table, budget: Array, run: Run) -> Run:
     return Run(state, control, steps, (action != STUCK) & (action != DONE) & (steps < budget) & ~world.ended(state))
 
 
-def run_case(world: World, machine: Table, case: Case, budget: Array) -> Run:
+def begin(world: World, machine: Table, case: Case, index: Array) -> Run:
+    state = world.reset(case)
+    return Run(state, machine.start(index), jnp.int32(0), ~world.ended(state))
+
+
+def run_case(world: World, machine: Table, case: Case, budget: Array, index: Array) -> Run:
     advance = partial(step, world, machine, budget)
 
     def block(run: Run) -> Run:
@@ -41,8 +46,7 @@ def run_case(world: World, machine: Table, case: Case, budget: Array) -> Run:
 
         return lax.scan(masked, run, length=_BLOCK, unroll=_UNROLL)[0]
 
-    state = world.reset(case)
-    start = Run(state, jnp.int32(0), jnp.int32(0), ~world.ended(state))
+    start = begin(world, machine, case, index)
     return lax.while_loop(lambda run: run.running, block if kernel.is_wide() else advance, start)
 
 
@@ -50,13 +54,13 @@ def interpret(world: World, observe: Observe, programs: Programs, cases: Case, b
     """What `observe` keeps of each run, and its steps. Both have the leading axes `[programs, cases]`."""
 
     def run_program(program: Any, cases: Case, budgets: Array) -> tuple[Any, Array]:
-        machine = program.lower(readings(world))
+        machine = program.lower(world, readings(world))
 
-        def finish(item: tuple[Case, Array]) -> tuple[Any, Array]:
+        def finish(item: tuple[Case, Array, Array]) -> tuple[Any, Array]:
             run = run_case(world, machine, *item)
             return observe(item[0], run.state), run.steps
 
-        return kernel.loop(finish, (cases, budgets))
+        return kernel.loop(finish, (cases, budgets, jnp.arange(len(budgets))))
 
     return kernel.each(run_program, programs, cases, budgets)
 

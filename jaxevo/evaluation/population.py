@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array, lax
 
-import jaxevo.evaluation.tape
-from jaxevo import kernel
+from jaxevo import dice, kernel
+from jaxevo.evaluation import stream, tape  # noqa: F401  Each registers its world's shortcut.
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.base import Programs
 from jaxevo.task import Task
@@ -22,8 +22,8 @@ class Outcome(NamedTuple):
     steps: Array  # int32[programs, cases]
 
 
-def evaluate(task: Task, programs: Programs, cases: Case) -> Outcome:
-    """Run every program on every case.
+def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = None) -> Outcome:
+    """Run every program on every case. Only weighted programs use the key, which is `key(0)` by default.
 
     Called directly, it uses every CPU core. Inside `jit`, or under `jax.set_mesh`, it uses the devices of the
     mesh, or one device if none is set.
@@ -36,33 +36,50 @@ def evaluate(task: Task, programs: Programs, cases: Case) -> Outcome:
     """
     total = kernel.count(programs)
     threads = min(kernel.cores(), total, total * kernel.count(cases) // RUNS_PER_CORE)
-    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((programs, cases)))
+    traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((programs, cases, key)))
     if threads < 2 or traced or kernel.is_wide() or not jax.sharding.get_abstract_mesh().empty:
-        return _evaluate(task, programs, cases)
-    return _evaluate_in_threads(task, programs, cases, threads)
+        return _evaluate(task, programs, cases, key)
+    return _evaluate_in_threads(task, programs, cases, key, threads)
 
 
 @partial(jax.jit, static_argnums=0)
-def finish(task: Task, programs: Programs, cases: Case) -> tuple[Outcome, State]:
+def finish(task: Task, programs: Programs, cases: Case, key: Array | None = None) -> tuple[Outcome, State]:
     """As `evaluate`, with the final state of every run."""
-    (errors, states), steps = _run(task, lambda case, state: (task.errors(case, state), state), programs, cases)
+    seeded = with_draws(programs, _seed(key))
+    (errors, states), steps = run(task, lambda case, state: (task.errors(case, state), state), seeded, cases)
     return Outcome(errors, steps), states
 
 
 @partial(jax.jit, static_argnums=0)
-def _evaluate(task: Task, programs: Programs, cases: Case) -> Outcome:
-    return Outcome(*_run(task, task.errors, programs, cases))
+def _evaluate(task: Task, programs: Programs, cases: Case, key: Array | None) -> Outcome:
+    return Outcome(*run(task, task.errors, with_draws(programs, _seed(key)), cases))
 
 
-def _run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple[Any, Array]:
-    return kernel.spread(partial(tuned, task.world, observe), programs, cases, jax.vmap(task.steps_allowed)(cases))
+def run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple[Any, Array]:
+    """What `observe` keeps of every run, and its steps; under a trace, for programs that have their draws."""
+    budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
+    return kernel.spread(partial(tuned, task.world, observe), programs, cases, budgets)
 
 
-def _evaluate_in_threads(task: Task, programs: Programs, cases: Case, threads: int) -> Outcome:
+def draws(programs: Programs) -> bool:
+    """Whether this kind of program leaves something to chance."""
+    return hasattr(programs, "seeded")
+
+
+def with_draws(programs: Programs, seed: Array) -> Programs:
+    """Give each program that draws a seed of its own, before the population is split up."""
+    return programs.seeded(dice.many(seed, kernel.count(programs))) if draws(programs) else programs
+
+
+def _seed(key: Array | None) -> Array:
+    return dice.seed_of(jax.random.key(0) if key is None else key)
+
+
+def _evaluate_in_threads(task: Task, programs: Programs, cases: Case, key: Array | None, threads: int) -> Outcome:
     """XLA runs one thread's calls in turn, but different threads' at once; so this needs no extra JAX devices."""
     total = kernel.count(programs)
     size = -(-total // threads)
-    part = partial(_evaluate_slice, task, size, programs, cases)
+    part = partial(_evaluate_slice, task, size, programs, cases, key)
     others = [_pool().submit(part, start) for start in range(size, total, size)]
     return _gather(total, part(0), *(other.result() for other in others))
 
@@ -75,8 +92,9 @@ def _gather(total: int, *parts: Outcome) -> Outcome:
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _evaluate_slice(task: Task, size: int, programs: Programs, cases: Case, start: int) -> Outcome:
-    return _evaluate(task, jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, start, size), programs), cases)
+def _evaluate_slice(task: Task, size: int, programs: Programs, cases: Case, key: Array | None, start: int) -> Outcome:
+    part = jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, start, size), with_draws(programs, _seed(key)))
+    return Outcome(*run(task, task.errors, part, cases))
 
 
 @cache

@@ -49,7 +49,7 @@ class Lanes(NamedTuple):
 def run_tapes(
     world: TapeWorld, observe: Observe, programs: Programs, cases: TapeCase, budgets: Array
 ) -> tuple[Any, Array]:
-    tables = jax.eval_shape(jax.vmap(lambda program: program.lower(_symbols(world))), programs)
+    tables = jax.eval_shape(jax.vmap(lambda program: program.lower(world, _symbols(world))), programs)
     entries = tables.entries.size // len(tables.entries)
     # A subclass may have rules of its own.
     if kernel.is_wide() or type(world) is not TapeWorld or entries >= _MAX_ENTRIES // 2:
@@ -136,7 +136,7 @@ def _tables(world: TapeWorld, programs: Programs) -> tuple[Array, int]:
     symbol = _symbols(world)[:, 0]
 
     def build(number: Array, tables: Array) -> Array:
-        target, action = unpack(kernel.at(programs, number - 1).lower(_symbols(world)).entries)
+        target, action = unpack(kernel.at(programs, number - 1).lower(world, _symbols(world)).entries)
         action = jnp.where(symbol == VOID, STUCK, action)
         written, move = effect(symbol, action - FIRST_OWN)
         origin = number * action.size
@@ -145,7 +145,7 @@ def _tables(world: TapeWorld, programs: Programs) -> tuple[Array, int]:
         tables = lax.dynamic_update_slice(tables, plain.ravel(), (origin + len(tables) // 2,))
         return lax.dynamic_update_slice(tables, _join(plain, origin, symbol).ravel(), (origin,))
 
-    shape = jax.eval_shape(lambda: kernel.at(programs, 0).lower(_symbols(world))).entries.shape
+    shape = jax.eval_shape(lambda: kernel.at(programs, 0).lower(world, _symbols(world))).entries.shape
     entries = shape[0] * shape[1]
     blank = jnp.zeros(2 * _padded((kernel.count(programs) + 1) * entries), jnp.int32)
     halted = _entry(symbol, 0, 0, False, _HALTED)

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple, Protocol, Self
 
 import jax
@@ -10,28 +11,27 @@ import numpy as np
 from jax import Array
 
 from jaxevo import dice, kernel
-from jaxevo.checks import InputError, numbered_lines, one_of
+from jaxevo.checks import InputError, at_line, numbered_lines, one_of, prefixed
 from jaxevo.task import Task
-from jaxevo.worlds.base import World
 
-KINDS = ("fsa",)  # Each is a module here, with `parse(lines, world)`.
+KINDS = ("fsa", "sda")  # Each is a module here, with `parse(lines, world)`.
 
 Programs = Any  # A population: `Program`s of one kind, stacked along a leading axis.
 
 
 class Program(Protocol):
-    """One program, as a pytree of fixed-shape arrays whose padding is all zeros."""
+    """One program, as a pytree of fixed-shape arrays whose padding is all zeros.
+
+    A kind that acts on a `World` also has `lower(world, readings)`, which gives the machine that is run.
+    """
 
     def size(self) -> Array:
         """int32[]; among programs of equal loss, the smaller is better."""
 
-    def lower(self, values: np.ndarray) -> Any:
-        """The machine that the interpreter runs, for the readings `values: int32[readings, registers]`."""
+    def trim(self, world: Any, cases: Any) -> Self:
+        """The same actions and steps, without what cannot run. Only an SDA needs the cases, for their length."""
 
-    def trim(self, world: World) -> Self:
-        """The same actions and steps, without what cannot run."""
-
-    def text(self, world: World) -> str:
+    def text(self, world: Any) -> str:
         """The text form. Not for use under `jit`."""
 
 
@@ -41,7 +41,14 @@ class Genome(NamedTuple):
     random: Callable[[Array], Program]
     mutate: Callable[[Array, Any], Program]
     cross: Callable[[Array, Any, Any], tuple[Program, Program]]
-    simplify: Callable[[Array, Any], Program]  # A change that tends to leave a program that trims smaller.
+    # The rest are optional, and serve the searches that can use them.
+    check: Callable[[Programs], None] | None = None  # Refuses given programs that fit the arrays but not the bounds.
+    simplify: Callable[[Array, Any], Program] | None = None  # A change that tends to leave less after trimming.
+    tighten: Callable[[Array, Any], Program] | None = None  # From a trimmed program, one with a state less.
+    renew: Callable[[Array, Any], Program] | None = None  # As `random`, but keeping what is frozen in a program.
+    mutate_at: Callable[[Array, Any, Array], Program] | None = None  # Aimed at the focus of the task's `Guide`.
+    mutate_by: Callable[[Array, Any, Array], Program] | None = None  # With the counts (m_t, m_r) given.
+    strength: tuple[int, int] = (2, 2)  # Those counts, at first.
 
 
 def blank(genome: Genome) -> Any:
@@ -50,19 +57,44 @@ def blank(genome: Genome) -> Any:
     return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), one)
 
 
+def renewed(genome: Genome, seed: Array, programs: Programs) -> Programs:
+    """A random program in place of each."""
+    renew = genome.renew or (lambda seed, _: genome.random(seed))
+    return kernel.spread_each(lambda item: renew(*item), (dice.many(seed, kernel.count(programs)), programs))
+
+
 def parse(texts: Sequence[str], task: Task) -> Programs:
     """A population from programs of one kind in text form, in arrays sized to fit the largest."""
     if isinstance(texts, str) or not texts:
         raise InputError("parse takes a list of one or more programs, each a string")
     programs = []
     for number, text in enumerate(texts, 1):
-        try:
-            programs.append(_parse_one(text, task.world))
+        with prefixed(f"program {number}: " * (len(texts) > 1)):
+            lines = numbered_lines(text)
+            programs.append(kind_of(lines).parse(lines, task.world))
             if type(programs[-1]) is not type(programs[0]):
                 raise InputError("it is of another kind than the first, but a population has one kind")
-        except InputError as error:
-            raise InputError(f"program {number}: {error}" if len(texts) > 1 else str(error)) from None
     return jax.device_put(jax.tree.map(_stack_padded, *programs))
+
+
+def fitted(programs: Programs, genome: Genome) -> Programs:
+    """A population in NumPy arrays of a genome's shape, to be bred by it."""
+    model = blank(genome)
+    if type(programs) is not type(model):
+        raise InputError("it is of another kind than the genome; set genome= to its first word")
+
+    def fit(leaf: Array, like: np.ndarray) -> np.ndarray:
+        inside = np.asarray(leaf)[(slice(None), *map(slice, like.shape))]
+        if np.count_nonzero(inside) != np.count_nonzero(leaf):
+            raise InputError("it is larger than the genome's bounds; raise genome.states, transitions or nodes")
+        return np.pad(
+            inside, [(0, 0), *((0, want - have) for want, have in zip(like.shape, inside.shape[1:], strict=True))]
+        )
+
+    programs = jax.tree.map(fit, programs, model)
+    if genome.check:
+        genome.check(programs)
+    return programs
 
 
 def texts(programs: Programs, task: Task) -> list[str]:
@@ -87,17 +119,15 @@ def fingerprints(items: Any) -> Array:
     return kernel.each(one, [leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(items)])
 
 
-def _parse_one(text: str, world: World) -> Program:
-    lines = numbered_lines(text)
+def kind_of(lines: list[tuple[int, str]]) -> ModuleType:
+    """The module of the kind that a program's numbered lines name."""
     if not lines:
         raise InputError(f"the program is empty; its first word must name its kind: {', '.join(KINDS)}")
     number, header = lines[0]
     kind = header.split()[0].lower()
-    try:
+    with at_line(number):
         one_of("kind of program", kind, KINDS)
-    except InputError as error:
-        raise InputError(f"line {number}: {error}") from None
-    return importlib.import_module(f"jaxevo.genomes.{kind}").parse(lines, world)
+    return importlib.import_module(f"jaxevo.genomes.{kind}")
 
 
 def _stack_padded(*arrays: np.ndarray) -> np.ndarray:

@@ -9,17 +9,16 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo import kernel
-from jaxevo.checks import InputError, quoted
-from jaxevo.genomes.syntax import condition_text, holds, parse_action, parse_condition
+from jaxevo.checks import InputError, at_line, quoted
+from jaxevo.genomes.states import States
+from jaxevo.genomes.syntax import acting, condition_text, holds, parse_action, parse_condition
 from jaxevo.genomes.table import STUCK, Table, pack
 from jaxevo.worlds.base import DONE, World, action_names, readings
 
 REGISTER, RELATION, CONSTANT, TARGET, ACTION = range(5)  # The fields of a transition.
 FIELDS = 5
-MAX_STATES, MAX_TRANSITIONS = 4096, 256
 _SPELLED_OUT = 16  # Lists up to this length are lowered without a loop over them, in one pass of vector code.
 
-_STATE = re.compile(r"state\s*(\d{1,9})\s*:?", re.IGNORECASE | re.ASCII)
 _TRANSITION = re.compile(r"(\d{1,9})\s+(\S+)", re.ASCII)
 
 
@@ -31,7 +30,7 @@ class FSA(NamedTuple):
     def size(self) -> Array:
         return self.counts.sum()
 
-    def lower(self, values: np.ndarray) -> Table:
+    def lower(self, world: World, values: np.ndarray) -> Table:
         @jax.jit
         def overwrite(entries: Array, slot: Array) -> Array:
             return jnp.where(_fires(slot, values), pack(slot[:, TARGET, None], slot[:, ACTION, None]), entries)
@@ -45,7 +44,7 @@ class FSA(NamedTuple):
             entries = overwrite(entries, lax.index_in_dim(self.transitions, slot, 1, keepdims=False))
         return Table(entries)
 
-    def trim(self, world: World) -> "FSA":
+    def trim(self, world: World, cases: object = None) -> "FSA":
         """Drop shadowed transitions and unreachable states, and number the states in the order they are met."""
         rows, counts = _drop_shadowed(self.transitions, world)
         order, states = _breadth_first(rows, counts)
@@ -82,52 +81,31 @@ def positions(flags: Array, size: int) -> Array:
 
 def parse(lines: list[tuple[int, str]], world: World) -> FSA:
     """An automaton in NumPy arrays from the numbered lines of its text."""
-    rows: dict[int, list[tuple[int, list[int]]]] = {}
-    for index, (number, line) in enumerate(lines):
-        try:
-            if index == 0 and line.lower() != "fsa":
-                raise InputError("'fsa' must stand alone on its line")
-            if index > 0:
-                _add_line(rows, number, line, world)
-        except InputError as error:
-            raise InputError(f"line {number}: {error}") from None
-    if 1 not in rows:
-        raise InputError(f"line {lines[0][0]}: this automaton has no 'state 1', where a run starts")
-    return _to_arrays(rows)
+    states = States()
+    with at_line(lines[0][0]):
+        acting(world)
+        if len(lines[0][1].split()) > 1:
+            raise InputError("the kind of program must stand alone on its line")
+    for number, line in lines[1:]:
+        with at_line(number):
+            if not states.declare(line):
+                states.add(number, *_parse_transition(line, world))
+    rows = states.resolved(lines[0][0])
+    # Sizes are rounded up, so that similar programs share a compilation.
+    shape = [-(-max(size, 1) // 4) * 4 for size in (len(rows), max(map(len, rows)))]
+    transitions, counts = np.zeros((*shape, FIELDS), np.int16), np.zeros(shape[0], np.int32)
+    for state, row in enumerate(rows):
+        counts[state] = len(row)
+        for slot, (target, (condition, action)) in enumerate(row):
+            transitions[state, slot] = *condition, target, action
+    return FSA(transitions, counts, np.int32(len(rows)))  # type: ignore[arg-type]
 
 
-def _add_line(rows: dict[int, list[tuple[int, list[int]]]], number: int, line: str, world: World) -> None:
-    if match := _STATE.fullmatch(line):
-        label = int(match[1])
-        if label in rows or label == 0:
-            raise InputError(f"state {label} is declared twice" if label else "states count from 1")
-        if len(rows) == MAX_STATES:
-            raise InputError(f"more states than the limit of {MAX_STATES}")
-        rows[label] = []
-        return
+def _parse_transition(line: str, world: World) -> tuple[int, tuple]:
     condition, _, rest = line.partition("->")
     if not (match := _TRANSITION.fullmatch(rest.strip())):
         raise InputError(f"cannot read {quoted(line)}; write 'state 1', or a transition such as 'R1 == 0 -> 1 nop'")
-    if not rows:
-        raise InputError("a transition before the first state; begin with 'state 1'")
-    row = rows[next(reversed(rows))]
-    if len(row) == MAX_TRANSITIONS:
-        raise InputError(f"more transitions in one state than the limit of {MAX_TRANSITIONS}")
-    row.append((number, [*parse_condition(condition.strip(), world), int(match[1]), parse_action(match[2], world)]))
-
-
-def _to_arrays(rows: dict[int, list[tuple[int, list[int]]]]) -> FSA:
-    states = {label: state for state, label in enumerate(sorted(rows))}
-    # Sizes are rounded up, so that similar programs share a compilation.
-    shape = [-(-max(size, 1) // 4) * 4 for size in (len(rows), max(map(len, rows.values())))]
-    transitions, counts = np.zeros((*shape, FIELDS), np.int16), np.zeros(shape[0], np.int32)
-    for label, row in rows.items():
-        counts[states[label]] = len(row)
-        for slot, (number, (*condition, target, action)) in enumerate(row):
-            if target not in states:
-                raise InputError(f"line {number}: the target {target} is not declared; add 'state {target}'")
-            transitions[states[label], slot] = *condition, states[target], action
-    return FSA(transitions, counts, np.int32(len(rows)))  # type: ignore[arg-type]
+    return int(match[1]), (parse_condition(condition.strip(), world), parse_action(match[2], world))
 
 
 def _fires(slot: Array, values: np.ndarray) -> Array:

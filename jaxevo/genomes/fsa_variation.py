@@ -12,7 +12,8 @@ from jax import Array, lax
 from jaxevo import dice, kernel
 from jaxevo.checks import weights_of, within
 from jaxevo.genomes.base import Genome
-from jaxevo.genomes.fsa import ACTION, FIELDS, FSA, MAX_TRANSITIONS, TARGET, positions, tidy, with_targets
+from jaxevo.genomes.fsa import ACTION, FIELDS, FSA, TARGET, positions, tidy, with_targets
+from jaxevo.genomes.states import MAX_TRANSITIONS
 from jaxevo.genomes.syntax import Syntax, syntax
 from jaxevo.task import Task
 
@@ -153,14 +154,14 @@ def shuffle_state(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
 
 def exchange_states(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
     """What led to one state now leads to another, and the reverse."""
-    one, other = _two_states(seed, program)
+    one, other = dice.two_below(seed, program.states)
     targets = program.transitions[..., TARGET]
     return _retarget(program, jnp.where(targets == one, other, jnp.where(targets == other, one, targets)))
 
 
 def merge_states(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
     """What led to one state now leads to another. Only shrinking uses this."""
-    one, other = _two_states(seed, program)
+    one, other = dice.two_below(seed, program.states)
     targets = program.transitions[..., TARGET]
     return _retarget(program, jnp.where(targets == one, other, targets))
 
@@ -260,12 +261,6 @@ def _random_place(seed: Array, program: FSA) -> tuple[Array, Array]:
     number = dice.below(seed, ends[-1])
     state = jnp.minimum((ends <= number).sum(), states[-1])
     return state, number - kernel.at(ends - program.counts, state)
-
-
-def _two_states(seed: Array, program: FSA) -> tuple[Array, Array]:
-    for_one, for_other = dice.split(seed, 2)
-    one, other = dice.below(for_one, program.states), dice.below(for_other, program.states - 1)
-    return one, other + (other >= one)
 
 
 def _ranks(seed: Array, members: Array) -> Array:

@@ -51,9 +51,15 @@ class Syntax(NamedTuple):
         return self._replace(relation_weights=[*self.relation_weights[:-1], sum(self.relation_weights)])
 
 
+def acting(world: object) -> World:
+    if not isinstance(world, World):
+        raise InputError("this task scores a string, which only an sda writes; it has no registers or actions")
+    return world
+
+
 def syntax(world: World, relation_weights: Mapping[str, float], action_weights: Mapping[str, float]) -> Syntax:
     return Syntax(
-        world,
+        acting(world),
         weights_of("genome.relation_weights", relation_weights, RELATIONS),
         weights_of("genome.action_weights", action_weights, action_names(world)),
     )

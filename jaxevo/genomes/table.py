@@ -15,8 +15,12 @@ class Table(NamedTuple):
 
     entries: Array  # int32[states, readings]: the action in the upper half, the next state in the lower
 
+    def start(self, case: Array) -> Array:
+        """The control, all that the machine remembers, at the start of the case with this number."""
+        return jnp.int32(0)
+
     def decide(self, state: Array, reading: Array) -> tuple[Array, Array]:
-        """The next state and the action."""
+        """The next control and the action."""
         return unpack(kernel.at(self.entries, state, reading))
 
 

@@ -28,8 +28,8 @@ def save(path: Path, state: Any, record: dict[str, Any]) -> None:
     folder.replace(path, archive.getvalue())
 
 
-def load(path: Path, like: Any) -> tuple[Any, dict[str, Any]]:
-    """The state, which must have the structure and shapes of `like`, and the record."""
+def load(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays by name, and the record."""
     try:
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
@@ -38,11 +38,16 @@ def load(path: Path, like: Any) -> tuple[Any, dict[str, Any]]:
         raise InputError(f"{path} is damaged; move it away, and resume to redo that run from its start") from None
     if record.pop("format_version") > FORMAT_VERSION:
         raise InputError(f"{path} was written by a later version of jaxevo; upgrade to resume it")
+    return arrays, record
+
+
+def shaped(path: Path, arrays: dict[str, np.ndarray], like: Any) -> Any:
+    """The arrays as a pytree, which must have the structure and shapes of `like`."""
     wanted = _named(like)
     for name, leaf in wanted.items():
         if name not in arrays or (arrays[name].shape, arrays[name].dtype) != (leaf.shape, leaf.dtype):
             raise InputError(f"{path} does not fit the settings in {folder.CONFIG} (at {name}); were they edited?")
-    return jax.tree.structure(like).unflatten([arrays[name] for name in wanted]), record
+    return jax.tree.structure(like).unflatten([arrays[name] for name in wanted])
 
 
 def _named(tree: Any) -> dict[str, Any]:

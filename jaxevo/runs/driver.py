@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from jaxevo.config import Config
 from jaxevo.runs import folder, results
-from jaxevo.runs.engine import Engine
+from jaxevo.runs.plan import Plan
 from jaxevo.runs.results import Result, RunResult
 from jaxevo.runs.run import Run
 from jaxevo.task import Task
@@ -21,19 +21,19 @@ from jaxevo.task import Task
 
 def search(config: Config, task: Task | None, path: Path | None, progress: bool) -> Result:
     """Take every run to its end, from its checkpoint if it has one. On any exception, checkpoint first."""
-    engine = Engine(config, task)
-    waiting, stop = deque(range(config["runs"])), threading.Event()
+    plan = Plan(config, task)
+    engine = plan.engines[-1]
+    waiting, stop = deque(range(engine.runs)), threading.Event()
     finished: dict[int, RunResult] = {}
-    with Bar(config, progress) as bar, ThreadPoolExecutor(engine.workers) as pool:
-        engine.compile()
+    with Bar(config, engine.runs, progress) as bar, ThreadPoolExecutor(engine.workers) as pool:
+        for stage in plan.engines:
+            stage.compile()
         try:
-            for worker in [
-                pool.submit(_work, engine, waiting, finished, path, stop, bar) for _ in range(engine.workers)
-            ]:
+            for worker in [pool.submit(_work, plan, waiting, finished, path, stop, bar) for _ in range(engine.workers)]:
                 worker.result()
         finally:
             stop.set()
-    result = Result([finished[number] for number in range(config["runs"])], path)
+    result = Result([finished[number] for number in range(engine.runs)], path)
     if path:
         device = jax.local_devices()[0]
         folder.replace(path / folder.BEST, result.best.encode())
@@ -42,20 +42,21 @@ def search(config: Config, task: Task | None, path: Path | None, progress: bool)
 
 
 def _work(
-    engine: Engine, waiting: deque, finished: dict[int, RunResult], path: Path | None, stop: threading.Event, bar: "Bar"
+    plan: Plan, waiting: deque, finished: dict[int, RunResult], path: Path | None, stop: threading.Event, bar: "Bar"
 ) -> None:
     """Advance a batch of runs; one that ends gives its place to one that waits, and costs nothing more."""
     live: list[Run] = []
     try:
         while not stop.is_set():
-            while len(live) < engine.width and (number := _next(waiting)) is not None:
-                live.append(Run(engine, number, path))
-            if going := [run for run in live if not run.result]:
-                blocks, seconds = engine.advance([run.order() for run in going])
-                for run, block in zip(going, blocks, strict=True):
-                    run.take(block, seconds)
-            elif not live:
+            while len(live) < min(engine.width for engine in plan.engines) and (number := _next(waiting)) is not None:
+                live.append(Run(plan, number, path))
+            if not live:
                 return
+            for engine in plan.engines:
+                if going := [run for run in live if run.engine is engine and not run.result]:
+                    blocks, seconds = engine.advance([run.order() for run in going])
+                    for run, block in zip(going, blocks, strict=True):
+                        run.take(block, seconds)
             for run in live:
                 bar.show(run)
             finished |= {run.number: run.result for run in live if run.result}
@@ -77,9 +78,9 @@ def _next(waiting: deque) -> int | None:
 class Bar(tqdm):
     """Progress on standard error: the generations of a single run, or else the runs that have ended."""
 
-    def __init__(self, config: Config, shown: bool) -> None:
-        self._single, self._solved = config["runs"] == 1, 0
-        total, unit = (config["generations"], "generation") if self._single else (config["runs"], "run")
+    def __init__(self, config: Config, runs: int, shown: bool) -> None:
+        self._single, self._solved = runs == 1, 0
+        total, unit = (config["generations"], "generation") if self._single else (runs, "run")
         super().__init__(desc=config["task"]["name"], total=total, unit=unit, disable=not shown, postfix="compiling")
 
     def show(self, run: Run) -> None:

@@ -45,7 +45,7 @@ def evolve(
     settings = settings if own or task is None else {"task": task} | settings
     if resume is not None:
         return resumed(Path(resume), settings | ({} if out is None else {"out": out}), search)
-    config = configs.compose(settings | ({"task": configs.OWN_TASK} if own else {}))
+    config = configs.compose(settings | {"task": configs.OWN_TASK}, own.search) if own else configs.compose(settings)
     return search(config, None) if out is None else started(Path(out), config, search)
 
 
@@ -57,6 +57,7 @@ def started(path: Path, config: Config, search: Search) -> Result:
 def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
     """Go on with the search in `path`. Settings may repeat its own, or raise `generations` or `runs`."""
     saved = configs.compose(folder.saved_settings(path))
+    settings = {key: value for key, value in settings.items() if key != "experiment"}  # Its values are saved.
     for key in ("out", *configs.GROUPS):
         if key in settings and (str(path) if key == "out" else saved[key]["name"]) != str(settings[key]):
             raise InputError(_unchangeable(key))

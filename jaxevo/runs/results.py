@@ -27,10 +27,15 @@ class RunResult:
     generations: int  # Up to the first solution.
     evaluations: int  # Programs that the search asked to have scored, up to then.
     seconds: float
-    score: float | None  # Minus the mean errors on validation; None if that is not finite.
+    score: float | None  # On validation: minus the mean errors, or for `sequence` the matches. None if not finite.
+    loss: float | None  # The mean errors.
     size: int
     program: str
     validation: Validation
+    trained: int | None  # The first generation whose best made no error in training, which the papers call solved.
+    stages: list[int]  # The generation at which each earlier stage ended.
+    problem: str | None  # Which of the task's problems, such as a FASTA record.
+    states: int | None
 
 
 @dataclass(frozen=True)
@@ -40,13 +45,20 @@ class Result:
 
     @property
     def best_run(self) -> RunResult:
-        """The run with the highest score; of those, the first with the smallest program."""
-        return min(self.runs, key=lambda run: (math.inf if run.score is None else -run.score, run.size))
+        """The run with the least loss, and so the highest score; of those, the first with the smallest program."""
+        return min(self.runs, key=lambda run: (math.inf if run.loss is None else run.loss, run.size))
 
     @property
     def best(self) -> str:
         """The best program of all runs, as text."""
         return self.best_run.program
+
+    def by_problem(self) -> "dict[str | None, Result]":
+        """The runs of each problem, for a task that has several."""
+        problems: dict[str | None, Result] = {}
+        for run in self.runs:
+            problems.setdefault(run.problem, Result([], self.folder)).runs.append(run)
+        return problems
 
     @property
     def solved(self) -> bool:

@@ -2,25 +2,28 @@
 
 import math
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxevo.checks import InputError
-from jaxevo.runs import checkpoint, events, folder
-from jaxevo.runs.engine import Block, Engine, Order
+from jaxevo.checks import MAX_INT32, InputError
+from jaxevo.evaluation.population import draws
+from jaxevo.runs import checkpoint, events, folder, judge
+from jaxevo.runs.engine import Engine, Order
+from jaxevo.runs.judge import Tested
+from jaxevo.runs.plan import Plan, moved_one
 from jaxevo.runs.results import RunResult, Validation, run_from
-from jaxevo.search import shrinking
-from jaxevo.search.base import ORIGINS
-from jaxevo.search.loop import BLOCK, Measures
+from jaxevo.search.base import Seeds
+from jaxevo.search.loop import BLOCK, Block
 from jaxevo.search.ranking import ALL_NAN
 from jaxevo.search.validation import Verdict
 
 _BLOCK_SECONDS = 0.25  # How long a call should take, so that progress shows and a signal is answered.
-_LONGEST_WAIT = 8  # Generations between validations of programs that keep failing them.
+_LONGEST_WAIT = 8  # Generations between validations of flawless programs that keep failing them.
+_FIRST_CHECK, _CHECKS = 100, 25  # From this generation, and this often, the best is validated even with errors.
 
 
 @dataclass
@@ -29,134 +32,167 @@ class Tally:
 
     evaluations: int = 0
     seconds: float = 0.0
-    attempts: int = 0  # Validations that failed.
+    attempts: int = 0  # Validations so far.
     eager_from: int = 0  # The first generation whose flawless best is validated.
+    trained: int | None = None  # The first generation of the last stage whose best was flawless.
+    solved: tuple[int, int] | None = None  # Generations and evaluations up to this stage's first solution.
+    stages: list[int] = field(default_factory=list)  # The generation at which each earlier stage ended.
 
 
 class Run:
-    def __init__(self, engine: Engine, number: int, path: Path | None) -> None:
-        self.engine, self.number, self.limit = engine, number, engine.config["generations"]
+    def __init__(self, plan: Plan, number: int, path: Path | None) -> None:
+        self.plan, self.number, self.limit = plan, number, plan.engines[-1].config["generations"]
         self.result: RunResult | None = None
-        self._checkpoint = path and checkpoint.path_of(path, number)
+        self._tally, self._checkpoint = Tally(), path and checkpoint.path_of(path, number)
+        self._champion: Tested | None = None  # The program of this stage that did best on validation.
         if self._checkpoint and self._checkpoint.exists():
-            self._progress, record = checkpoint.load(self._checkpoint, engine.shapes)
-            self._tally = Tally(**record["tally"])
-            self.result = record["result"] and run_from(record["result"])
+            self._restore(self._checkpoint)
         else:
-            self._progress, self._tally = engine.start(number), Tally()
+            self._progress = self.engine.start(number, plan.initial, 0)
         self.generation, self.loss = int(self._progress.generation), float(self._progress.best_fitness.loss)
-        if self.result and not self.result.solved and self.generation < self.limit:
+        open_ended = self.result and (not self.result.solved or self.engine.task.minimize)
+        if open_ended and self.generation < self.limit and not self._progress.finished:
             self.result = None  # It has been given more generations.
         self._log = path and not self.result and events.EventLog(path / folder.EVENTS / folder.run_name(number))
         self._stride, self._saved, self._shown = 1, time.monotonic(), ""
 
+    @property
+    def engine(self) -> Engine:
+        return self.plan.engines[len(self._tally.stages)]
+
     def order(self) -> Order:
-        until = min(self.generation + self._stride, self.limit)
-        return np.int32(self.number), self._progress, np.int32(until), np.int32(self._tally.eager_from)
+        until = min(self.generation + self._stride, self.limit, self._next_check(), self._stage_end())
+        return Order(np.int32(self.number), self._progress, np.int32(until), np.int32(self._tally.eager_from))
 
     def take(self, block: Block, seconds: float) -> None:
         """Take in the generations that `order` asked for, which took `seconds`."""
-        began, before, self._progress = time.monotonic(), self.generation, block[0]
-        best, fitness, generation, measures, losses = jax.device_get(
-            (block[0].best, block[0].best_fitness, block[0].generation, *block[1:])
-        )
-        self.generation, self.loss = int(generation), float(fitness.loss)
-        done = self.generation - before
-        measures = jax.tree.map(lambda column: column[:done], measures)
-        if np.isnan(measures.best_loss).any():
+        began, before, due, engine = time.monotonic(), self.generation, self._next_check(), self.engine
+        self._progress = block.progress
+        block = jax.device_get(block._replace(progress=block.progress._replace(algorithm=None)))
+        self.generation, self.loss = int(block.progress.generation), float(block.progress.best_fitness.loss)
+        done, best = self.generation - before, block.progress.best
+        if np.isnan(block.measures["fitness/best"][:done]).any():
             raise InputError(ALL_NAN)
+        evaluations = int(block.evaluations.sum(dtype=np.int64))
         self._stride = max(1, min(BLOCK, int(_BLOCK_SECONDS * done / seconds)))
-        self._tally.evaluations += int(measures.evaluations.sum(dtype=np.int64))
-        ending = self._judge(best)
+        self._tally.evaluations += evaluations
+        extras = self._judge(best, due)
+        final = self._conclude() if self._is_over() else None
         self._tally.seconds += seconds + time.monotonic() - began
-        if ending:
-            self.result = self._result(*ending)
+        self.result = final and self._result(final)
         if self._log and done:
-            self._log.write(
-                before + 1, _columns(measures, seconds), self._extras(ending[0] if ending else best, measures, losses)
-            )
-        if ending or time.monotonic() - self._saved >= self.engine.config["checkpoint_seconds"]:
+            columns = {tag: column[:done].tolist() for tag, column in block.measures.items()}
+            columns["speed/evaluations_per_second"] = [evaluations / seconds] * done
+            self._log.write(before + 1, columns, extras + self._pictures(engine, best, block.scores))
+        if self.result or time.monotonic() - self._saved >= engine.config["checkpoint_seconds"]:
             self.save()
 
     def save(self) -> None:
         if self._checkpoint:
-            record = {"tally": asdict(self._tally), "result": self.result and asdict(self.result)}
-            checkpoint.save(self._checkpoint, self._progress, record)
+            program, verdict = self._champion or (self.engine.blank, None)
+            record = {"tally": asdict(self._tally), "verdict": verdict, "inputs": self.engine.inputs}
+            record["result"] = self.result and asdict(self.result)
+            checkpoint.save(self._checkpoint, {"progress": self._progress, "champion": program}, record)
         self._saved = time.monotonic()
 
-    def _judge(self, best: Any) -> tuple[Any, Verdict] | None:
-        """If the run is over, the program to show and its verdict."""
-        engine, tally = self.engine, self._tally
-        if self.loss <= 0 and self.generation >= tally.eager_from:
-            verdict = engine.validate(self.number, tally.attempts, best)
-            if not verdict.failed:
-                return self._shrink(best, verdict)
+    def _restore(self, path: Path) -> None:
+        arrays, record = checkpoint.load(path)
+        self._tally, self.result = Tally(**record["tally"]), record["result"] and run_from(record["result"])
+        if len(self._tally.stages) >= len(self.plan.engines) or record["inputs"] != self.engine.inputs:
+            raise InputError(f"the stages or the task's file have changed since {path} was written")
+        state = checkpoint.shaped(path, arrays, {"progress": self.engine.shapes, "champion": self.engine.blank})
+        self._progress = state["progress"]
+        self._champion = record["verdict"] and Tested(state["champion"], Verdict(*record["verdict"]))
+
+    def _in_last_stage(self) -> bool:
+        return self.engine is self.plan.engines[-1]
+
+    def _next_check(self) -> int:
+        task = self.engine.task
+        if self._tally.solved or (task.training.fixed and task.validation.fixed and not draws(self.engine.blank)):
+            return MAX_INT32
+        return max(_FIRST_CHECK, (self.generation // _CHECKS + 1) * _CHECKS)
+
+    def _stage_end(self) -> int:
+        if self._in_last_stage() or not self._tally.solved:
+            return MAX_INT32
+        return self._tally.solved[0] + self.engine.config["extra_generations"]
+
+    def _is_over(self) -> bool:
+        solved = self._in_last_stage() and self._tally.solved and not self.engine.task.minimize
+        return bool(solved or self.generation >= self.limit or self._progress.finished)
+
+    def _judge(self, best: Any, due: int) -> list:
+        """Validate the best program if it is time, and go on to what follows a solution. Returns what to log."""
+        tally, logged = self._tally, []
+        flawless = self.engine.task.solvable and self.loss <= 0 and self.generation >= tally.eager_from
+        if flawless and self._in_last_stage():
+            tally.trained = tally.trained or self.generation
+        if flawless or self.generation in (due, self._stage_end()):
+            tested = judge.challenge(self.engine, self.number, tally.attempts, best, self._champion)
             tally.attempts += 1
-            tally.eager_from = self.generation + min(tally.attempts, _LONGEST_WAIT)
-        if self.generation < self.limit:
-            return None
-        verdict = engine.validate(self.number, tally.attempts, best, thorough=True)
-        return (self._trim(best), verdict) if verdict.failed else self._shrink(best, verdict)
+            tally.eager_from = self.generation + min(tally.attempts, _LONGEST_WAIT) * flawless
+            if tested.solved and tested is not self._champion:
+                self._on_solution(tested)
+            else:
+                self._champion = tested
+            logged.append(events.scalar("validation/errors", tested.verdict.errors / tested.verdict.cases))
+        if self.generation == self._stage_end() and self._champion:
+            members = jax.device_get(self.engine.algorithm.members(self._progress.algorithm))
+            solution = self.engine.trim(self.number, self._champion.program)
+            seeds = self.plan.seeds_after(len(tally.stages), members, solution)
+            tally.stages, tally.solved, self._champion = [*tally.stages, self.generation], None, None
+            self._start_again(seeds)
+        return logged
 
-    def _trim(self, program: Any) -> Any:
-        return self.engine.shrink(self.number, 0, program, 0)
+    def _on_solution(self, solution: Tested) -> None:
+        first, engine = not self._tally.solved, self.engine
+        self._tally.solved = self._tally.solved or (self.generation, self._tally.evaluations)
+        if not (self._in_last_stage() and engine.task.minimize):
+            self._champion, self._tally.eager_from = solution, MAX_INT32
+            return
+        solution = solution._replace(program=engine.trim(self.number, solution.program))
+        if first or self._champion is None or solution.program.states < self._champion.program.states:
+            self._champion = solution
+        self._start_again(self.plan.everyone(engine.tighten(self.number, self.generation, self._champion.program)))
+        if self._champion.program.states == 1:
+            self._progress = self._progress._replace(finished=np.True_)
 
-    def _shrink(self, solution: Any, verdict: Verdict) -> tuple[Any, Verdict]:
-        """The smallest program found that passes a validation of its own."""
-        engine, patience = self.engine, self.engine.config["shrink"]
-        walker = solution = self._trim(solution)
-        turn = idle = 0
-        while patience and idle <= patience:
-            turn, polish = turn + 1, idle == patience  # The last round; every other one shrinks or counts as idle.
-            walker = engine.shrink(
-                self.number, turn, solution if polish else walker, shrinking.GENERATIONS * (4 if polish else 1), polish
-            )
-            idle += 1
-            if polish or _size(walker) < _size(solution):
-                if (found := engine.validate(self.number, self._tally.attempts + turn, walker)).failed:
-                    walker = solution
-                else:
-                    solution, verdict, idle = walker, found, idle * polish
-        return solution, verdict
+    def _start_again(self, seeds: Seeds) -> None:
+        self._progress, self._tally.eager_from = self.engine.start(self.number, seeds, self.generation), 0
 
-    def _result(self, program: Any, verdict: Verdict) -> RunResult:
-        task, loss = self.engine.task, float(verdict.errors) / int(verdict.cases)
+    def _conclude(self) -> Tested:
+        """The program to show, on the task itself. This changes no state, so an unsolved run can be extended."""
+        engine, attempt, champion = self.plan.engines[-1], self._tally.attempts, self._champion
+        if not (self._in_last_stage() and self._tally.solved and champion):
+            best = moved_one(self.plan, jax.device_get(self._progress.best), self.engine, engine)
+            champion = judge.challenge(engine, self.number, attempt, best, champion if self._in_last_stage() else None)
+        return (judge.shrunk if champion.solved else judge.reported)(engine, self.number, attempt + 1, champion)
+
+    def _result(self, final: Tested) -> RunResult:
+        task, tally, (cases, failed, errors, full_score) = self.plan.engines[-1].task, self._tally, final.verdict
+        effort = (self._in_last_stage() and tally.solved) or (self.generation, tally.evaluations)
+        finite = math.isfinite(errors)
         return RunResult(
-            solved=not verdict.failed,
-            generations=self.generation,
-            evaluations=self._tally.evaluations,
-            seconds=round(self._tally.seconds, 3),
-            score=0 - loss if math.isfinite(loss) else None,
-            size=_size(program),
-            program=program.text(task.world),
-            validation=Validation(int(verdict.cases), int(verdict.failed), task.validation.fixed),
+            solved=final.solved,
+            generations=effort[0],
+            evaluations=effort[1],
+            seconds=round(tally.seconds, 3),
+            score=float((full_score - errors) / cases) if finite else None,
+            loss=float(errors / cases) if finite else None,
+            size=judge.size_of(final.program),
+            program=final.program.text(task.world),
+            validation=Validation(int(cases), int(failed), task.validation.fixed),
+            trained=tally.trained,
+            stages=tally.stages,
+            problem=task.problems[self.number % len(task.problems)] if task.problems else None,
+            states=int(final.program.states) if hasattr(final.program, "states") else None,
         )
 
-    def _extras(self, best: Any, measures: Measures, losses: np.ndarray) -> list:
-        extras = [events.histogram("fitness/population", -losses)]
-        if (text := (best if self.result else self._trim(best)).text(self.engine.task.world)) != self._shown:
+    def _pictures(self, engine: Engine, best: Any, scores: np.ndarray) -> list:
+        pictures = [events.histogram("fitness/population", scores)]
+        text = self.result.program if self.result else engine.trim(self.number, best).text(engine.task.world)
+        if text != self._shown:
             self._shown = text
-            extras.append(events.text("best/program", text))
-        if self.result:
-            extras.append(events.scalar("validation/failed_cases", self.result.validation.failed))
-        return extras
-
-
-def _size(program: Any) -> int:
-    return int(program.size())
-
-
-def _columns(measures: Measures, seconds: float) -> dict[str, list[float]]:
-    columns = {
-        "fitness/best": 0 - measures.best_loss,
-        "fitness/mean": 0 - measures.mean_loss,
-        "fitness/spread": measures.spread,
-        "size/best": measures.best_size,
-        "size/mean": measures.mean_size,
-        "best/steps": measures.best_steps,
-        "best/origin": measures.origin,
-        "diversity/genomes": measures.genomes,
-        "diversity/behaviours": measures.behaviours,
-        "speed/evaluations_per_second": np.full(len(measures.origin), measures.evaluations.sum(dtype=float) / seconds),
-    }
-    return {tag: np.asarray(column).tolist() for tag, column in columns.items()}
+            pictures.append(events.text("best/program", text))
+        return pictures

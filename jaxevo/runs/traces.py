@@ -24,24 +24,26 @@ _KEPT = 512  # Modules, of about 200 kB each.
 
 
 def traced(function: Callable, arguments: Any, results: Any, identity: Any | None) -> Callable:
-    """`function`, for arguments shaped like these, from the cache if it can be. `results` has their structure.
+    """`function`, for arguments shaped like these, from the cache if it can be.
+
+    `results` is a pytree above the results: each of its leaves stands for an array, or for a dict of them.
 
     `identity` is JSON that, with the source of jaxevo, determines the function; None if nothing does.
     """
     directory = jax.config.jax_compilation_cache_dir
     if identity is None or not directory or not jax.config.jax_enable_compilation_cache:
         return function
-    leaves, structure = jax.tree.flatten(arguments)
+    (leaves, structure), outline = jax.tree.flatten(arguments), jax.tree.structure(results)
     shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
     described = json.dumps([identity, str(shapes), _environment()], sort_keys=True)
     path = Path(directory, "traces", hashlib.sha256(described.encode()).hexdigest())
     if (module := _load(path)) is None:
-        flat = jax.jit(lambda *leaves: jax.tree.leaves(function(*structure.unflatten(leaves))))
+        flat = jax.jit(lambda *leaves: outline.flatten_up_to(function(*structure.unflatten(leaves))))
         module = jax.export.export(flat)(*shapes).serialize()
         _keep(path, module)
     # Always through the stored form, so that the first start and the second compile the same module.
     call = jax.export.deserialize(module).call
-    return lambda *arguments: jax.tree.structure(results).unflatten(call(*jax.tree.leaves(arguments)))
+    return lambda *arguments: outline.unflatten(call(*jax.tree.leaves(arguments)))
 
 
 def file_digests(settings: dict[str, Any]) -> list[str]:
@@ -68,6 +70,7 @@ def _keep(path: Path, module: bytearray) -> None:
 @cache
 def _environment() -> str:
     digest = hashlib.sha256(f"{jax.__version__} {jaxlib.__version__} {jax.default_backend()}".encode())
+    digest.update(f"{jax.config.jax_default_prng_impl} {jax.config.jax_enable_x64}".encode())
     digest.update(str(sorted(item for item in os.environ.items() if item[0].startswith("JAX_"))).encode())
     for package in ("jaxevo", "jaxevo.tasks"):
         for file in sorted(Path(str(resources.files(package))).rglob("*")):

@@ -1,23 +1,25 @@
 """The contract of an algorithm."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
+import jax.numpy as jnp
 from jax import Array
 
-from jaxevo.evaluation.population import Outcome
-from jaxevo.genomes.base import Programs
+from jaxevo import dice, kernel
+from jaxevo.genomes.base import Genome, Programs
 from jaxevo.search.ranking import Fitness
+from jaxevo.search.scoring import Scorer
 
-# What made a program, as an index into this list.
-ORIGINS = ("random", "copy", "mutation", "crossover", "crossover and mutation", "elite")
-RANDOM, COPY, MUTATION, CROSSOVER, BOTH, ELITE = range(len(ORIGINS))
+# What made a program. ELITE is one that was kept from the generation before.
+RANDOM, COPY, ELITE, MUTATION, CROSSOVER, BOTH = range(6)
 
 
-class Scorer(Protocol):
-    """Runs programs on this generation's cases, or on a random share of them that is the same in every call."""
+class Seeds(NamedTuple):
+    """Programs to start from, in the genome's own shape. They are repeated to fill their part of the population."""
 
-    def __call__(self, programs: Programs, share: float = 1.0) -> Outcome: ...
+    programs: Programs
+    members: Array  # int32[], how many members they supply; the rest are random
 
 
 class Report(NamedTuple):
@@ -30,13 +32,34 @@ class Report(NamedTuple):
     best_fitness: Fitness
     origin: Array  # int32[], of the best
     evaluations: Array  # int32[], programs that were asked to be scored
+    notes: dict[str, Array]  # Further scalars to log, by tag.
+    finished: Array | bool = False  # The algorithm's own stop rule has fired.
 
 
 class Algorithm(NamedTuple):
     """Pure functions of a key and a state. `ask` and `tell` let the caller score; `generation` is given a scorer."""
 
-    init: Callable[[Array], Any]  # key -> state
+    init: Callable[..., Any]  # key, seeds=None -> state
     ask: Callable[..., tuple[Programs, Any]]  # key, state -> programs, state
     tell: Callable[..., tuple[Any, Report]]  # key, state, programs, errors, steps=None -> state, report
     generation: Callable[[Array, Any, Scorer], tuple[Any, Report]]
+    members: Callable[[Any], Programs]  # state -> its population
     fresh_cases: bool  # Whether each generation wants new training cases.
+
+
+def origin_of(crossed: Array, mutated: Array) -> Array:
+    return jnp.where(crossed, jnp.where(mutated, BOTH, CROSSOVER), jnp.where(mutated, MUTATION, COPY))
+
+
+def planted(seeds: Seeds, population: int) -> tuple[Programs, Array]:
+    """A population of the seeds, and which of its members are to be kept."""
+    members = jnp.arange(population)
+    return kernel.take(seeds.programs, members % kernel.count(seeds.programs)), members < seeds.members
+
+
+def first_population(genome: Genome, seed: Array, population: int, seeds: Seeds | None) -> Programs:
+    programs = kernel.spread_each(genome.random, dice.many(seed, population))
+    if seeds is None:
+        return programs
+    given, kept = planted(seeds, population)
+    return kernel.choose(kept, given, programs)

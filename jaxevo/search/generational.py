@@ -9,12 +9,13 @@ from jax.typing import ArrayLike
 
 from jaxevo import dice, kernel
 from jaxevo.checks import InputError, one_of, within
-from jaxevo.genomes.base import Genome, Programs, blank, fingerprints
+from jaxevo.genomes.base import Genome, Programs, blank, fingerprints, renewed
 from jaxevo.search import restarts
 from jaxevo.search import selection as selections
-from jaxevo.search.base import BOTH, COPY, CROSSOVER, ELITE, MUTATION, RANDOM, Algorithm, Report, Scorer
+from jaxevo.search.base import COPY, ELITE, RANDOM, Algorithm, Report, Seeds, origin_of, planted
 from jaxevo.search.brooding import best_of_broods
-from jaxevo.search.ranking import beats, best_few, checked_errors, fitness_of
+from jaxevo.search.ranking import beats, best_few, checked_outcome, fitness_of
+from jaxevo.search.scoring import Scorer
 
 NOBODY = -1
 
@@ -73,15 +74,19 @@ def generational(
     elites = min(elites, breeders // 2)
     pairs = -(-(population - elites) // 2)
 
-    def init(key: Array) -> Population:
-        programs = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (population, *leaf.shape)), blank(genome))
-        zero, origins = jnp.int32(0), jnp.full(population, RANDOM, jnp.int32)
+    def init(key: Array, seeds: Seeds | None = None) -> Population:
+        programs, kept = planted(seeds or Seeds(kernel.stack(blank(genome)), jnp.int32(0)), population)
         indices = jnp.zeros(elites, jnp.int32), jnp.zeros((pairs, 2), jnp.int32), jnp.int32(NOBODY)
-        return Population(programs, *indices, restarts.watch(restart), jnp.bool_(True), origins, zero)
+        origins = jnp.where(kept, COPY, RANDOM).astype(jnp.int32)
+        return Population(programs, *indices, restarts.watch(restart), jnp.bool_(True), origins, jnp.int32(0))
 
     def scatter(seed: Array, state: Population) -> Population:
-        programs = kernel.spread_each(genome.random, dice.many(seed, population))
-        return state._replace(programs=programs, origins=jnp.full_like(state.origins, RANDOM), evaluations=jnp.int32(0))
+        """Random programs, but for the seeds at the very start."""
+        kept = (state.origins == COPY) & (state.champion == NOBODY)
+        programs = kernel.choose(kept, state.programs, renewed(genome, seed, state.programs))
+        return state._replace(
+            programs=programs, origins=jnp.where(kept, state.origins, RANDOM), evaluations=jnp.int32(0)
+        )
 
     def mate(item: tuple[Array, Array, Array], programs: Programs) -> Programs:
         seed, parents, crossed = item
@@ -104,7 +109,7 @@ def generational(
         mutated = dice.chance(dice.many(for_mutated, 2 * pairs), mutation)
         times = mutated * dice.between(dice.many(for_times, 2 * pairs), 1, mutations)
         children = kernel.spread_each(vary, (dice.many(for_changes, 2 * pairs), times, children))
-        origins = jnp.where(crossed.repeat(2), jnp.where(mutated, BOTH, CROSSOVER), jnp.where(mutated, MUTATION, COPY))
+        origins = origin_of(crossed.repeat(2), mutated)
         survivors = kernel.take(state.programs, state.elites), jnp.full(elites, ELITE, jnp.int32)
         programs, origins = kernel.first(kernel.join(survivors, (children, origins)), population)
         return state._replace(programs=programs, origins=origins, evaluations=evaluations)
@@ -134,7 +139,14 @@ def generational(
             beats(kernel.at(fitness, population - 1), kernel.at(fitness, leaders[0])), population - 1, leaders[0]
         )
         best = kernel.at((programs, fitness, state.origins), champion)
-        report = Report(programs, errors, fitness, *best, state.evaluations + population)
+        report = Report(
+            programs,
+            errors,
+            fitness,
+            *best,
+            state.evaluations + population,
+            {"generational/restarted": state.fresh & (state.champion != NOBODY)},
+        )
         watch, spent = restarts.observe(state.watch, kernel.at(fitness.loss, leaders[0]))
         plan = leaders[:elites], chosen.reshape(pairs, 2), champion, watch, spent & (restart > 0)
         return Population(programs, *plan, state.origins, state.evaluations), report
@@ -142,13 +154,11 @@ def generational(
     def tell(
         key: Array, state: Population, programs: Programs, errors: ArrayLike, steps: ArrayLike | None = None
     ) -> tuple[Population, Report]:
-        errors = checked_errors(errors, population)
-        steps = jnp.zeros(population) if steps is None else jnp.asarray(steps)
-        return rank(key, state, programs, errors, steps.reshape(population, -1))
+        return rank(key, state, programs, *checked_outcome(errors, steps, population))
 
     def generation(key: Array, state: Population, score: Scorer) -> tuple[Population, Report]:
         for_ask, for_tell = jax.random.split(key)
         programs, state = ask(for_ask, state, score)
         return tell(for_tell, state, programs, *score(programs))
 
-    return Algorithm(jax.jit(init), jax.jit(ask, static_argnums=2), tell, generation, fresh_cases)
+    return Algorithm(jax.jit(init), jax.jit(ask), tell, generation, lambda state: state.programs, fresh_cases)

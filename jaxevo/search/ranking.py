@@ -23,16 +23,18 @@ class Fitness(NamedTuple):
     steps: Array  # float32, the mean over cases
 
 
-def checked_errors(errors: ArrayLike, programs: int) -> Array:
-    """A caller's errors as [programs, cases]; one number a program is one case."""
+def checked_outcome(
+    errors: ArrayLike, steps: ArrayLike | None, programs: int, everyone: bool = True
+) -> tuple[Array, Array]:
+    """A caller's errors and steps as [programs, cases]; one number a program is one case."""
     table = jnp.asarray(errors)
     if table.ndim not in (1, 2) or len(table) != programs or not table.size:
         raise InputError(f"errors have the shape {table.shape}, but must be ({programs},) or ({programs}, cases)")
     table = table.reshape(programs, -1)
     unranked = jnp.isnan(table).any(1).all()
-    if not isinstance(unranked, jax.core.Tracer) and unranked:
+    if everyone and not isinstance(unranked, jax.core.Tracer) and unranked:
         raise InputError(ALL_NAN)
-    return table
+    return table, (jnp.zeros(programs) if steps is None else jnp.asarray(steps)).reshape(programs, -1)
 
 
 def fitness_of(programs: Programs, errors: Array, steps: Array) -> Fitness:

@@ -16,27 +16,34 @@ GENERATIONS, CHILDREN = 16, 128  # Of one round.
 _MOST_CHANGES = 3
 
 
-def shrink(task: Task, genome: Genome, key: Array, program: Any, generations: Array, polish: Array) -> Any:
+def shrink(
+    task: Task, genome: Genome, key: Array, program: Any, generations: Array, polish: Array, problem: Array
+) -> Any:
     """Walk among trimmed programs without an error that are no larger; the result must be validated again.
 
     Random moves between programs of one size cross the plateaus between smaller ones; with `polish`, the moves go
     to fewer steps instead, which removes detours. With no generations it only trims.
     """
-    world = task.world
+    world, simplify = task.world, genome.simplify
+    if simplify is None:
+        cases = task.cases_of(task.training, key, problem)
+        return kernel.native(lambda program, cases: program.trim(world, cases))(program, cases)
 
     def child(item: tuple[Array, Array], parent: Any) -> Any:
         seed, changes = item
-        changed = lax.fori_loop(0, changes, lambda turn, child: genome.simplify(dice.fold(seed, turn), child), parent)
-        return changed.trim(world)
+        changed = lax.fori_loop(0, changes, lambda turn, child: simplify(dice.fold(seed, turn), child), parent)
+        return changed.trim(world, None)
 
     def generation(number: Array, parent: Any) -> Any:
-        for_cases, for_children = jax.random.split(jax.random.fold_in(key, number))
+        for_cases, for_children, for_draws = jax.random.split(jax.random.fold_in(key, number), 3)
         for_changes, for_counts, for_lots = dice.split(dice.seed_of(for_children), 3)
         # The first child is the parent itself, trimmed. It wins only when no other is as good.
         others = jnp.arange(CHILDREN) > 0
         changes = others * dice.between(dice.many(for_counts, CHILDREN), 1, _MOST_CHANGES)
         children = kernel.each(child, (dice.many(for_changes, CHILDREN), changes), parent)
-        fitness = fitness_of(children, *evaluate(task, children, task.training.sample(for_cases)))
+        fitness = fitness_of(
+            children, *evaluate(task, children, task.cases_of(task.training, for_cases, problem), for_draws)
+        )
         lots = jnp.where(polish, fitness.steps, dice.uniform(dice.many(for_lots, CHILDREN)))
         allowed = ~others | (fitness.loss <= 0) & (generations > 0)
         return kernel.at(children, best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed))

@@ -6,34 +6,43 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import kernel
-from jaxevo.evaluation.population import evaluate
+from jaxevo import dice, kernel
+from jaxevo.evaluation.population import draws, run, with_draws
 from jaxevo.task import Task
 
 _CHUNK = 128  # Cases at a time on a CPU. A wrong program seldom outlasts the first.
+_REPEATS, _FEWEST_DRAWS = 4, 4096
 
 
 class Verdict(NamedTuple):
     cases: Array  # int32[], how many were run
     failed: Array  # int32[]
     errors: Array  # float32[], their sum
+    full_score: Array  # float32[], its sum
 
 
-def validate(task: Task, key: Array, program: Any, thorough: Array) -> Verdict:
-    """Run the task's validation cases; unless `thorough`, only until one fails."""
-    total = task.validation.size
+def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Array) -> Verdict:
+    """Run the task's validation cases, but give up once the errors add up to more than `tolerance`.
+
+    A program that leaves something to chance must pass every case several times over.
+    """
+    cases = task.size_of(task.validation)
+    total = cases * (max(_REPEATS, -(-_FEWEST_DRAWS // cases)) if draws(program) else 1)
     size = total if kernel.is_wide() else min(total, _CHUNK)
     chunks = -(-total // size)
 
     def check(carry: tuple[Array, Verdict]) -> tuple[Array, Verdict]:
         chunk, verdict = carry
         indices = chunk + chunks * jnp.arange(size)  # Strided, so that each chunk has cases of every sort.
-        cases = task.validation.sample(key, jnp.minimum(indices, total - 1))
-        errors = jnp.where(indices < total, evaluate(task, kernel.stack(program), cases).errors[0], 0)
-        found = Verdict((indices < total).sum(), (~(errors <= 0)).sum(), errors.astype(jnp.float32).sum())
+        drawn, counted = task.cases_of(task.validation, key, problem, indices % cases), indices < total
+        programs = with_draws(kernel.stack(program), dice.fold(dice.seed_of(key), chunk))
+        errors = jnp.where(counted, run(task, task.errors, programs, drawn)[0][0], 0)
+        full_score = jnp.where(counted, jax.vmap(task.full_score)(drawn), 0)
+        failed = (counted & ~(task.solvable & (errors <= 0))).sum()
+        found = Verdict(counted.sum(), failed, errors.astype(jnp.float32).sum(), full_score.astype(jnp.float32).sum())
         return chunk + 1, jax.tree.map(jnp.add, verdict, found)
 
     def undecided(carry: tuple[Array, Verdict]) -> Array:
-        return (carry[0] < chunks) & (thorough | (carry[1].failed == 0))
+        return (carry[0] < chunks) & ~(carry[1].errors > tolerance)
 
-    return lax.while_loop(undecided, check, (jnp.int32(0), Verdict(jnp.int32(0), jnp.int32(0), jnp.float32(0))))[1]
+    return lax.while_loop(undecided, check, (jnp.int32(0), Verdict(*jnp.zeros(2, jnp.int32), *jnp.zeros(2))))[1]

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxevo import kernel
-from jaxevo.worlds.plane import BK, FD, LONG_BK, LONG_FD, MOVES, PlaneWorld, Pose, by_move, turning
+from jaxevo.worlds.plane import BK, FD, LONG_BK, LONG_FD, MOVES, PlaneWorld, Pose, by_move, numbers, once, turning
 
 _SIGHT_MARGIN = 0.001  # A target on the very edge of the view is seen, whichever way its bearing was rounded.
 _MOST_HEADINGS = 36_000  # Any turn in whole hundredths of a degree is exact.
@@ -72,6 +72,7 @@ class ArenaWorld(PlaneWorld):
     def step(self, state: Arena, action: Array) -> Arena:
         facing = state.facing + turning(action) * self._stride
         facing += (facing < 0) * self.headings - (facing >= self.headings) * self.headings
+        facing = once(facing)
         direction = self._direction(state._replace(facing=facing))
         x, y = self._reach(state, direction, by_move(action, np.float32(self.short), np.float32(self.long)))
         moved = state._replace(x=x, y=y, facing=facing)
@@ -81,8 +82,8 @@ class ArenaWorld(PlaneWorld):
         return moved._replace(hits=state.hits + (foreseen | backed_in != 0), senses=senses & ~_BACKED_IN)
 
     def heading(self, state: Arena) -> Array:
-        numbers = jnp if isinstance(state.facing, Array) else np
-        return (state.facing * (360 / self.headings) + numbers.degrees(numbers.arctan2(*state.skew))) % 360
+        skew = numbers(state.facing).arctan2(*state.skew) * (180 / math.pi)
+        return (state.facing * (360 / self.headings) + skew) % 360
 
     def layout_of(self, holder: ArenaCase | Arena) -> Layout:
         """The target and the ponds of a case or a state."""
@@ -95,18 +96,18 @@ class ArenaWorld(PlaneWorld):
 
     def _direction(self, state: Arena) -> tuple[Array, Array]:
         (sine, cosine), (skew_sine, skew_cosine) = kernel.at(self._compass, state.facing), state.skew
-        return sine * skew_cosine + cosine * skew_sine, cosine * skew_cosine - sine * skew_sine
+        return once((sine * skew_cosine + cosine * skew_sine, cosine * skew_cosine - sine * skew_sine))
 
     def _reach(self, state: Arena, direction: tuple[Array, Array], length: Array | float) -> tuple[Array, Array]:
         """Where a move ends, in ticks."""
         width, height = self.ticks(np.array(self.size))
         x, y = state.x + self.ticks(direction[0] * length), state.y + self.ticks(direction[1] * length)
-        return jnp.clip(x, 0, width), jnp.clip(y, 0, height)
+        return once((jnp.clip(x, 0, width), jnp.clip(y, 0, height)))
 
     def _look(self, state: Arena, direction: tuple[Array, Array], from_x: Array, from_y: Array) -> Array:
         """The bits of `senses`, from one pass over the ponds; with _BACKED_IN if the way here led through one."""
         target, (pond_x, pond_y, radius) = self.layout_of(state)
-        x, y = self.units(state.x), self.units(state.y)
+        x, y = once((self.units(state.x), self.units(state.y)))
         ahead = direction[0] * (target[0] - x) + direction[1] * (target[1] - y)
         sees = ahead >= self.distance(state) * math.cos(math.radians(self.turn / 2)) - _SIGHT_MARGIN
         if not len(radius):
@@ -116,15 +117,48 @@ class ArenaWorld(PlaneWorld):
             _LONG_HITS: self._reach(state, direction, self.long),
             _BACKED_IN: (from_x, from_y),
         }
-        bits = jnp.int32(0)
-        for bit, (end_x, end_y) in ends.items():
-            gaps = _squared_gaps(pond_x - x, pond_y - y, self.units(end_x - state.x), self.units(end_y - state.y))
-            bits |= (gaps < radius * radius) * bit
-        return jnp.bitwise_or.reduce(bits) | sees * _SEES_TARGET
+        ways = {bit: _way(self.units(end[0] - state.x), self.units(end[1] - state.y)) for bit, end in ends.items()}
+
+        def crossed(pond_x, pond_y, radius):
+            bits = jnp.int32(0)
+            for bit, way in ways.items():
+                bits |= jnp.where(_squared_gaps(pond_x - x, pond_y - y, way) < radius * radius, bit, 0)
+            return bits
+
+        import os
+
+        M = os.environ.get("M", "fori")
+        ponds = self.layout_of(state).ponds
+        if M == "fori":
+            bits = lax.fori_loop(
+                0, len(radius), lambda i, bits: bits | crossed(*kernel.at((pond_x, pond_y, radius), i)), jnp.int32(0)
+            )
+        elif M == "red":
+            bits = jnp.bitwise_or.reduce(crossed(*ponds))
+        elif M == "bar":
+            bits = jnp.bitwise_or.reduce(once(crossed(*ponds)))
+        else:
+            bits = lax.fori_loop(
+                0,
+                len(radius) // 8,
+                lambda i, bits: (
+                    bits | jnp.bitwise_or.reduce(crossed(*kernel.at(tuple(a.reshape(-1, 8) for a in ponds), i)))
+                ),
+                jnp.int32(0),
+            )
+        return once(bits) | sees * _SEES_TARGET
 
 
-def _squared_gaps(x: Array, y: Array, end_x: Array, end_y: Array) -> Array:
-    """From points to the segment between the origin and `end`, which may have no length."""
-    inverse = 1 / jnp.maximum(end_x * end_x + end_y * end_y, 1e-30)
-    share = jnp.clip(x * (end_x * inverse) + y * (end_y * inverse), 0, 1)
-    return (x - share * end_x) ** 2 + (y - share * end_y) ** 2
+def _way(x: Array, y: Array) -> tuple[Array, ...]:
+    """A segment from the origin, which may have no length: its end, and its end over its squared length."""
+    x, y = once((x, y))
+    squared = x * x + y * y + 1e-30
+    return x, y, *once((x / squared, y / squared))
+
+
+def _squared_gaps(x: Array, y: Array, way: tuple[Array, ...]) -> Array:
+    """From points to a segment."""
+    share = x * way[2] + y * way[3]
+    share = jnp.where(share > 0, share, 0)  # Not `clip`, whose care for NaN triples its cost.
+    share = jnp.where(share < 1, share, 1)
+    return (x - share * way[0]) ** 2 + (y - share * way[1]) ** 2

@@ -21,6 +21,7 @@ class World(ABC):
 
     registers: Sequence[tuple[int, int]]  # The lowest and highest value of R1, R2, ...
     actions: Sequence[str]  # Without `nop` and `done`.
+    restart = False  # Whether a tree runs its root again when that is finished.
 
     @abstractmethod
     def reset(self, case: Case) -> State:

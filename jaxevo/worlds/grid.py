@@ -33,10 +33,11 @@ class Grid(NamedTuple):
 
 
 class GridWorld(World):
-    """`R1` is 1 with food straight ahead. The ant starts facing right; its run ends with the food or `moves` actions."""
+    """`R1` is 1 with food straight ahead. The ant starts facing right, and has at most `moves` actions."""
 
     registers = ((0, 1),)
     actions = ("move", "left", "right")
+    restart = True
 
     def __init__(self, rows: int, columns: int, moves: int) -> None:
         self.rows, self.columns, self.moves = rows, columns, moves

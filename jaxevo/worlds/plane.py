@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxevo.worlds.base import State, World
 
 MOVES = ("fd", "bk", "longfd", "longbk", "lt", "rt")
 FD, BK, LONG_FD, LONG_BK, LT, RT = range(len(MOVES))
+
+# XLA computes a shared value anew for each of its uses, unless it is told to keep it.
+once = lax.optimization_barrier
 
 
 class Pose(NamedTuple):
@@ -43,10 +46,9 @@ class PlaneWorld(World):
     def target_of(self, state: State) -> Any:
         """The x and y of the place to reach."""
 
-    def ticks(self, length: ArrayLike) -> Any:
+    def ticks(self, length: Any) -> Any:
         """int32. A constant is rounded before tracing, from its full precision."""
-        numbers = jnp if isinstance(length, Array) else np
-        return numbers.rint(numbers.asarray(length) * self.scale).astype(np.int32)
+        return numbers(length).rint(length * self.scale).astype(np.int32)
 
     def units(self, ticks: Array) -> Array:
         return ticks.astype(np.float32) * np.float32(1 / self.scale)
@@ -57,7 +59,12 @@ class PlaneWorld(World):
     def distance(self, state: State) -> Array:
         """From the robot to its target, float32[]."""
         x, y = self.target_of(state)
-        return ((x - self.units(state.x)) ** 2 + (y - self.units(state.y)) ** 2) ** 0.5
+        return numbers(state.x).sqrt((x - self.units(state.x)) ** 2 + (y - self.units(state.y)) ** 2)
+
+
+def numbers(value: Any) -> Any:
+    """The library that `value` belongs to: jax.numpy or NumPy."""
+    return jnp if isinstance(value, Array) else np
 
 
 def by_move(action: Array, short: ArrayLike, long: ArrayLike) -> Array:

@@ -1,0 +1,10 @@
+_target_: jaxevo.tasks.sequence.sequence
+target: seq0  # Or seq1, a literal sequence, or a FASTA file.
+record: ""  # One record of the file, by name or number. By default each gets runs of its own.
+alphabet: auto  # Or dna, rna, protein, or the symbols themselves.
+minimize: false  # After an exact match, go on to find the fewest states that give one.
+search:
+  genome: sda
+  algorithm: anneal
+  anneal: {population: 8, algorithm.moves: 2000}
+  steady_state: {population: 50}

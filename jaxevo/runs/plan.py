@@ -1,0 +1,72 @@
+"""The stages of a search, and how programs pass into each: from the user's files, or from the stage before."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo import kernel
+from jaxevo.checks import InputError, prefixed
+from jaxevo.config import Config, stage_configs
+from jaxevo.genomes.base import Programs, fitted, parse, texts
+from jaxevo.runs.engine import Engine
+from jaxevo.search.base import Seeds
+from jaxevo.task import Task
+
+
+class Plan:
+    """An engine for each stage. Without incremental evolution there is one."""
+
+    def __init__(self, config: Config, own_task: Task | None) -> None:
+        seeded = bool(config["initial"] or config["stages"])
+        self.engines = [Engine(stage, own_task, seeded) for stage in stage_configs(config)]
+        self.population = config["population"]
+        self.initial = self._initial(config["initial"], config["initial_share"]) if config["initial"] else None
+        for number, (earlier, later) in enumerate(zip(self.engines, self.engines[1:], strict=False), 1):
+            with prefixed(f"stage {number}: "):
+                _check_growth(earlier, later)
+
+    def moved(self, programs: Programs, source: Engine, target: Engine) -> Programs:
+        """The same programs for another stage, whose arrays and actions may differ; their text form does not."""
+        return fitted(parse(texts(programs, source.task), target.task), target.genome)
+
+    def seeds_after(self, stage: int, members: Programs, solution: Any) -> Seeds:
+        """The next stage's first population: this one's last, or everyone a frozen copy of its trimmed solution."""
+        source, target = self.engines[stage : stage + 2]
+        if source.config["freeze"]:
+            return self.everyone(self.moved(_one(solution), source, target).freeze())
+        return self.everyone(self.moved(members, source, target))
+
+    def everyone(self, programs: Programs) -> Seeds:
+        return self._seeds(programs, self.population)
+
+    def _initial(self, programs: list[str], share: float) -> Seeds:
+        if len(programs) > self.population:
+            raise InputError(f"initial has {len(programs)} programs, more than the population of {self.population}")
+        with prefixed("initial: "):
+            given = fitted(parse(programs, self.engines[0].task), self.engines[0].genome)
+        return self._seeds(given, max(len(programs), round(share * self.population)))
+
+    def _seeds(self, programs: Programs, members: int) -> Seeds:
+        places = np.arange(self.population) % kernel.count(programs)
+        return Seeds(jax.tree.map(lambda leaf: leaf[places], programs), np.int32(members))  # type: ignore[arg-type]
+
+
+def moved_one(plan: Plan, program: Any, source: Engine, target: Engine) -> Any:
+    return (
+        program if source is target else jax.tree.map(lambda leaf: leaf[0], plan.moved(_one(program), source, target))
+    )
+
+
+def _one(program: Any) -> Programs:
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[None], program)
+
+
+def _check_growth(earlier: Engine, later: Engine) -> None:
+    if earlier.config["freeze"] and not hasattr(earlier.blank, "freeze"):
+        raise InputError("freeze keeps transitions as they are, so it needs genome=fsa or genome=weighted")
+    if lost := set(getattr(earlier.task.world, "actions", ())) - set(getattr(later.task.world, "actions", ())):
+        raise InputError(f"its task has the action {min(lost)}, which the next stage's lacks")
+    for mine, theirs in zip(jax.tree.leaves(earlier.blank), jax.tree.leaves(later.blank), strict=True):
+        if np.any(np.greater(mine.shape, theirs.shape)):
+            raise InputError("its genome's bounds are larger than the next stage's, which could not hold its programs")

@@ -1,0 +1,115 @@
+"""Annealed Metropolis chains side by side, over any genome."""
+
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array, lax
+
+from jaxevo import dice, kernel
+from jaxevo.checks import within
+from jaxevo.genomes.base import Genome, Programs
+from jaxevo.search.base import COPY, MUTATION, RANDOM, Algorithm, Report, Seeds, first_population
+from jaxevo.search.ranking import LAST, Fitness, beats, best_of, checked_outcome, fitness_of, ordinal
+from jaxevo.search.scoring import Scorer
+from jaxevo.task import Guide
+
+
+class Point(NamedTuple):
+    """A scored program."""
+
+    program: Any
+    errors: Array  # [cases]
+    fitness: Fitness
+    guide: Guide
+    origin: Array  # int32[]
+
+
+class Chains(NamedTuple):
+    programs: Programs  # Where each chain is.
+    guides: Guide  # Their energies; NaN before they are scored.
+    best: Any  # Scored again with the chains, so that changing cases do not lose it.
+    moves: Array  # int32[], made by each chain, modulo a cycle's
+
+
+def anneal(
+    genome: Genome, *, population: int, moves: int, hottest: float, coldest: float, cycle: int, fresh_cases: bool
+) -> Algorithm:
+    """The algorithm of configs/algorithm/anneal.yaml."""
+    within("algorithm.moves", moves, 1, (1 << 30) // population)
+    within("algorithm.coldest", coldest, 1e-30, 1e30)
+    within("algorithm.hottest", hottest, coldest, 1e30)
+    within("algorithm.cycle", cycle, 1, (1 << 30) // moves)
+    cooling = optax.exponential_decay(hottest, 1, coldest / hottest)
+
+    def temperatures(state: Chains) -> Array:
+        return jnp.asarray(cooling((state.moves / (cycle * moves) + jnp.arange(population) / population) % 1))
+
+    def init(key: Array, seeds: Seeds | None = None) -> Chains:
+        programs = first_population(genome, dice.seed_of(key), population, seeds)
+        unscored = Guide(jnp.full(population, jnp.nan), jnp.full(population, -1))
+        return Chains(programs, unscored, kernel.at(programs, 0), jnp.int32(0))
+
+    def points(score: Scorer, programs: Programs, origin: Array | int) -> Point:
+        outcome, guides = score.guided(programs)
+        origins = jnp.full(kernel.count(programs), origin, jnp.int32)
+        return Point(programs, outcome.errors, fitness_of(programs, *outcome), guides, origins)
+
+    def walk(item: tuple[Array, Array, Point], score: Scorer) -> tuple[Point, Point]:
+        """Where one chain ends, and the best that it passed."""
+        seed, temperature, start = item
+
+        def move(turn: Array, carry: tuple[Point, Point]) -> tuple[Point, Point]:
+            here, best = carry
+            for_change, for_accepting = dice.split(dice.fold(seed, turn), 2)
+            if genome.mutate_at and score.task.guide:
+                child = genome.mutate_at(for_change, here.program, here.guide.focus)
+            else:
+                child = genome.mutate(for_change, here.program)
+            there = kernel.at(points(score.anew(for_change), kernel.stack(child), MUTATION), 0)
+            accepted = _accepts(for_accepting, here.guide.loss, there.guide.loss, temperature)
+            return kernel.keep(accepted, there, here), kernel.keep(beats(there.fitness, best.fitness), there, best)
+
+        return lax.fori_loop(0, moves, move, (start, start))
+
+    def generation(key: Array, state: Chains, score: Scorer) -> tuple[Chains, Report]:
+        origin = jnp.where(jnp.isnan(state.guides.loss).all(), RANDOM, COPY)
+        scored = points(score, kernel.join(kernel.stack(state.best), state.programs), origin)
+        starts = jax.tree.map(lambda leaf: leaf[1:], scored)
+        ends, bests = kernel.spread_each(
+            walk, (dice.many(dice.seed_of(key), population), temperatures(state), starts), score
+        )
+        bests = kernel.join(kernel.first(scored, 1), bests)
+        best = kernel.at(bests, best_of(bests.fitness))
+        spent, notes = jnp.int32(1 + population * (moves + 1)), {"anneal/temperature": temperatures(state)[0]}
+        report = Report(*ends[:3], best.program, best.fitness, best.origin, spent, notes)
+        return Chains(ends.program, ends.guide, best.program, (state.moves + moves) % (cycle * moves)), report
+
+    @jax.jit
+    def ask(key: Array, state: Chains) -> tuple[Programs, Chains]:
+        children = kernel.each(
+            lambda item: genome.mutate(*item), (dice.many(dice.seed_of(key), population), state.programs)
+        )
+        return kernel.choose(state.guides.focus < 0, state.programs, children), state
+
+    @jax.jit
+    def settle(key: Array, state: Chains, programs: Programs, errors: Array, steps: Array) -> tuple[Chains, Report]:
+        fitness = fitness_of(programs, errors, steps)
+        accepted = _accepts(
+            dice.many(dice.seed_of(key), population), state.guides.loss, fitness.loss, temperatures(state)
+        )
+        moved = kernel.choose(accepted, (programs, Guide(fitness.loss, jnp.zeros(population, jnp.int32))), state[:2])
+        best = kernel.at((programs, fitness), best_of(fitness))
+        report = Report(programs, errors, fitness, *best, jnp.int32(MUTATION), jnp.int32(population), {})
+        return Chains(*moved, best[0], (state.moves + 1) % (cycle * moves)), report
+
+    def tell(key: Array, state: Chains, programs: Programs, errors: Any, steps: Any = None) -> tuple[Chains, Report]:
+        return settle(key, state, programs, *checked_outcome(errors, steps, population))
+
+    return Algorithm(jax.jit(init), ask, tell, generation, lambda state: state.programs, fresh_cases)
+
+
+def _accepts(seed: Array, old: Array, new: Array, temperature: Array) -> Array:
+    """Metropolis's rule. A chain on NaN accepts anything, and no other accepts NaN."""
+    return (new <= old - temperature * jnp.log1p(-dice.uniform(seed))) | (ordinal(old) == LAST)

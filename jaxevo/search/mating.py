@@ -1,0 +1,75 @@
+"""One mating event of the SDA paper's steady-state loop (III)."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxevo import dice, kernel
+from jaxevo.genomes.base import Genome, Programs
+from jaxevo.search.ranking import LAST, ordinal
+
+
+class Draws(NamedTuple):
+    """The chance in one event. It is drawn for all events of a report at once, which vectorises."""
+
+    entrants: Array  # int32[tournament], distinct members in random order
+    crossed: Array  # bool[]
+    mutated: Array  # bool[2]
+    seeds: Array  # uint32[3], for the crossover and each mutation
+
+
+class Brood(NamedTuple):
+    crossed: Programs  # The two children before mutation.
+    mutated: Programs  # And after.
+    losers: Array  # int32[2], the members that they replace
+
+
+def draw(seed: Array, events: int, population: int, size: int, crossover: float, mutation: float) -> Draws:
+    for_entrants, for_crossed, for_mutated, for_seeds = dice.split(seed, 4)
+
+    def enter(turn: Array, entrants: Array) -> Array:
+        # A Lehmer code: the entrant is one of those left, and the later ones move up past it.
+        place = size - 1 - turn
+        entrant = dice.below(dice.many(dice.fold(for_entrants, turn), events), population - place)
+        return kernel.put(entrants + (entrants >= entrant), place, entrant)
+
+    return Draws(
+        lax.fori_loop(0, size, enter, jnp.zeros((size, events), jnp.int32)).T,
+        dice.chance(dice.many(for_crossed, events), crossover),
+        dice.chance(dice.many(for_mutated, events, 2), mutation),
+        dice.many(for_seeds, events, 3),
+    )
+
+
+def mate(genome: Genome, draws: Draws, programs: Programs, losses: Array, strength: Array) -> Brood:
+    """Copy the tournament's best two, cross and mutate them. Only the loss ranks; the entrants' order breaks ties."""
+    size, keys = len(draws.entrants), jnp.minimum(ordinal(kernel.take(losses, draws.entrants)), LAST - 1)
+    places = jnp.arange(size)
+    ranks = (keys < keys[:, None] + (places < places[:, None])).sum(1)
+    chosen = jnp.where(ranks == jnp.array([0, 1, size - 2, size - 1])[:, None], draws.entrants, 0).sum(1)
+    # The barrier ends all reading of the population, so that the children can be written into it in place.
+    chosen = lax.optimization_barrier(chosen)
+    couple = lax.optimization_barrier((kernel.at(programs, chosen[0]), kernel.at(programs, chosen[1])))
+    couple = lax.cond(draws.crossed, genome.cross, lambda _, *couple: couple, draws.seeds[0], *couple)
+    mutants = [
+        lax.cond(
+            draws.mutated[index],
+            lambda *a: _mutate(genome, *a),
+            lambda _, child, __: child,
+            draws.seeds[1 + index],
+            child,
+            strength,
+        )
+        for index, child in enumerate(couple)
+    ]
+    return Brood(kernel.stack(*couple), kernel.stack(*mutants), chosen[2:])
+
+
+def _mutate(genome: Genome, seed: Array, program: Any, strength: Array) -> Any:
+    """A genome without counts of its own gets from one to m_t + m_r of its mutations."""
+    if genome.mutate_by:
+        return genome.mutate_by(seed, program, strength)
+    for_times, for_changes = dice.split(seed, 2)
+    times = jnp.minimum(dice.between(for_times, 1, strength.sum()), strength.sum())
+    return lax.fori_loop(0, times, lambda turn, child: genome.mutate(dice.fold(for_changes, turn), child), program)

@@ -1,0 +1,45 @@
+"""What an algorithm is given to score programs with."""
+
+import math
+from dataclasses import dataclass, field, replace
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxevo import dice, kernel
+from jaxevo.evaluation.population import Outcome, run, with_draws
+from jaxevo.genomes.base import Programs
+from jaxevo.task import Guide, Task
+from jaxevo.worlds.base import Case
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Scorer:
+    """One generation's cases. It is a pytree, so it can be passed into a native loop."""
+
+    task: Task = field(metadata={"static": True})
+    cases: Case
+    seed: Array  # For the share of the cases, and the draws of weighted programs.
+
+    def __call__(self, programs: Programs, share: float = 1.0) -> Outcome:
+        """Run the programs on the cases, or on a random share of them that is the same in every call."""
+        total, (for_share, for_draws) = kernel.count(self.cases), dice.split(self.seed, 2)
+        size = max(1, math.ceil(round(share * total, 6)))
+        cases = (
+            self.cases if size == total else kernel.take(self.cases, jnp.argsort(dice.many(for_share, total))[:size])
+        )
+        return Outcome(*run(self.task, self.task.errors, with_draws(programs, for_draws), cases))
+
+    def guided(self, programs: Programs) -> tuple[Outcome, Guide]:
+        """Also the task's guide for each program: the mean loss and the least focus. By default, its loss."""
+        errors, guide = self.task.errors, self.task.guide or (lambda *run: Guide(self.task.errors(*run), jnp.int32(0)))
+        (found, guides), steps = run(
+            self.task, lambda *run: (errors(*run), guide(*run)), with_draws(programs, self.seed), self.cases
+        )
+        return Outcome(found, steps), Guide(guides.loss.astype(jnp.float32).mean(1), guides.focus.min(1))
+
+    def anew(self, number: Array) -> "Scorer":
+        """The same cases with other draws, for one of many calls in a generation."""
+        return replace(self, seed=dice.fold(self.seed, number))

@@ -1,0 +1,239 @@
+"""The SDA paper's loop (III): mating events one after another, with a report, and perhaps a culling, at intervals."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxevo import dice, kernel
+from jaxevo.checks import InputError, one_of, within
+from jaxevo.genomes.base import Genome, Programs, renewed
+from jaxevo.search import mating
+from jaxevo.search.base import CROSSOVER, RANDOM, Algorithm, Report, Seeds, first_population, origin_of
+from jaxevo.search.ranking import Fitness, best_of, checked_outcome, fitness_of, ordinal
+from jaxevo.search.scoring import Scorer
+
+# (m_t, m_r), its first value, and the reports since the last improvement -> the next (m_t, m_r)
+ADJUSTERS: dict[str, Callable[[Array, Array, Array], Array]] = {
+    "static": lambda now, first, idle: now,
+    "d1": lambda now, first, idle: now + jnp.array([1, -1]),
+    "d2": lambda now, first, idle: now + jnp.array([-1, 1]),
+    "d3": lambda now, first, idle: now + jnp.where(idle > 0, 2, -2),
+    "d4": lambda now, first, idle: jnp.where(idle > 0, now + idle, first),
+}
+
+
+class Record(NamedTuple):
+    """The best program ever seen, kept aside from culling."""
+
+    program: Any
+    loss: Array
+    origin: Array
+    improvements: Array  # int32[3] since the last report: by a new random program, by crossover, by mutation
+
+
+class Pool(NamedTuple):
+    """What mating events change."""
+
+    programs: Programs
+    losses: Array  # float32[population]
+    leading: Array  # float32[], the least of them
+    record: Record
+
+
+class Steady(NamedTuple):
+    pool: Pool
+    strength: Array  # int32[2]: m_t and m_r
+    reports: Array  # int32[]
+    idle: Array  # int32[], reports since the last improvement
+    events: Array  # int32[] since the last report, for `ask` and `tell`; -1 until the population is scored
+    losers: Array  # int32[2], of the event that `ask` began
+    origins: Array  # int32[2]
+
+
+def steady_state(
+    genome: Genome,
+    *,
+    population: int,
+    events: int,
+    tournament_size: int,
+    crossover: float,
+    mutation: float,
+    spare_best: bool,
+    adjuster: str,
+    min_mutations: int,
+    max_mutations: int,
+    cull_every: int,
+    cull_share: float,
+    cull: str,
+    patience: int,
+    fresh_cases: bool,
+) -> Algorithm:
+    """The algorithm of configs/algorithm/steady_state.yaml."""
+    within("algorithm.tournament_size", tournament_size, 4, 256)
+    within("population", population, tournament_size)
+    within("algorithm.events", events, 1, 1_000_000)
+    within("algorithm.min_mutations", min_mutations, 0, 10_000)
+    within("algorithm.max_mutations", max_mutations, min_mutations, 10_000)
+    for name, share in {"crossover": crossover, "mutation": mutation, "cull_share": cull_share}.items():
+        within(f"algorithm.{name}", share, 0, 1)
+    within("algorithm.cull_every", cull_every, 0)
+    within("algorithm.patience", patience, 0)
+    one_of("algorithm.adjuster", adjuster, ADJUSTERS)
+    one_of("algorithm.cull", cull, ("random", "worst"))
+
+    def init(key: Array, seeds: Seeds | None = None) -> Steady:
+        programs, zero, nan = (
+            first_population(genome, dice.seed_of(key), population, seeds),
+            jnp.int32(0),
+            jnp.float32(jnp.nan),
+        )
+        record = Record(kernel.at(programs, 0), nan, jnp.int32(RANDOM), jnp.zeros(3, jnp.int32))
+        pool, pair = Pool(programs, jnp.full(population, nan), nan, record), jnp.zeros(2, jnp.int32)
+        return Steady(pool, jnp.int32(genome.strength), zero, zero, zero - 1, pair, pair)
+
+    def draw(seed: Array, count: int) -> mating.Draws:
+        return mating.draw(seed, count, population, tournament_size, crossover, mutation)
+
+    def event(score: Scorer, strength: Array, pool: Pool, draws: mating.Draws) -> tuple[Pool, None]:
+        def losses_of(programs: Programs) -> Array:
+            return score.anew(draws.seeds[0])(programs).errors.astype(jnp.float32).mean(1)
+
+        brood = mating.mate(genome, draws, pool.programs, pool.losses, strength)
+        losses = losses_of(brood.mutated)
+        unmutated = lax.cond(draws.crossed, losses_of, lambda _: losses, brood.crossed) if spare_best else losses
+        return _settle(pool, brood, unmutated, losses, origin_of(draws.crossed, draws.mutated)), None
+
+    def interval(seed: Array, pool: Pool, strength: Array, score: Scorer) -> tuple[Pool, Array]:
+        draws = draw(seed, events)
+        pool = lax.scan(lambda pool, draws: event(score, strength, pool, draws), pool, draws)[0]
+        return pool, 2 * (events + spare_best * draws.crossed.sum(dtype=jnp.int32))
+
+    def review(seed: Array, state: Steady) -> tuple[Steady, dict[str, Array]]:
+        """The end of a report interval: adjust the mutations, and cull if it is time."""
+        pool, (for_lots, for_programs) = state.pool, dice.split(seed, 2)
+        idle = jnp.where(pool.record.improvements.any(), 0, state.idle + 1)
+        strength = ADJUSTERS[adjuster](state.strength, jnp.int32(genome.strength), idle)
+        strength = strength if adjuster == "static" else jnp.clip(strength, min_mutations, max_mutations)
+        due = (cull_every > 0) & ((state.reports + 1) % max(cull_every, 1) == 0)
+        order = jnp.lexsort([dice.many(for_lots, population)] + [~ordinal(pool.losses)] * (cull == "worst"))
+        culled = due & (jnp.argsort(order) < int(cull_share * population))
+        programs = kernel.choose(culled, renewed(genome, for_programs, pool.programs), pool.programs)
+        notes = dict(
+            zip(
+                (f"improvements/{name}" for name in ("random", "crossover", "mutation")),
+                pool.record.improvements,
+                strict=True,
+            )
+        )
+        notes |= {
+            "steady_state/culled": culled.sum(),
+            "steady_state/m_t": state.strength[0],
+            "steady_state/m_r": state.strength[1],
+        }
+        pool = pool._replace(programs=programs, record=pool.record._replace(improvements=jnp.zeros(3, jnp.int32)))
+        return state._replace(
+            pool=pool, strength=strength, reports=state.reports + 1, idle=idle, events=jnp.int32(-1)
+        ), notes
+
+    def generation(key: Array, state: Steady, score: Scorer) -> tuple[Steady, Report]:
+        for_events, for_review = dice.split(dice.seed_of(key), 2)
+
+        @jax.jit
+        def scored(pool: Pool, score: Scorer) -> tuple[Array, Fitness]:
+            everyone = _everyone(pool)
+            outcome = score(everyone)
+            return outcome.errors, fitness_of(everyone, *outcome)
+
+        pool = _take_stock(state.pool, scored(state.pool, score)[1].loss)
+        pool, spent = kernel.native(interval)(for_events, pool, state.strength, score)
+        errors, fitness = scored(pool, score)
+        state, notes = review(for_review, state._replace(pool=pool))
+        best = pool.record.program, kernel.at(fitness, population), pool.record.origin
+        members = kernel.first((errors, fitness), population)
+        return state, Report(pool.programs, *members, *best, spent + 2 * (population + 1), notes, stops(state))
+
+    def stops(state: Steady) -> Array:
+        return (patience > 0) & (state.idle >= patience)
+
+    @jax.jit
+    def propose(key: Array, state: Steady) -> tuple[Programs, Steady]:
+        draws = kernel.at(draw(dice.seed_of(key), 1), 0)
+        brood = mating.mate(genome, draws, state.pool.programs, state.pool.losses, state.strength)
+        state = state._replace(losers=brood.losers, origins=origin_of(draws.crossed, draws.mutated))
+        return kernel.join(brood.mutated, brood.crossed) if spare_best else brood.mutated, state
+
+    def ask(key: Array, state: Steady) -> tuple[Programs, Steady]:
+        """After a report, the population and the best so far; else two children, then the same two unmutated."""
+        if isinstance(state.events, jax.core.Tracer):
+            raise InputError("steady_state asks for batches of two sizes, so its ask and tell cannot run under jit")
+        return (_everyone(state.pool), state) if state.events < 0 else propose(key, state)
+
+    @jax.jit
+    def accept(key: Array, state: Steady, programs: Programs, errors: Array, steps: Array) -> tuple[Steady, Report]:
+        fitness = fitness_of(programs, errors, steps)
+        if len(errors) > 4:
+            pool = _take_stock(state.pool, fitness.loss)
+        else:
+            brood = mating.Brood(
+                jax.tree.map(lambda leaf: leaf[-2:], programs), kernel.first(programs, 2), state.losers
+            )
+            pool = _settle(state.pool, brood, fitness.loss[-2:], fitness.loss[:2], state.origins)
+        state = state._replace(pool=pool, events=state.events + 1)
+        state = lax.cond(state.events == events, lambda: review(dice.seed_of(key), state)[0], lambda: state)
+        best = (
+            pool.record.program,
+            Fitness(pool.record.loss, pool.record.program.size(), jnp.float32(0)),
+            pool.record.origin,
+        )
+        return state, Report(programs, errors, fitness, *best, jnp.int32(len(errors)), {}, stops(state))
+
+    def tell(key: Array, state: Steady, programs: Programs, errors: Any, steps: Any = None) -> tuple[Steady, Report]:
+        total = kernel.count(programs)
+        return accept(key, state, programs, *checked_outcome(errors, steps, total, everyone=total > 4))
+
+    return Algorithm(jax.jit(init), ask, tell, generation, lambda state: state.pool.programs, fresh_cases)
+
+
+def _everyone(pool: Pool) -> Programs:
+    return kernel.join(pool.programs, kernel.stack(pool.record.program))
+
+
+def _take_stock(pool: Pool, losses: Array) -> Pool:
+    """Take new scores for the population and, last, the record: the cases may have changed, and culling has."""
+    leader = jnp.argmin(ordinal(losses[:-1]))
+    kept = jnp.where(jnp.isnan(pool.record.loss), jnp.nan, losses[-1])  # At first there is no record.
+    record = _note(pool.record._replace(loss=kept), kernel.at(pool.programs, leader), losses[leader], jnp.int32(RANDOM))
+    return Pool(pool.programs, losses[:-1], losses[leader], record)
+
+
+def _settle(pool: Pool, brood: mating.Brood, unmutated: Array, losses: Array, origins: Array) -> Pool:
+    """Put the children in the losers' places."""
+
+    def improve() -> tuple[Programs, Array, Record]:
+        lifted = ordinal(unmutated) < ordinal(pool.leading)
+        spared = lifted & (ordinal(losses) > ordinal(unmutated))
+        children, final = kernel.choose(spared, (brood.crossed, unmutated), (brood.mutated, losses))
+        makers = jnp.where(lifted & (final == unmutated) & (origins >= CROSSOVER) & spare, CROSSOVER, origins)
+        record = pool.record
+        for index in range(2):
+            record = _note(record, *kernel.at((children, final, makers), index))
+        return children, final, record
+
+    # Few events bring anything above the population's best, and the others need not look at the record.
+    spare = unmutated is not losses
+    promising = (ordinal(jnp.fmin(unmutated, losses)) < ordinal(pool.leading)).any()
+    children, losses, record = lax.cond(promising, improve, lambda: (brood.mutated, losses, pool.record))
+    members = pool.programs, pool.losses
+    for index in range(2):
+        members = kernel.put(members, brood.losers[index], kernel.at((children, losses), index))
+    return Pool(*members, jnp.fmin(pool.leading, jnp.fmin(losses[0], losses[1])), record)
+
+
+def _note(record: Record, program: Any, loss: Array, origin: Array) -> Record:
+    """Keep a program if it improves on the record, and count that for whatever made it."""
+    maker = jnp.array([origin == RANDOM, origin == CROSSOVER, (origin != RANDOM) & (origin != CROSSOVER)])
+    better = Record(program, loss, origin, record.improvements + maker)
+    return kernel.choose(ordinal(loss) < ordinal(record.loss), better, record)

@@ -1,0 +1,80 @@
+"""The targets that `task.target` names: a bundled sequence, a literal one, or the records of a FASTA file."""
+
+import gzip
+import io
+import re
+import zlib
+from importlib import resources
+from pathlib import Path
+
+from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+from jaxevo import InputError
+from jaxevo.checks import MAX_FILE_BYTES, one_of, quoted
+
+_LOOKS_LIKE_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w{0,5}$|^seq\d+$")
+
+
+def read_targets(target: str, record: str) -> list[tuple[str, str]]:
+    """The name and letters of each target; `record`, if not empty, picks one by name or by number from 1."""
+    bundled = _records("", (resources.files(__package__) / "sequences.fasta").read_bytes())
+    if target in dict(bundled):
+        targets = [(target, dict(bundled)[target])]
+    elif _is_file(target) or _LOOKS_LIKE_PATH.search(target):
+        targets = _records(target, _read(Path(target).expanduser()))
+    elif target:
+        targets = [("target", target)]
+    else:
+        raise InputError("task.target is empty; give seq0, seq1, a sequence or a FASTA file")
+    return [_pick(targets, record, target)] if record else targets
+
+
+def _is_file(target: str) -> bool:
+    try:
+        return Path(target).is_file()
+    except OSError:  # A literal sequence may be too long for a file's name.
+        return False
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            content = (gzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(MAX_FILE_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    return content
+
+
+def _records(source: str, content: bytes) -> list[tuple[str, str]]:
+    try:
+        lines = [line.strip() for line in content.decode("utf-8-sig").splitlines()]
+    except UnicodeDecodeError:
+        raise InputError(f"{source} is not FASTA: it is not UTF-8 text") from None
+    lines = [line for line in lines if line and not line.startswith((";", "#"))]
+    if not lines:
+        raise InputError(f"{source} is empty; a FASTA file has a '>name' line, then the sequence")
+    if not lines[0].startswith(">"):  # The reader would skip such lines without a word.
+        raise InputError(f"{source} is not FASTA: it begins with {quoted(lines[0])}, where '>name' should stand")
+    records = []
+    for number, (title, letters) in enumerate(SimpleFastaParser(io.StringIO("\n".join(lines))), 1):
+        name, letters = (title.split() or [f"record{number}"])[0], "".join(letters.split()).upper()
+        if not letters:
+            raise InputError(f"{source}: the record {quoted(name)} has no sequence")
+        if odd := re.search(r"[^A-Z*.-]", letters):
+            raise InputError(
+                f"{source}: the record {quoted(name)} has {odd[0]!r} at place {odd.start() + 1}, which is no FASTA letter"
+            )
+        records.append((name, letters))
+    return records
+
+
+def _pick(targets: list[tuple[str, str]], record: str, source: str) -> tuple[str, str]:
+    names = [name for name, _ in targets]
+    if names.count(record) > 1:
+        raise InputError(f"{source} has {names.count(record)} records named {quoted(record)}; pick one by its number")
+    if record not in names and record.isdecimal() and 1 <= int(record[:9]) <= len(names):
+        return targets[int(record) - 1]
+    one_of("task.record", record, names)
+    return targets[names.index(record)]

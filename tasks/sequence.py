@@ -1,0 +1,135 @@
+"""`sequence`: write a given sequence, symbol for symbol (the SDA paper, II-B)."""
+
+import textwrap
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo import Guide, InputError, Output, Task, kernel, listed, stream
+from jaxevo.tasks.fasta import read_targets
+
+PROTEIN = "ACDEFGHIKLMNPQRSTVWY"
+ALPHABETS = {"dna": "ACGT", "rna": "ACGU", "protein": PROTEIN}
+# The IUPAC codes for nucleotides that are not known exactly.
+CODES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
+CODES |= {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT"}
+_BASES, _GAPS = set("ACGTU"), set("-.*")
+_MAX_LETTERS = 1 << 24  # Over all targets, each padded to the longest.
+_LINE = 100
+
+
+class Target(NamedTuple):
+    letters: Array  # int32[width], code points; padding is zeros
+    allowed: Array  # uint32[width], a bit for each symbol that matches
+    length: Array  # int32[]
+
+
+def sequence(target: str, record: str, alphabet: str, minimize: bool, max_steps: int | None) -> Task:
+    if max_steps is not None:
+        raise InputError("max_steps has no meaning for task=sequence: an automaton writes as much as the target has")
+    names, targets = zip(*read_targets(target, record), strict=True)
+    world = stream(_alphabet(alphabet, "".join(targets)), max(map(len, targets)))
+    if len(targets) * world.width > _MAX_LETTERS:
+        raise InputError(f"{len(targets)} targets of up to {world.length} letters are too many; pick with task.record")
+
+    def cases_of(texts: Any) -> Target:
+        if (longest := max(map(len, texts))) > world.length:
+            raise InputError(f"a target of {longest} letters is longer than task.target; give it as task.target")
+        return Target(*map(np.stack, zip(*(_case(text, world.alphabet, world.width) for text in texts), strict=True)))
+
+    def describe(case: Target, output: Output) -> dict[str, Any]:
+        marks = np.where(_matches(case, output, np)[: case.length], " ", "^")
+        return {
+            "target": "".join(map(chr, case.letters[: case.length])),
+            "output": world.text(output),
+            "score": int((marks == " ").sum()),
+            "mismatches": np.flatnonzero(marks == "^").__add__(1).tolist(),
+        }
+
+    cases = listed(cases_of(targets))
+    return Task(
+        world=world,
+        training=cases,
+        validation=cases,
+        errors=errors,
+        full_score=lambda case: case.length,
+        guide=guide,
+        problems=names,
+        minimize=minimize,
+        read=cases_of,
+        describe=describe,
+        layout=aligned,
+    )
+
+
+def errors(case: Target, output: Output) -> Array:
+    return case.length - kernel.reduce(jnp.add, _matches(case, output, jnp).astype(jnp.int32))
+
+
+def guide(case: Target, output: Output) -> Guide:
+    """How far the output is right. Matches after the first mistake are mostly luck, and count for little.
+
+    Their weight shrinks with their spread, so that a lucky tail never outweighs one more right symbol.
+    """
+    right = kernel.reduce(
+        jnp.minimum, jnp.where(_matches(case, output, jnp), case.length, jnp.arange(len(case.allowed)))
+    )
+    return Guide(0.3 * errors(case, output) / jnp.sqrt(case.length) - right, right)
+
+
+def aligned(record: dict[str, Any]) -> str:
+    """Target over output, with a mark under each mismatch."""
+    length, wrong = len(record["target"]), set(record["mismatches"])
+    marks = "".join("^" if place + 1 in wrong else " " for place in range(length))
+    rows = {"target": record["target"], "output": record["output"], "": marks}
+    parts = [
+        "\n".join(
+            f"{label:6} {start + 1 if label else '':>6} {row[start : start + _LINE]}".rstrip()
+            for label, row in rows.items()
+        )
+        for start in range(0, length, _LINE)
+    ]
+    return textwrap.dedent("\n".join(parts)) + f"\nscore {record['score']} of {length}"
+
+
+def _matches(case: Target, output: Output, xp: Any) -> Any:
+    return (case.allowed >> output.symbols.astype(np.uint32) & 1 == 1) & (xp.arange(len(case.allowed)) < output.length)
+
+
+def _is_nucleotide(letters: str) -> bool:
+    """Many proteins use only letters that are also IUPAC codes, but few are mostly A, C, G, T, U and N."""
+    letters = letters.upper()
+    plain = sum(map(letters.count, "ACGTUN"))
+    return (
+        set(letters) <= _BASES | _GAPS | set(CODES) and 2 * plain >= len(letters) - sum(map(letters.count, _GAPS)) > 0
+    )
+
+
+def _alphabet(choice: str, letters: str) -> str:
+    """A named alphabet gains the target's other letters. Anything but a name is the alphabet itself."""
+    if choice == "auto" and _is_nucleotide(letters):
+        choice = "rna" if "U" in letters.upper() and "T" not in letters.upper() else "dna"
+    elif choice == "auto" and set(letters) <= set(PROTEIN + "X*-") and len(set(letters)) > 10:
+        choice = "protein"
+    elif choice == "auto":
+        return "".join(sorted(set(letters) if len(set(letters)) > 1 else {*letters, "1" if "0" in letters else "0"}))
+    if choice not in ALPHABETS:
+        return choice
+    others = set(letters.upper()) - set(ALPHABETS[choice]) - (set() if choice == "protein" else set(CODES))
+    return ALPHABETS[choice] + "".join(sorted(others))
+
+
+def _case(text: str, alphabet: str, width: int) -> tuple[np.ndarray, np.ndarray, np.int32]:
+    """A letter matches itself; failing that, itself in the other case, or the nucleotides that it stands for."""
+    nucleotides = set(alphabet.upper()) <= _BASES | _GAPS
+
+    def allowed(letter: str) -> int:
+        meant = CODES.get(letter.upper(), letter.upper()) if nucleotides else letter.upper()
+        meant += "U" * (len(meant) > 1 and "T" in meant)
+        fits = [symbol == letter if letter in alphabet else symbol.upper() in meant for symbol in alphabet]
+        return sum(fit << index for index, fit in enumerate(fits))
+
+    masks, padding = {letter: allowed(letter) for letter in set(text)}, [0] * (width - len(text))
+    return np.int32([*map(ord, text), *padding]), np.uint32([*map(masks.get, text), *padding]), np.int32(len(text))
