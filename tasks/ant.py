@@ -1,5 +1,7 @@
 """`ant`: eat a trail of food that has gaps (Koza, 1992)."""
 
+import operator
+from functools import reduce
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -8,7 +10,7 @@ from jax import Array, lax
 
 from jaxevo import InputError, Sampler, Task, dice, kernel, listed, within
 from jaxevo.checks import read_text
-from jaxevo.worlds.grid import EAST, Grid, GridWorld, Trail, pack_food
+from jaxevo.worlds.grid import EAST, NO_FOOD, Grid, GridWorld, Trail, trail_of
 
 _MOST_CELLS = 1 << 20
 _VALIDATION = 1024
@@ -23,17 +25,16 @@ def ant(trail: str, cases: int, moves: int, steps: int, max_steps: int | None) -
     within("task.moves", moves, 1)
     within("task.steps", steps, 1)
     if trail == "random":
-        world = GridWorld(_SIDE, _SIDE, moves)
+        world = GridWorld(_SIDE, _SIDE, _PIECES, moves)
         training = Sampler(cases, lambda key, _: random_trail(dice.seed_of(key), world))
         validation = training._replace(size=_VALIDATION)
     else:
         cells = read_trail(trail)
-        world, start = GridWorld(*cells.shape, moves), map(jnp.int32, np.argwhere(cells == "S")[0])
-        case = Trail(pack_food(cells == "#"), *start, jnp.int32((cells == "#").sum()))  # type: ignore[call-arg]
-        training = validation = listed(kernel.stack(case))
+        world = GridWorld(*cells.shape, pieces=int((cells == "#").sum()), moves=moves)  # type: ignore[misc]
+        training = validation = listed(kernel.stack(trail_of(cells == "#", *np.argwhere(cells == "S")[0])))
 
-    def describe(case: Trail, state: Grid) -> dict[str, int]:
-        return {"eaten": int(case.pieces - state.left)}
+    def describe(_: Trail, state: Grid) -> dict[str, int]:
+        return {"eaten": world.pieces - int(state.left)}
 
     return Task(world, training, validation, lambda _, state: state.left, lambda _: steps, max_steps, describe=describe)
 
@@ -64,7 +65,7 @@ def read_trail(path: str) -> np.ndarray:
 
 
 class _Walk(NamedTuple):
-    cells: Array  # int8[rows, columns]: _FREE, _EMPTY or _FOOD
+    cells: Array  # int32[rows, columns]: _FREE, _EMPTY, or a piece's number from 1
     row: Array  # int32[], the trail's end
     column: Array
     facing: Array
@@ -73,7 +74,7 @@ class _Walk(NamedTuple):
     trapped: Array  # bool[]
 
 
-_FREE, _EMPTY, _FOOD = range(3)
+_FREE, _EMPTY = 0, -1
 
 
 def random_trail(seed: Array, world: GridWorld) -> Trail:
@@ -82,18 +83,18 @@ def random_trail(seed: Array, world: GridWorld) -> Trail:
     A gap may include a corner, but the cell after a corner has food: an ant can only see one cell to its side.
     """
     zero = jnp.int32(0)
-    blank = jnp.zeros((world.rows, world.columns), jnp.int8).at[0, 0].set(_EMPTY)
+    blank = jnp.zeros((world.rows, world.columns), jnp.int32).at[0, 0].set(_EMPTY)
     start = _Walk(blank, zero, zero, jnp.int32(EAST), zero, zero, jnp.bool_(False))
 
     def attempt(carry: tuple[Array, _Walk]) -> tuple[Array, _Walk]:
         return lax.while_loop(
-            lambda now: (now[1].pieces < _PIECES) & ~now[1].trapped,
+            lambda now: (now[1].pieces < world.pieces) & ~now[1].trapped,
             lambda now: (now[0] + 1, _extend(dice.fold(seed, now[0]), now[1], world)),
             (carry[0], start),
         )
 
     walk = lax.while_loop(lambda now: now[1].trapped, attempt, (zero, start._replace(trapped=jnp.bool_(True))))[1]
-    return Trail(pack_food(walk.cells == _FOOD), zero, zero, walk.pieces)
+    return Trail(jnp.maximum(walk.cells, 0) + NO_FOOD, zero, zero)
 
 
 def _extend(seed: Array, walk: _Walk, world: GridWorld) -> _Walk:
@@ -105,7 +106,7 @@ def _extend(seed: Array, walk: _Walk, world: GridWorld) -> _Walk:
     facing = walk.facing + turning * jnp.where(first, side, -side) & 3
     empty = ~turning & (walk.gap < _LONGEST_GAP) & dice.chance(for_gap, _GAP)
     row, column = world.neighbour(walk.row, walk.column, facing)
-    cells = kernel.put(walk.cells, (row, column), jnp.where(empty, _EMPTY, _FOOD))
+    cells = kernel.put(walk.cells, (row, column), jnp.where(empty, _EMPTY, walk.pieces + 1))
     return _Walk(cells, row, column, facing, (walk.gap + 1) * empty, walk.pieces + ~empty, ~(ahead | first | second))
 
 
@@ -114,4 +115,4 @@ def _has_room(walk: _Walk, facing: Array, world: GridWorld) -> Array:
     near = world.neighbour(walk.row, walk.column, facing)
     line = near, world.neighbour(*near, facing)
     places = [*line, *(world.neighbour(*place, facing + side & 3) for place in line for side in (1, 3))]
-    return sum(kernel.at(walk.cells, *place) for place in places) == _FREE  # type: ignore[return-value]
+    return reduce(operator.or_, (kernel.at(walk.cells, *place) for place in places)) == _FREE

@@ -1,6 +1,14 @@
-"""The robots' shortcut for a CPU core. It gives exactly the states and steps of the generic interpreter."""
+"""The shortcut for small worlds on a CPU core. It gives exactly the states and steps of the generic interpreter.
 
-from functools import partial
+- Many runs take the interpreter's own step side by side, which compiles to vector code. After every round of
+  steps, each lane whose run has ended hands in its result and takes the next run.
+- A run that returns to a marked situation, with the same control, repeats that lap for ever. Its whole laps are
+  counted, not run. The mark moves on whenever the run's steps have doubled, so laps of any length are found
+  (Brent's method).
+"""
+
+import operator
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -11,48 +19,73 @@ from jaxevo import kernel
 from jaxevo.evaluation.interpreter import Observe, Run, begin, interpret, step, tuned
 from jaxevo.genomes.base import Programs
 from jaxevo.genomes.table import STUCK
-from jaxevo.worlds.arena import ArenaWorld
-from jaxevo.worlds.base import Case, World, readings
-from jaxevo.worlds.floor import FloorWorld
-from jaxevo.worlds.grid import GridWorld
-import os
+from jaxevo.worlds.base import Case, readings
+from jaxevo.worlds.small import SmallWorld, once
 
-_LANES = int(os.environ.get("L", 64))
-_ROUND = int(os.environ.get("R", 12))
+_LANES = 64  # Loops of 32 or fewer are not vectorised.
+_ROUND = 8
 _BLOCK = 1024  # Programs that are lowered at a time.
+_LANE_BYTES = (
+    1 << 16
+)  # A lane has its own copy of its machine and state. Beyond this, copying costs more than it saves.
+
+
+class Mark(NamedTuple):
+    """A moment of a run."""
+
+    moment: Any  # The machine's control and the world's situation.
+    steps: Array  # int32[]
+    tally: Array  # int32[]
+
+
+class Lap(NamedTuple):
+    steps: Array  # int32[]; 0 until one is found
+    gain: Array  # int32[], of the tally
 
 
 class Lane(NamedTuple):
     number: Array  # int32[], program * cases + case; past the last run when the lane is idle
     machine: Any
-    budget: Array
+    budget: Array  # int32[]
     run: Run
+    mark: Mark
 
 
-class _Unless(NamedTuple):
-    """A machine that is stuck once its run has ended, so that a step of that run changes nothing."""
+class Work(NamedTuple):
+    lanes: Lane  # Stacked.
+    free: Array  # int32[_LANES]: first the lanes that can take a run, then anything
+    frees: Array  # int32[], how many can
+    waiting: Array  # int32[], the first run that no lane has taken
+    results: Any  # By run.
+
+
+class _While(NamedTuple):
+    """A machine that is stuck once its run has ended, so that further steps change neither state nor count."""
 
     machine: Any
     running: Array
 
     def decide(self, control: Any, reading: Array) -> tuple[Any, Array]:
         control, action = self.machine.decide(control, reading)
-        return lax.optimization_barrier((control, jnp.where(self.running, action, STUCK)))
+        return control, once(jnp.where(self.running, action, STUCK))
 
 
-@tuned.register(ArenaWorld)
-@tuned.register(FloorWorld)
-@tuned.register(GridWorld)
-def run_lanes(world: World, observe: Observe, programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
-    if kernel.is_wide():
+@tuned.register
+def run_lanes(
+    world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
+) -> tuple[Any, Array]:
+    lane = jax.eval_shape(lambda: (kernel.at(programs, 0).lower(world, readings(world)), kernel.at(cases, 0)))
+    if kernel.is_wide() or sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES:
         return interpret(world, observe, programs, cases, budgets)
     total = kernel.count(programs)
-    size = -(-total // -(-total // _BLOCK))
+    size = -(-total // -(-total // _BLOCK))  # Blocks of even size leave little padding.
     results = kernel.each(partial(_run_block, world, observe), kernel.blocks(programs, size), cases, budgets)
     return kernel.first(kernel.flatten(results), total)
 
 
-def _run_block(world: World, observe: Observe, programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
+def _run_block(
+    world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
+) -> tuple[Any, Array]:
     size, count = kernel.count(programs), len(budgets)
     runs = size * count
     machines = lax.map(lambda program: program.lower(world, readings(world)), programs)
@@ -62,43 +95,63 @@ def _run_block(world: World, observe: Observe, programs: Programs, cases: Case, 
         case = lax.rem(number, count)
         machine, (run, budget) = kernel.at(machines, lax.div(number, count)), kernel.at((starts, budgets), case)
         run = run._replace(control=machine.start(case), running=run.running & (number < runs))
-        return Lane(jnp.minimum(number, runs), machine, budget, run)
+        return Lane(number, machine, budget, run, _mark(world, run))
 
     def result_of(lane: Lane) -> tuple[Any, Array]:
         return observe(kernel.at(cases, lax.rem(lane.number, count)), lane.run.state), lane.run.steps
 
-    def work(carry: tuple) -> tuple:
-        lanes, waiting, results, ended, free = carry
-        lanes = lax.fori_loop(
-            0, free, lambda turn, lanes: kernel.put(lanes, kernel.at(ended, turn), lane_for(waiting + turn)), lanes
-        )
-        lanes = _round(world, lanes)
+    def advance(work: Work) -> Work:
+        """Each loop only writes the lanes or only reads them, so that XLA need not copy them."""
 
-        def retire(turn: Array, results: Any) -> Any:
-            lane = kernel.at(lanes, kernel.at(ended, turn))
+        def fill(turn: Array, lanes: Lane) -> Lane:
+            return kernel.put(lanes, kernel.at(work.free, turn), lane_for(work.waiting + turn))
+
+        def hand_in(turn: Array, results: Any) -> Any:
+            lane = kernel.at(lanes, kernel.at(free, turn))
             return kernel.put(results, lane.number, result_of(lane))
 
-        waiting += free
-        ended, free = _places(~lanes.run.running & (lanes.number < runs))
-        lanes_out = lanes._replace(number=jnp.where(lanes.run.running, lanes.number, runs))
-        return lanes_out, waiting, lax.fori_loop(0, free, retire, results), ended, free
+        lanes = _round(world, lax.fori_loop(0, work.frees, fill, work.lanes))
+        free, frees = _places(~lanes.run.running & (lanes.number < runs))
+        return Work(lanes, free, frees, work.waiting + work.frees, lax.fori_loop(0, frees, hand_in, work.results))
 
-    idle = lane_for(jnp.int32(runs))
-    lanes = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (_LANES, *leaf.shape)), idle)
-    blank = jax.tree.map(lambda leaf: jnp.zeros((runs, *leaf.shape), leaf.dtype), jax.eval_shape(result_of, idle))
-    start = lanes, jnp.int32(0), blank, jnp.arange(_LANES), jnp.int32(_LANES)
-    results = lax.while_loop(lambda c: (c[1] < runs) | c[0].run.running.any(), work, start)[2]
-    return jax.tree.map(lambda leaf: leaf.reshape(size, count, *leaf.shape[1:]), results)
+    def blank(length: int, item: Any) -> Any:
+        return jax.tree.map(lambda leaf: jnp.zeros((length, *leaf.shape), leaf.dtype), item)
 
-
-def _round(world: World, lanes: Lane) -> Lane:
-    def advance(machine: Any, budget: Array, run: Run) -> Run:
-        with kernel.wide(True):
-            return step(world, _Unless(machine, run.running), budget, run)
-
-    return lanes._replace(
-        run=lax.fori_loop(0, _ROUND, lambda _, run: jax.vmap(advance)(lanes.machine, lanes.budget, run), lanes.run)
+    lane, zero = jax.eval_shape(lane_for, jnp.int32(0)), jnp.int32(0)
+    work = Work(
+        blank(_LANES, lane), jnp.arange(_LANES), zero + _LANES, zero, blank(runs, jax.eval_shape(result_of, lane))
     )
+    work = lax.while_loop(lambda work: work.waiting + work.frees < runs + _LANES, advance, work)
+    return jax.tree.map(lambda leaf: leaf.reshape(size, count, *leaf.shape[1:]), work.results)
+
+
+def _round(world: SmallWorld, lanes: Lane) -> Lane:
+    def one_step(lane: Lane, run: Run, lap: Lap) -> tuple[Run, Lap]:
+        with kernel.wide(True):  # Or a machine's `kernel.put` would become a scatter.
+            run = step(world, _While(lane.machine, run.running), lane.budget, run)  # type: ignore[arg-type]
+        now, mark = _mark(world, run), lane.mark
+        same = jax.tree.leaves(jax.tree.map(lambda one, other: (one == other).all(), now.moment, mark.moment))
+        back = once((reduce(operator.and_, same) & (lap.steps == 0)).astype(jnp.int32))
+        return run, Lap(lap.steps + back * (now.steps - mark.steps), lap.gain + back * (now.tally - mark.tally))
+
+    start = lanes.run, Lap(jnp.zeros(_LANES, jnp.int32), jnp.zeros(_LANES, jnp.int32))
+    runs, laps = lax.fori_loop(0, _ROUND, lambda _, carry: jax.vmap(one_step)(lanes, *carry), start)
+    return jax.vmap(partial(_skip, world))(lanes._replace(run=runs), laps)
+
+
+def _skip(world: SmallWorld, lane: Lane, lap: Lap) -> Lane:
+    """Count the laps that fit before the run's last step. A lap adds the same from any of its moments."""
+    run = lane.run
+    by_steps = lax.div(lane.budget - 1 - run.steps, jnp.maximum(lap.steps, 1))
+    by_tally = lax.div(jnp.int32(world.room(run.state)), jnp.maximum(lap.gain, 1))
+    laps = once(jnp.where(lap.gain > 0, jnp.minimum(by_steps, by_tally), by_steps) * run.running)
+    run = run._replace(state=world.add(run.state, laps * lap.gain), steps=run.steps + laps * lap.steps)
+    moves_on = (run.steps >> 1 >= lane.mark.steps) | (lap.steps > 0)
+    return lane._replace(run=run, mark=kernel.choose(moves_on, _mark(world, run), lane.mark))
+
+
+def _mark(world: SmallWorld, run: Run) -> Mark:
+    return Mark((run.control, world.situation(run.state)), run.steps, world.tally(run.state))
 
 
 def _places(flags: Array) -> tuple[Array, Array]:

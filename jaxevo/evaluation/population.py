@@ -8,7 +8,7 @@ import jax
 from jax import Array, lax
 
 from jaxevo import dice, kernel
-from jaxevo.evaluation import stream, tape  # noqa: F401  Each registers its world's shortcut.
+from jaxevo.evaluation import lanes, stream, tape  # noqa: F401  Each registers its world's shortcut.
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.base import Programs
 from jaxevo.task import Task

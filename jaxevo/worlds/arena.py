@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from jaxevo import kernel
-from jaxevo.worlds.plane import BK, FD, LONG_BK, LONG_FD, MOVES, PlaneWorld, Pose, by_move, numbers, once, turning
+from jaxevo.worlds.plane import BK, FD, LONG_BK, LONG_FD, MOVES, PlaneWorld, Pose, by_move, numbers, turning
+from jaxevo.worlds.small import once
 
 _SIGHT_MARGIN = 0.001  # A target on the very edge of the view is seen, whichever way its bearing was rounded.
 _MOST_HEADINGS = 36_000  # Any turn in whole hundredths of a degree is exact.
@@ -71,8 +72,7 @@ class ArenaWorld(PlaneWorld):
 
     def step(self, state: Arena, action: Array) -> Arena:
         facing = state.facing + turning(action) * self._stride
-        facing += (facing < 0) * self.headings - (facing >= self.headings) * self.headings
-        facing = once(facing)
+        facing = once(facing + (facing < 0) * self.headings - (facing >= self.headings) * self.headings)
         direction = self._direction(state._replace(facing=facing))
         x, y = self._reach(state, direction, by_move(action, np.float32(self.short), np.float32(self.long)))
         moved = state._replace(x=x, y=y, facing=facing)
@@ -80,6 +80,9 @@ class ArenaWorld(PlaneWorld):
         foreseen = state.senses & ((action == FD) * _SHORT_HITS | (action == LONG_FD) * _LONG_HITS)
         backed_in = senses & ((action == BK) | (action == LONG_BK)) * _BACKED_IN
         return moved._replace(hits=state.hits + (foreseen | backed_in != 0), senses=senses & ~_BACKED_IN)
+
+    def situation(self, state: Arena) -> tuple[Array, ...]:
+        return state.x, state.y, state.facing
 
     def heading(self, state: Arena) -> Array:
         skew = numbers(state.facing).arctan2(*state.skew) * (180 / math.pi)
@@ -118,35 +121,10 @@ class ArenaWorld(PlaneWorld):
             _BACKED_IN: (from_x, from_y),
         }
         ways = {bit: _way(self.units(end[0] - state.x), self.units(end[1] - state.y)) for bit, end in ends.items()}
-
-        def crossed(pond_x, pond_y, radius):
-            bits = jnp.int32(0)
-            for bit, way in ways.items():
-                bits |= jnp.where(_squared_gaps(pond_x - x, pond_y - y, way) < radius * radius, bit, 0)
-            return bits
-
-        import os
-
-        M = os.environ.get("M", "fori")
-        ponds = self.layout_of(state).ponds
-        if M == "fori":
-            bits = lax.fori_loop(
-                0, len(radius), lambda i, bits: bits | crossed(*kernel.at((pond_x, pond_y, radius), i)), jnp.int32(0)
-            )
-        elif M == "red":
-            bits = jnp.bitwise_or.reduce(crossed(*ponds))
-        elif M == "bar":
-            bits = jnp.bitwise_or.reduce(once(crossed(*ponds)))
-        else:
-            bits = lax.fori_loop(
-                0,
-                len(radius) // 8,
-                lambda i, bits: (
-                    bits | jnp.bitwise_or.reduce(crossed(*kernel.at(tuple(a.reshape(-1, 8) for a in ponds), i)))
-                ),
-                jnp.int32(0),
-            )
-        return once(bits) | sees * _SEES_TARGET
+        bits = jnp.int32(0)
+        for bit, way in ways.items():
+            bits |= jnp.where(_squared_gaps(pond_x - x, pond_y - y, way) < radius * radius, bit, 0)
+        return once(jnp.bitwise_or.reduce(bits)) | sees * _SEES_TARGET
 
 
 def _way(x: Array, y: Array) -> tuple[Array, ...]:

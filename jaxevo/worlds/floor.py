@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo.worlds.plane import LONG_BK, MOVES, PlaneWorld, Pose, by_move, once, turning
+from jaxevo.worlds.plane import LONG_BK, MOVES, PlaneWorld, Pose, by_move, turning
+from jaxevo.worlds.small import once
 
 STOP_ON, STOP_OFF = len(MOVES), len(MOVES) + 1
 _NEVER = np.int32(2**31 - 1)
@@ -77,6 +78,9 @@ class FloorWorld(PlaneWorld):
             stop=(state.stop | (action == STOP_ON)) & (action != STOP_OFF),
             free=jnp.where(action <= LONG_BK, ~stopped, state.free),
         )
+
+    def situation(self, state: Floor) -> tuple[Array, ...]:
+        return state.x, state.y, state.facing, state.stop, state.free
 
     def heading(self, state: Floor) -> Array:
         return (state.facing * 90).astype(np.float32)

@@ -4,85 +4,102 @@ from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxevo import kernel
-from jaxevo.worlds.base import World
+from jaxevo.worlds.small import SmallWorld, once
 
 MOVE, LEFT, RIGHT = range(3)
 UP, EAST, DOWN, WEST = range(4)  # Row 0 is the top one.
+NO_FOOD = -1
 _BITS = 32
 
 
 class Trail(NamedTuple):
-    food: Array  # uint32[rows, words], from `pack_food`; none at the start
+    cells: Array  # int32[rows, columns]: each piece's own number, from 0, or NO_FOOD; none is at the start
     row: Array  # int32[], the start
     column: Array  # int32[]
-    pieces: Array  # int32[]
 
 
 class Grid(NamedTuple):
-    food: Array  # As in `Trail`: what is left.
+    """The cells never change. What is eaten is a set of bits, which is cheap to carry from step to step."""
+
+    cells: Array  # As in `Trail`.
+    eaten: Array  # uint32[words]: piece p is bit p % 32 of word p // 32
     row: Array  # int32[]
     column: Array  # int32[]
-    facing: Array  # int32[], UP, EAST, DOWN or WEST
-    ahead: Array  # int32[], R1; the next `move` eats this much
+    facing: Array  # int32[]: UP, EAST, DOWN or WEST
+    ahead: Array  # int32[], the piece straight ahead; NO_FOOD also if that is eaten
     left: Array  # int32[], pieces
-    moves: Array  # int32[], actions still allowed
+    moves: Array  # int32[], actions done
 
 
-class GridWorld(World):
+class GridWorld(SmallWorld):
     """`R1` is 1 with food straight ahead. The ant starts facing right, and has at most `moves` actions."""
 
     registers = ((0, 1),)
     actions = ("move", "left", "right")
     restart = True
 
-    def __init__(self, rows: int, columns: int, moves: int) -> None:
-        self.rows, self.columns, self.moves = rows, columns, moves
+    def __init__(self, rows: int, columns: int, pieces: int, moves: int) -> None:
+        self.rows, self.columns, self.pieces, self.moves = rows, columns, pieces, moves
+        self._first_pieces = np.arange(0, pieces, _BITS, dtype=np.int32)  # Of each word.
 
     def reset(self, case: Trail) -> Grid:
-        return self._look(Grid(*case[:3], jnp.int32(EAST), jnp.int32(0), case.pieces, jnp.int32(self.moves)))
+        eaten, zero = jnp.zeros(len(self._first_pieces), jnp.uint32), jnp.int32(0)
+        return self._look(Grid(case.cells, eaten, *case[1:], zero + EAST, zero, zero + self.pieces, zero))
 
     def sense(self, state: Grid) -> Array:
-        return state.ahead[None]
+        return (state.ahead != NO_FOOD).astype(jnp.int32)[None]
 
     def step(self, state: Grid, action: Array) -> Grid:
-        moving = action == MOVE
-        row, column = self.neighbour(state.row, state.column, state.facing, moving)
-        eaten, word = state.ahead * moving, (row, column >> 5)
-        food = kernel.put(state.food, word, kernel.at(state.food, *word) ^ eaten.astype(jnp.uint32) << _bit(column))
-        facing = state.facing + (action == RIGHT) - (action == LEFT) & 3
-        return self._look(Grid(food, row, column, facing, state.ahead, state.left - eaten, state.moves - 1))
+        row, column = once(self.neighbour(state.row, state.column, state.facing, action == MOVE))
+        facing = once(state.facing + (action == RIGHT) - (action == LEFT) & 3)
+        meal = once(jnp.where(action == MOVE, state.ahead, NO_FOOD))
+        eaten, left = state.eaten | self._bit_of(meal), state.left - (meal != NO_FOOD)
+        return self._look(Grid(state.cells, eaten, row, column, facing, meal, left, state.moves + 1))
 
     def ended(self, state: Grid) -> Array:
-        return (state.left == 0) | (state.moves == 0)
+        return (state.left == 0) | (state.moves == self.moves)
+
+    def situation(self, state: Grid) -> tuple[Array, ...]:
+        return state.row, state.column, state.facing, state.left
+
+    def tally(self, state: Grid) -> Array:
+        return state.moves
+
+    def add(self, state: Grid, gain: Array) -> Grid:
+        return state._replace(moves=state.moves + gain)
+
+    def room(self, state: Grid) -> Array:
+        return self.moves - 1 - state.moves
 
     def neighbour(self, row: Array, column: Array, facing: Array, cells: ArrayLike = 1) -> tuple[Array, Array]:
         """The row and column after a move of 0 or 1 `cells`."""
         down, east = (facing == DOWN) * 1 - (facing == UP), (facing == EAST) * 1 - (facing == WEST)
         return _wrap(row + down * cells, self.rows), _wrap(column + east * cells, self.columns)
 
-    def unpack_food(self, food: ArrayLike) -> np.ndarray:
-        """bool[rows, columns]"""
-        bits = np.asarray(food)[..., None] >> np.arange(_BITS, dtype=np.uint32) & 1
-        return bits.reshape(self.rows, -1)[:, : self.columns].astype(bool)
+    def food(self, state: Grid) -> np.ndarray:
+        """Where food is left, bool[rows, columns]. Not for use under `jit`."""
+        cells = np.asarray(state.cells)
+        return (cells != NO_FOOD) & (np.asarray(state.eaten)[cells // _BITS] >> cells % _BITS & 1 == 0)
 
     def _look(self, state: Grid) -> Grid:
         row, column = self.neighbour(state.row, state.column, state.facing)
-        return state._replace(ahead=(kernel.at(state.food, row, column >> 5) >> _bit(column) & 1).astype(jnp.int32))
+        piece = kernel.at(state.cells.ravel(), once(row * self.columns + column))
+        gone = jnp.bitwise_or.reduce(state.eaten & self._bit_of(piece)) != 0
+        return state._replace(ahead=jnp.where(gone, NO_FOOD, piece))
+
+    def _bit_of(self, piece: Array) -> Array:
+        """The set of this piece alone; empty for NO_FOOD. A shift by 32 or more leaves nothing."""
+        return np.uint32(1) << (piece - self._first_pieces).astype(jnp.uint32)
 
 
-def pack_food(food: ArrayLike) -> Array:
-    """`bool[rows, columns]` at a bit a cell: column c is bit c % 32 of word c // 32."""
-    cells = jnp.asarray(food, jnp.uint32)
-    bits = jnp.pad(cells, ((0, 0), (0, -cells.shape[1] % _BITS))).reshape(len(cells), -1, _BITS)
-    return (bits << np.arange(_BITS, dtype=np.uint32)).sum(-1, dtype=jnp.uint32)
-
-
-def _bit(column: Array) -> Array:
-    return lax.convert_element_type(column & _BITS - 1, jnp.uint32)
+def trail_of(food: np.ndarray, row: int, column: int) -> Trail:
+    """The case with `food: bool[rows, columns]` and this start."""
+    cells = np.where(food, food.cumsum().reshape(food.shape) - 1, NO_FOOD)
+    return Trail(jnp.int32(cells), jnp.int32(row), jnp.int32(column))
 
 
 def _wrap(place: Array, size: int) -> Array:

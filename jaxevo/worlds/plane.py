@@ -11,16 +11,14 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
-from jaxevo.worlds.base import State, World
+from jaxevo.worlds.base import State
+from jaxevo.worlds.small import SmallWorld
 
 MOVES = ("fd", "bk", "longfd", "longbk", "lt", "rt")
 FD, BK, LONG_FD, LONG_BK, LT, RT = range(len(MOVES))
-
-# XLA computes a shared value anew for each of its uses, unless it is told to keep it.
-once = lax.optimization_barrier
 
 
 class Pose(NamedTuple):
@@ -31,12 +29,18 @@ class Pose(NamedTuple):
     heading: Array
 
 
-class PlaneWorld(World):
+class PlaneWorld(SmallWorld):
     """A case has a `start: Pose`. A state has at least `x` and `y`, in ticks, and `hits`."""
 
     def __init__(self, size: tuple[float, float], turn: float, short: float, long: float) -> None:
         self.size, self.turn, self.short, self.long = size, turn, short, long
         self.scale = 2.0 ** math.floor(math.log2(2**30 / (max(size) + max(short, long))))  # Ticks to the unit.
+
+    def tally(self, state: State) -> Array:
+        return state.hits
+
+    def add(self, state: State, gain: Array) -> State:
+        return state._replace(hits=state.hits + gain)
 
     @abstractmethod
     def heading(self, state: State) -> Array:
