@@ -18,3 +18,9 @@ initial_share: 0.1  # The share of the first population that they supply.
 stages: []  # Settings of easier stages to solve first, in order.
 extra_generations: 30  # How long a stage goes on after it is solved.
 freeze: false  # Keep each stage's solution unchanged in the next.
+
+task:  # What a search may write, in any task with registers and actions: `all`, or a list.
+  registers: all  # R1,R3
+  relations: all  # eq,ne,lt,gt,le,ge,always
+  constants: all  # 0..3
+  actions: all  # left,right,write

@@ -14,9 +14,9 @@ _MODULES = {
     "runs.evolve": ["evolve"],
     "runs.results": ["Result"],
     "strings": ["generator_task", "stream"],
-    "task": ["Guide", "Sampler", "Task", "listed"],
+    "task": ["Guide", "Sampler", "Task", "Vocabulary", "listed"],
     "words": ["tape_task"],
-    "worlds.base": ["World"],
+    "worlds.base": ["World", "with_arguments"],
     "worlds.stream": ["Output"],
     "worlds.tape": ["Tape", "TapeCase"],
 }
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Result
     from jaxevo.strings import generator_task, stream
-    from jaxevo.task import Guide, Sampler, Task, listed
+    from jaxevo.task import Guide, Sampler, Task, Vocabulary, listed
     from jaxevo.words import tape_task
-    from jaxevo.worlds.base import World
+    from jaxevo.worlds.base import World, with_arguments
     from jaxevo.worlds.stream import Output
     from jaxevo.worlds.tape import Tape, TapeCase
 

@@ -44,6 +44,11 @@ def count(items: Tree) -> int:
     return len(jax.tree.leaves(items)[0])
 
 
+def padded(size: int) -> int:
+    """The next power of two. An index masked to such a size needs no bounds check."""
+    return 1 << (size - 1).bit_length()
+
+
 def at(items: T, *index: ArrayLike) -> T:
     """`leaf[index]` of every leaf, for scalar indices, which are clamped and never count from the end."""
     return jax.tree.map(lambda array: _at(array, *index), items)
@@ -69,6 +74,12 @@ def choose(condition: ArrayLike, yes: T, no: T) -> T:
 def keep(condition: Array, new: T, old: T) -> T:
     """`choose` for one condition that is seldom true: on a CPU a branch, so nothing is copied when it is false."""
     return lax.cond(condition, lambda: new, lambda: old)
+
+
+def settled(values: T) -> T:
+    """The same values, computed here and once. XLA would otherwise fuse a read of an array into a later update of
+    it, and then have to copy the array; or fuse vector arithmetic into a scalar loop."""
+    return lax.optimization_barrier(values)
 
 
 def join(*batches: T) -> T:

@@ -1,5 +1,6 @@
 """From settings to the task, genome and algorithm that they name."""
 
+import dataclasses
 import pkgutil
 from typing import Any
 
@@ -7,7 +8,7 @@ from jaxevo.checks import InputError
 from jaxevo.config import OWN_TASK, Config, compose
 from jaxevo.genomes.base import Genome
 from jaxevo.search.base import Algorithm
-from jaxevo.task import Task
+from jaxevo.task import Task, Vocabulary
 
 
 def load_task(name: str, max_steps: int | None = None, **settings: Any) -> Task:
@@ -32,7 +33,9 @@ def load_algorithm(name: str, genome: Genome, population: int = 300, **settings:
 def build_task(config: Config) -> Task:
     if config["task"]["name"] == OWN_TASK:
         raise InputError("this run's task was made in Python; pass it again, as in jaxevo.evolve(task, resume=...)")
-    return _build(config["task"], max_steps=config["max_steps"])
+    own = {key: value for key, value in config["task"].items() if key not in Vocabulary._fields}
+    vocabulary = Vocabulary(*(config["task"][key] for key in Vocabulary._fields))
+    return dataclasses.replace(_build(own, max_steps=config["max_steps"]), vocabulary=vocabulary)
 
 
 def build_genome(config: Config, task: Task) -> Genome:

@@ -38,6 +38,15 @@ class Guide(NamedTuple):
     focus: Array  # int32[], the place of the first mistake, for mutations to aim at
 
 
+class Vocabulary(NamedTuple):
+    """What a search may write; a given program may use anything. Each is `all` or a list, such as `R1,R3`."""
+
+    registers: str = "all"
+    relations: str = "all"  # ==, !=, <, >, <=, >=, always; or eq, ne, lt, gt, le, ge
+    constants: str = "all"  # Each register's own range, or one such as 0..3.
+    actions: str = "all"  # `write` stands for write0, write1, ...
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     world: Any  # A `World`, or a `Stream` for self-driving automata.
@@ -52,6 +61,7 @@ class Task:
     guide: Callable[[Case, State], Guide] | None = None
     problems: Sequence[str] = ()  # If given, these name the listed cases, and each case gets runs of its own.
     minimize: bool = False  # After a solution, search for one with fewer states.
+    vocabulary: Vocabulary = field(default_factory=Vocabulary)
     search: Mapping[str, Any] = field(default_factory=dict)  # Its own defaults, as under `search:` in a task's YAML.
 
     read: Callable[[Sequence[str]], Case] | None = None  # Stacked cases from a user's inputs.

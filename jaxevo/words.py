@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxevo import dice, kernel
-from jaxevo.checks import InputError, quoted, within
+from jaxevo.checks import InputError, one_of, quoted, within
 from jaxevo.task import Sampler, Task
 from jaxevo.worlds.tape import Tape, TapeCase, TapeWorld, output
 
@@ -24,6 +24,10 @@ def wrong_cells(case: TapeCase, tape: Tape) -> Array:
     return kernel.reduce(jnp.add, (tape.cells != case.wanted).astype(jnp.int32))
 
 
+def wrong_share(case: TapeCase, tape: Tape) -> Array:
+    return wrong_cells(case, tape) / case.length
+
+
 def tape_task(
     *,
     symbols: int,
@@ -33,7 +37,9 @@ def tape_task(
     unusual_word: Word,
     budget: Callable[[Array], Array],
     errors: Callable[[TapeCase, Tape], Array] = wrong_cells,
+    paper_errors: Callable[[TapeCase, Tape], Array] = wrong_share,
     mend: Callable[[Array], Array] = lambda word: word,
+    formula: str,
     cases: int,
     min_length: int,
     max_length: int,
@@ -51,6 +57,7 @@ def tape_task(
     Training has usual words and a share of unusual ones. Validation has unusual words, and the edge cases: every short pattern of letters, alone and
     repeated to `validation_length`, after `mend` has made it a legal input.
     """
+    one_of("task.formula", formula, ("errors", "paper"))
     within("task.cases", cases, 1, 100_000)
     within("task.min_length", min_length, 1, 100_000)
     within("task.max_length", max_length, min_length, 100_000)
@@ -96,7 +103,7 @@ def tape_task(
         world=world,
         training=Sampler(cases, training_case),
         validation=Sampler(_RANDOM_WORDS + 2 * len(patterns), validation_case),
-        errors=errors,
+        errors=paper_errors if formula == "paper" else errors,
         budget=lambda case: budget(case.length),
         max_steps=max_steps,
         read=lambda inputs: cases_of(*_read_words(inputs, letters)),

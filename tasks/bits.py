@@ -4,36 +4,74 @@ from collections.abc import Callable
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jaxevo import Tape, TapeCase, Task, dice, tape_task, within
+from jaxevo import Tape, TapeCase, Task, dice, kernel, tape_task, within
 
 _LONGEST_COUNTED = 23_170  # Beyond this length, 4n² + 20 does not fit 32 bits.
 
 
-def fill(ones: float, **tape: Any) -> Task:
+def fill(**settings: Any) -> Task:
     """Turn every zero into a one."""
-    return _bit_task(ones, wanted=jnp.ones_like, budget=lambda length: 5 * length + 20, **tape)
+
+    def flaws(case: TapeCase, tape: Tape) -> tuple[Array, Array]:
+        return _count((tape.cells == 0) & (case.wanted == 1)), _surplus(case, tape)
+
+    return _bit_task(flaws, wanted=jnp.ones_like, budget=lambda length: 5 * length + 20, **settings)
 
 
-def pack(ones: float, **tape: Any) -> Task:
+def pack(**settings: Any) -> Task:
     """Gather the ones in one block, anywhere on the tape."""
+
+    def flaws(case: TapeCase, tape: Tape) -> tuple[Array, Array]:
+        ones, places = tape.cells == 1, np.arange(len(tape.cells), dtype=np.int32)
+        first = kernel.reduce(jnp.minimum, jnp.where(ones, places, len(places)))
+        span = kernel.reduce(jnp.maximum, ones * (places + 1)) - first
+        return jnp.maximum(span, 0) - _count(ones), _surplus(case, tape)
+
+    def errors(case: TapeCase, tape: Tape) -> Array:
+        holes, surplus = flaws(case, tape)
+        return holes + 2 * surplus
 
     def budget(length: Array) -> Array:
         return 4 * jnp.minimum(length, _LONGEST_COUNTED) ** 2 + 20
 
-    return _bit_task(ones, wanted=lambda word: word, budget=budget, errors=packing_errors, **tape)
+    return _bit_task(flaws, wanted=lambda word: word, budget=budget, errors=errors, **settings)
 
 
-def packing_errors(case: TapeCase, tape: Tape) -> Array:
-    """Zeros between the first and the last one, plus 2 for each missing or extra one."""
-    ones, places = tape.cells == 1, jnp.arange(len(tape.cells))
-    span = jnp.where(ones, places + 1, 0).max() - jnp.where(ones, places, len(places)).min()
-    return jnp.maximum(span, 0) - ones.sum() + 2 * abs(ones.sum() - (case.wanted == 1).sum())
+def _count(flags: Array) -> Array:
+    return kernel.reduce(jnp.add, flags.astype(jnp.int32))
 
 
-def _bit_task(ones: float, wanted: Callable[[Array], Array], **tape: Any) -> Task:
+def _surplus(case: TapeCase, tape: Tape) -> Array:
+    """Ones too many or too few."""
+    return abs(_count(tape.cells == 1) - _count(case.wanted == 1))
+
+
+def _bit_task(
+    flaws: Callable[[TapeCase, Tape], tuple[Array, Array]],
+    ones: float,
+    max_zeros: int,
+    holes_penalty: float,
+    ones_penalty: float,
+    **tape: Any,
+) -> Task:
+    """`flaws` counts the holes that are left, and the ones too many or too few."""
     within("task.ones", ones, 0, 1)
+    within("task.max_zeros", max_zeros, 0)
+    within("task.holes_penalty", holes_penalty, 1e-9)
+    within("task.ones_penalty", ones_penalty, 1e-9)
+
+    def paper_errors(case: TapeCase, tape: Tape) -> Array:
+        (holes, surplus), given = flaws(case, tape), _count(case.cells == 1)
+        return holes_penalty * holes / jnp.maximum(case.length - given, 1) + ones_penalty * surplus / jnp.maximum(
+            given, 1
+        )
+
+    def usual_word(seed: Array, size: int) -> Array:
+        bits = word(seed, size, ones)
+        return bits if max_zeros >= size else bits | (jnp.cumsum(bits == 0) > max_zeros)
 
     def word(seed: Array, size: int, density: Array | float) -> Array:
         return dice.chance(dice.many(seed, size), density).astype(jnp.int8)
@@ -45,8 +83,8 @@ def _bit_task(ones: float, wanted: Callable[[Array], Array], **tape: Any) -> Tas
     return tape_task(
         symbols=2,
         letters=(0, 1),
-        wanted=wanted,
-        usual_word=lambda seed, size: word(seed, size, ones),
+        paper_errors=paper_errors,
+        usual_word=usual_word,
         unusual_word=word_of_any_density,
         **tape,
     )

@@ -40,7 +40,7 @@ def sequence(target: str, record: str, alphabet: str, minimize: bool, max_steps:
         return Target(*map(np.stack, zip(*(_case(text, world.alphabet, world.width) for text in texts), strict=True)))
 
     def describe(case: Target, output: Output) -> dict[str, Any]:
-        marks = np.where(_matches(case, output, np)[: case.length], " ", "^")
+        marks = np.where(_matches(case, output)[: case.length], " ", "^")
         return {
             "target": "".join(map(chr, case.letters[: case.length])),
             "output": world.text(output),
@@ -65,7 +65,7 @@ def sequence(target: str, record: str, alphabet: str, minimize: bool, max_steps:
 
 
 def errors(case: Target, output: Output) -> Array:
-    return case.length - kernel.reduce(jnp.add, _matches(case, output, jnp).astype(jnp.int32))
+    return case.length - kernel.reduce(jnp.add, _matches(case, output).astype(jnp.int32))
 
 
 def guide(case: Target, output: Output) -> Guide:
@@ -74,7 +74,7 @@ def guide(case: Target, output: Output) -> Guide:
     Their weight shrinks with their spread, so that a lucky tail never outweighs one more right symbol.
     """
     right = kernel.reduce(
-        jnp.minimum, jnp.where(_matches(case, output, jnp), case.length, jnp.arange(len(case.allowed)))
+        jnp.minimum, jnp.where(_matches(case, output), case.length, np.arange(len(case.allowed), dtype=np.int32))
     )
     return Guide(0.3 * errors(case, output) / jnp.sqrt(case.length) - right, right)
 
@@ -94,8 +94,10 @@ def aligned(record: dict[str, Any]) -> str:
     return textwrap.dedent("\n".join(parts)) + f"\nscore {record['score']} of {length}"
 
 
-def _matches(case: Target, output: Output, xp: Any) -> Any:
-    return (case.allowed >> output.symbols.astype(np.uint32) & 1 == 1) & (xp.arange(len(case.allowed)) < output.length)
+def _matches(case: Target, output: Output) -> Any:
+    return (case.allowed >> output.symbols.astype(np.uint32) & 1 == 1) & (
+        np.arange(len(case.allowed), dtype=np.int32) < output.length
+    )
 
 
 def _is_nucleotide(letters: str) -> bool:

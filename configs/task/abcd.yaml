@@ -1,5 +1,6 @@
 _target_: jaxevo.tasks.abcd.abcd
 letters: 4
+formula: errors  # Or `paper`: the FSA paper's, relative to the word.
 cases: 24  # Training words a generation.
 min_length: 1
 max_length: 16

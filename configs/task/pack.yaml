@@ -1,5 +1,9 @@
 _target_: jaxevo.tasks.bits.pack
 ones: 0.75  # Their share of a training word.
+max_zeros: 100000  # In a usual training word.
+holes_penalty: 1.0  # These two weigh the terms of `formula: paper`.
+ones_penalty: 2.0
+formula: errors  # Or `paper`: the FSA paper's, relative to the word.
 cases: 24  # Training words a generation.
 min_length: 1
 max_length: 16

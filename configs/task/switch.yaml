@@ -1,6 +1,7 @@
 _target_: jaxevo.tasks.switch.switch
 symbols: 4
 max_zeros: 10  # After one symbol, in training words.
+formula: errors  # Or `paper`: the FSA paper's, relative to the word.
 cases: 24  # Training words a generation.
 min_length: 1
 max_length: 60

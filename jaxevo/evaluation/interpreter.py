@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jaxevo import kernel
 from jaxevo.genomes.base import Programs
-from jaxevo.genomes.table import STUCK, Table
+from jaxevo.genomes.table import STUCK, Machine
 from jaxevo.worlds.base import DONE, FIRST_OWN, Case, State, World, reading_index, readings
 
 Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
@@ -25,19 +25,19 @@ class Run(NamedTuple):
     running: Array  # bool[]
 
 
-def step(world: World, machine: Table, budget: Array, run: Run) -> Run:
+def step(world: World, machine: Machine, budget: Array, run: Run) -> Run:
     control, action = machine.decide(run.control, reading_index(world, world.sense(run.state)))
     state = lax.cond(action >= FIRST_OWN, lambda: world.step(run.state, action - FIRST_OWN), lambda: run.state)
     steps = run.steps + (action != STUCK)
     return Run(state, control, steps, (action != STUCK) & (action != DONE) & (steps < budget) & ~world.ended(state))
 
 
-def begin(world: World, machine: Table, case: Case, index: Array) -> Run:
+def begin(world: World, machine: Machine, case: Case, index: Array) -> Run:
     state = world.reset(case)
     return Run(state, machine.start(index), jnp.int32(0), ~world.ended(state))
 
 
-def run_case(world: World, machine: Table, case: Case, budget: Array, index: Array) -> Run:
+def run_case(world: World, machine: Machine, case: Case, budget: Array, index: Array) -> Run:
     advance = partial(step, world, machine, budget)
 
     def block(run: Run) -> Run:

@@ -14,7 +14,9 @@ from jaxevo import dice, kernel
 from jaxevo.checks import InputError, at_line, numbered_lines, one_of, prefixed
 from jaxevo.task import Task
 
-KINDS = ("fsa", "sda")  # Each is a module here, with `parse(lines, world)`.
+KINDS = ("fsa", "weighted", "tree", "sda")  # Each is a module here, with `parse(lines, world)`.
+MUTATIONS = ("change", "exchange", "insert", "remove", "replace")  # The FSA paper's, for automata and trees.
+ATTEMPTS = 4  # A mutation that cannot apply is replaced by another at most three times.
 
 Programs = Any  # A population: `Program`s of one kind, stacked along a leading axis.
 
@@ -86,7 +88,9 @@ def fitted(programs: Programs, genome: Genome) -> Programs:
     def fit(leaf: Array, like: np.ndarray) -> np.ndarray:
         inside = np.asarray(leaf)[(slice(None), *map(slice, like.shape))]
         if np.count_nonzero(inside) != np.count_nonzero(leaf):
-            raise InputError("it is larger than the genome's bounds; raise genome.states, transitions or nodes")
+            raise InputError(
+                "it does not fit the genome; raise genome.states, transitions, nodes or node_weights.repeat"
+            )
         return np.pad(
             inside, [(0, 0), *((0, want - have) for want, have in zip(like.shape, inside.shape[1:], strict=True))]
         )

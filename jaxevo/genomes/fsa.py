@@ -1,7 +1,8 @@
 """Finite-state automata as padded transition lists (the FSA paper, 3.1): array form, text form and trimming."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,7 +12,7 @@ from jax import Array, lax
 from jaxevo import kernel
 from jaxevo.checks import InputError, at_line, quoted
 from jaxevo.genomes.states import States
-from jaxevo.genomes.syntax import acting, condition_text, holds, parse_action, parse_condition
+from jaxevo.genomes.syntax import acting, condition_text, parse_action, parse_condition, satisfied
 from jaxevo.genomes.table import STUCK, Table, pack
 from jaxevo.worlds.base import DONE, World, action_names, readings
 
@@ -26,6 +27,7 @@ class FSA(NamedTuple):
     transitions: Array  # int16[max_states, max_transitions, FIELDS]; padding is zeros, which never hold
     counts: Array  # int32[max_states], transitions in each state
     states: Array  # int32[]
+    frozen: Array  # int32[max_states], how many of each state's first transitions no operator may touch
 
     def size(self) -> Array:
         return self.counts.sum()
@@ -33,7 +35,7 @@ class FSA(NamedTuple):
     def lower(self, world: World, values: np.ndarray) -> Table:
         @jax.jit
         def overwrite(entries: Array, slot: Array) -> Array:
-            return jnp.where(_fires(slot, values), pack(slot[:, TARGET, None], slot[:, ACTION, None]), entries)
+            return jnp.where(satisfied(slot, values), pack(slot[:, TARGET, None], slot[:, ACTION, None]), entries)
 
         # Last to first, so that the first transition that holds is the one that stays.
         entries, slots = jnp.full((len(self.counts), len(values)), pack(0, STUCK)), self.transitions.shape[1]
@@ -44,32 +46,52 @@ class FSA(NamedTuple):
             entries = overwrite(entries, lax.index_in_dim(self.transitions, slot, 1, keepdims=False))
         return Table(entries)
 
-    def trim(self, world: World, cases: object = None) -> "FSA":
-        """Drop shadowed transitions and unreachable states, and number the states in the order they are met."""
-        rows, counts = _drop_shadowed(self.transitions, world)
+    def live(self, world: World) -> Array:
+        """Which transitions can fire once their state is reached: those that are first to hold in some reading."""
+
+        def claim(taken: Array, holds: Array) -> tuple[Array, Array]:
+            return taken | holds, (holds & ~taken).any(1)
+
+        holds = satisfied(self.transitions.swapaxes(0, 1), readings(world))
+        return lax.scan(claim, jnp.zeros(holds.shape[1:], bool), holds)[1].T
+
+    def trim(self, world: World, cases: object = None) -> Self:
+        """Drop transitions that cannot fire and unreachable states, and number the states in the order they are met."""
+        live, (size, slots) = self.live(world), self.transitions.shape[:2]
+        rows = kernel.take(kernel.flatten(self.transitions), positions(live, slots) + slots * jnp.arange(size)[:, None])
+        counts = live.sum(1, dtype=jnp.int32)
         order, states = _breadth_first(rows, counts)
-        reached = jnp.arange(len(counts)) < states
-        numbers = jnp.argmax(order == jnp.arange(len(counts))[:, None], axis=1)
+        numbers = jnp.argmax(order == jnp.arange(size)[:, None], axis=1)
         rows = with_targets(rows, jnp.where(rows[..., ACTION] == DONE, 0, kernel.take(numbers, rows[..., TARGET])))
-        return tidy(kernel.take(rows, order), kernel.take(counts, order) * reached, states)
+        counts = kernel.take(counts, order) * (jnp.arange(size) < states)
+        return self._make(tidy(FSA(kernel.take(rows, order), counts, states, jnp.zeros_like(counts))))
+
+    def freeze(self) -> Self:
+        return self._replace(frozen=self.counts)
+
+    def suffixes(self) -> np.ndarray:
+        """What follows each transition in the text."""
+        return np.full(self.transitions.shape[:2], "")
 
     def text(self, world: World) -> str:
-        lines, names = ["fsa"], action_names(world)
-        for state, row in enumerate(np.asarray(self.transitions)[: int(self.states)].tolist()):
+        lines, names, suffixes = [type(self).__name__.lower()], action_names(world), self.suffixes()
+        for state, row in enumerate(np.asarray(self.transitions)[: int(self.states), :, :FIELDS].tolist()):
             lines.append(f"state {state + 1}")
-            for *condition, target, action in row[: int(self.counts[state])]:
-                lines.append(f"  {condition_text(*condition)} -> {target + 1} {names[action]}")
+            for slot, (*condition, target, action) in enumerate(row[: int(self.counts[state])]):
+                lines.append(f"  {condition_text(*condition)} -> {target + 1} {names[action]}{suffixes[state, slot]}")
         return "\n".join(lines) + "\n"
 
 
-def tidy(transitions: Array, counts: Array, states: Array) -> FSA:
-    """An automaton with zeros in all its padding."""
-    used = jnp.arange(transitions.shape[1]) < counts[:, None]
-    return FSA(jnp.where(used[..., None], transitions, 0), counts, states)
+def tidy(program: FSA) -> FSA:
+    """The automaton with zeros in all its padding."""
+    used = jnp.arange(program.transitions.shape[1]) < program.counts[:, None]
+    return program._replace(transitions=program.transitions * used[..., None])
 
 
 def with_targets(transitions: Array, targets: Array) -> Array:
-    return jnp.where(jnp.arange(FIELDS) == TARGET, targets[..., None].astype(transitions.dtype), transitions)
+    return jnp.where(
+        jnp.arange(transitions.shape[-1]) == TARGET, targets[..., None].astype(transitions.dtype), transitions
+    )
 
 
 def positions(flags: Array, size: int) -> Array:
@@ -79,8 +101,13 @@ def positions(flags: Array, size: int) -> Array:
     return jnp.minimum((seen[..., None, :] <= jnp.arange(size)[:, None]).sum(-1), places[-1])
 
 
-def parse(lines: list[tuple[int, str]], world: World) -> FSA:
-    """An automaton in NumPy arrays from the numbered lines of its text."""
+def parse(
+    lines: list[tuple[int, str]],
+    world: World,
+    split: Callable[[str], tuple[str, list[int]]] = lambda line: (line, []),
+    fields: int = FIELDS,
+) -> FSA:
+    """An automaton in NumPy arrays from the numbered lines of its text. `split` takes further fields off a line."""
     states = States()
     with at_line(lines[0][0]):
         acting(world)
@@ -89,44 +116,25 @@ def parse(lines: list[tuple[int, str]], world: World) -> FSA:
     for number, line in lines[1:]:
         with at_line(number):
             if not states.declare(line):
-                states.add(number, *_parse_transition(line, world))
+                transition, further = split(line)
+                target, condition, action = _parse_transition(transition, world)
+                states.add(number, target, (condition, [action, *further]))
     rows = states.resolved(lines[0][0])
     # Sizes are rounded up, so that similar programs share a compilation.
     shape = [-(-max(size, 1) // 4) * 4 for size in (len(rows), max(map(len, rows)))]
-    transitions, counts = np.zeros((*shape, FIELDS), np.int16), np.zeros(shape[0], np.int32)
+    transitions, counts = np.zeros((*shape, fields), np.int16), np.zeros(shape[0], np.int32)
     for state, row in enumerate(rows):
         counts[state] = len(row)
-        for slot, (target, (condition, action)) in enumerate(row):
-            transitions[state, slot] = *condition, target, action
-    return FSA(transitions, counts, np.int32(len(rows)))  # type: ignore[arg-type]
+        for slot, (target, (condition, rest)) in enumerate(row):
+            transitions[state, slot] = *condition, target, *rest
+    return FSA(transitions, counts, np.int32(len(rows)), np.zeros_like(counts))  # type: ignore[arg-type]
 
 
-def _parse_transition(line: str, world: World) -> tuple[int, tuple]:
+def _parse_transition(line: str, world: World) -> tuple[int, tuple[int, int, int], int]:
     condition, _, rest = line.partition("->")
     if not (match := _TRANSITION.fullmatch(rest.strip())):
         raise InputError(f"cannot read {quoted(line)}; write 'state 1', or a transition such as 'R1 == 0 -> 1 nop'")
-    return int(match[1]), (parse_condition(condition.strip(), world), parse_action(match[2], world))
-
-
-def _fires(slot: Array, values: np.ndarray) -> Array:
-    """Whether one transition of each state, int16[states, FIELDS], holds in each reading: bool[states, readings]."""
-    sensed = jnp.asarray(values[:, 0])
-    for register in range(1, values.shape[1]):
-        sensed = jnp.where(slot[:, REGISTER, None] == register, values[:, register], sensed)
-    return holds(slot[:, RELATION, None].astype(jnp.int32), sensed, slot[:, CONSTANT, None].astype(jnp.int32))
-
-
-def _drop_shadowed(transitions: Array, world: World) -> tuple[Array, Array]:
-    """The lists without the transitions that are first to hold in no reading, and their new lengths."""
-    values, slots = readings(world), transitions.shape[1]
-
-    def claim(taken: Array, slot: Array) -> tuple[Array, Array]:
-        fires = _fires(slot, values)
-        return taken | fires, (fires & ~taken).any(1)
-
-    live = lax.scan(claim, jnp.zeros((len(transitions), len(values)), bool), transitions.swapaxes(0, 1))[1].T
-    kept = positions(live, slots) + slots * jnp.arange(len(transitions))[:, None]
-    return kernel.take(kernel.flatten(transitions), kept), live.sum(1, dtype=jnp.int32)
+    return int(match[1]), parse_condition(condition.strip(), world), parse_action(match[2], world)
 
 
 def _breadth_first(transitions: Array, counts: Array) -> tuple[Array, Array]:

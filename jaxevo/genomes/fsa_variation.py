@@ -1,6 +1,6 @@
 """Random automata, and the crossover and mutations of the FSA paper (3.2, 3.3)."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,14 +11,13 @@ from jax import Array, lax
 
 from jaxevo import dice, kernel
 from jaxevo.checks import weights_of, within
-from jaxevo.genomes.base import Genome
-from jaxevo.genomes.fsa import ACTION, FIELDS, FSA, TARGET, positions, tidy, with_targets
+from jaxevo.genomes.base import ATTEMPTS, MUTATIONS, Genome
+from jaxevo.genomes.fsa import ACTION, FSA, TARGET, positions, tidy, with_targets
 from jaxevo.genomes.states import MAX_TRANSITIONS
 from jaxevo.genomes.syntax import Syntax, syntax
 from jaxevo.task import Task
 
 MAX_SEARCH_STATES = 256
-_ATTEMPTS = 4  # A mutation that cannot apply is replaced by another at most three times.
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +29,7 @@ class Space:
     states: int
     min_transitions: int
     transitions: int
+    further: Callable[[Array], Array] | None  # Draws the fields that a transition has after its action.
 
 
 def fsa(
@@ -43,17 +43,19 @@ def fsa(
     shuffle: float,
     relation_weights: Mapping[str, float],
     action_weights: Mapping[str, float],
+    further: Callable[[Array], Array] | None = None,
+    alter: tuple[Callable | None, float] = (None, 0),
 ) -> Genome:
-    """The genome of configs/genome/fsa.yaml."""
+    """The genome of configs/genome/fsa.yaml. With `further` fields, `alter` is their mutation and its share."""
     within("genome.min_states", min_states, 1, MAX_SEARCH_STATES)
     within("genome.states", states, min_states, MAX_SEARCH_STATES)
     within("genome.min_transitions", min_transitions, 0, MAX_TRANSITIONS)
     within("genome.transitions", transitions, max(1, min_transitions), MAX_TRANSITIONS)
     within("genome.shuffle", shuffle, 0, 1)
-    words = syntax(task.world, relation_weights, action_weights)
-    space = Space(words, min_states, states, min_transitions, transitions)
-    families = ("change", "exchange", "insert", "remove", "replace")
-    change, exchange, insert, remove, replace = weights_of("genome.mutation_weights", mutation_weights, families)
+    words = syntax(task, relation_weights, action_weights)
+    space = Space(words, min_states, states, min_transitions, transitions, further)
+    change, exchange, insert, remove, replace = weights_of("genome.mutation_weights", mutation_weights, MUTATIONS)
+    altering, change = change * alter[1], change * (1 - alter[1])
     edit = change * (1 - shuffle) / 4
     weights = {
         change_action: edit,
@@ -68,24 +70,26 @@ def fsa(
         remove_transition: remove / 2,
         remove_state: remove / 2,
         replace_all: replace,
+        alter[0]: altering,
     }
     # Trimming leaves states without transitions, and `always` stands for "otherwise" in a readable program.
-    loose = Space(words.with_always(), 1, states, 0, transitions)
+    loose = Space(words.with_always(), 1, states, 0, transitions, further)
     edits = {change_action: 2, change_target: 3, follow_target: 1, change_condition: 3, remove_transition: 2}
     return Genome(
         random=jax.jit(partial(random, space)),
         mutate=jax.jit(partial(mutate, space, weights)),
+        renew=jax.jit(partial(replace_all, space)),
         cross=jax.jit(partial(cross, space)),
         simplify=jax.jit(partial(mutate, loose, edits | {shuffle_state: 1, merge_states: 1, insert_transition: 1})),
     )
 
 
-def random(space: Space, seed: Array) -> FSA:
+def random(space: Space, seed: Array, fewest: Array | int = 1) -> FSA:
     for_states, for_counts, for_rows = dice.split(seed, 3)
-    states = dice.between(for_states, space.min_states, space.states)
+    states = dice.between(for_states, jnp.maximum(space.min_states, fewest), space.states)
     counts = dice.between(dice.many(for_counts, space.states), space.min_transitions, space.transitions)
     rows = jax.vmap(lambda seed: _random_row(space, seed, states))(dice.many(for_rows, space.states))
-    return tidy(rows, counts * (jnp.arange(space.states) < states), states)
+    return tidy(FSA(rows, counts * (jnp.arange(space.states) < states), states, jnp.zeros_like(counts)))
 
 
 def mutate(space: Space, weights: Mapping, seed: Array, program: FSA) -> FSA:
@@ -93,26 +97,27 @@ def mutate(space: Space, weights: Mapping, seed: Array, program: FSA) -> FSA:
     for_kind, for_place, for_change = dice.split(seed, 3)
     mutations = [mutation for mutation, weight in weights.items() if weight > 0]
     possible = _possible(space, program)
-    drawn = dice.weighted(dice.many(for_kind, _ATTEMPTS), [weights[mutation] for mutation in mutations])
-    applies = kernel.take(jnp.stack([possible.get(mutation, np.True_) for mutation in mutations]), drawn)
+    drawn = dice.weighted(dice.many(for_kind, ATTEMPTS), [weights[mutation] for mutation in mutations])
+    applies = kernel.take(jnp.stack([possible.get(mutation, possible[change_action]) for mutation in mutations]), drawn)
     kind = jnp.where(applies.any(), kernel.at(drawn, jnp.argmax(applies)), len(mutations))
     branches = [partial(mutation, space) for mutation in mutations] + [lambda seed, program, *place: program]
     return lax.switch(kind, branches, for_change, program, *_random_place(for_place, program))
 
 
 def _possible(space: Space, program: FSA) -> dict:
-    """Which mutations can apply; one that is not listed always can."""
-    any_transition, room = program.size() > 0, program.states < space.states
+    """Which mutations can apply. One that is not listed needs a transition, as `change_action` does."""
+    any_transition, room = _free(program).any(), program.states < space.states
     open_state = _states_where(program, program.counts < space.transitions).any()
     return {
-        **dict.fromkeys((change_action, change_target, follow_target, change_condition), any_transition),
+        change_action: any_transition,
+        replace_all: np.True_,
         split_transition: any_transition & room,
-        shuffle_state: (program.counts > 1).any(),
+        shuffle_state: (_free(program) > 1).any(),
         exchange_states: program.states > 1,
         insert_transition: open_state,
         insert_state: room & (any_transition | open_state),
-        remove_transition: (program.counts > space.min_transitions).any(),
-        remove_state: program.states > space.min_states,
+        remove_transition: _removable(space, program).any(),
+        remove_state: program.states > jnp.maximum(space.min_states, _founders(program)),
         merge_states: program.states > 1,
     }
 
@@ -147,8 +152,10 @@ def split_transition(space: Space, seed: Array, program: FSA, state: Array, slot
 
 def shuffle_state(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
     for_state, for_order = dice.split(seed, 2)
-    state, slots = dice.among(for_state, program.counts > 1), jnp.arange(space.transitions)
-    order = _ranks(for_order, slots < kernel.at(program.counts, state))
+    state, slots = dice.among(for_state, _free(program) > 1), jnp.arange(space.transitions)
+    frozen, count = kernel.at((program.frozen, program.counts), state)
+    moving = (slots >= frozen) & (slots < count)
+    order = jnp.where(moving, frozen + _ranks(for_order, moving), slots)
     return _set(program, state, kernel.take(kernel.at(program.transitions, state), order))
 
 
@@ -183,40 +190,47 @@ def insert_state(space: Space, seed: Array, program: FSA, state: Array, slot: Ar
 
 def remove_transition(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
     for_state, for_slot = dice.split(seed, 2)
-    state, slots = dice.among(for_state, program.counts > space.min_transitions), jnp.arange(space.transitions)
+    state, slots = dice.among(for_state, _removable(space, program)), jnp.arange(space.transitions)
     row, count = kernel.at((program.transitions, program.counts), state)
-    closed = kernel.take(row, jnp.minimum(slots + (slots >= dice.below(for_slot, count)), slots[-1]))
+    closed = kernel.take(
+        row,
+        jnp.minimum(slots + (slots >= dice.between(for_slot, kernel.at(program.frozen, state), count - 1)), slots[-1]),
+    )
     return _set_state(program, state, closed, count - 1)
 
 
 def remove_state(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
-    """Remove a state other than the start. What led to it leads to random states; the last takes its number."""
+    """Remove a state other than the start, and not frozen. What led to it leads to random states; the last takes its number."""
     for_state, for_targets = dice.split(seed, 2)
     last = program.states - 1
-    gone = dice.between(for_state, 1, last)
+    gone = dice.between(for_state, _founders(program), last)
     moved = _set_state(program, gone, *kernel.at((program.transitions, program.counts), last))
-    moved = FSA(moved.transitions, kernel.put(moved.counts, last, 0), last)
+    moved = moved._replace(counts=kernel.put(moved.counts, last, 0), states=last)
     targets = moved.transitions[..., TARGET]
     anywhere = dice.below(dice.many(for_targets, *targets.shape), last)
     return _retarget(moved, jnp.where(targets == gone, anywhere, jnp.where(targets == last, gone, targets)))
 
 
-def replace_all(space: Space, seed: Array, *_: object) -> FSA:
-    return random(space, seed)
+def replace_all(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
+    """A random automaton, with what is frozen in this one laid over it."""
+    new = random(space, seed, _founders(program))
+    rows = kernel.choose(_is_frozen(program), program.transitions, new.transitions)
+    return FSA(rows, jnp.maximum(new.counts, program.frozen), new.states, program.frozen)
 
 
 def cross(space: Space, seed: Array, mother: FSA, father: FSA) -> tuple[FSA, FSA]:
-    """Topological crossover: the parents trade random sets of states, and each keeps its start."""
+    """Topological crossover: the parents trade random sets of states, and each keeps its start and what is frozen."""
     for_number, for_return, for_sets, for_children = dice.split(seed, 4)
-    given = dice.between(for_number, jnp.minimum(1, mother.states - 1), mother.states - 1)
+    parents, states = kernel.stack(mother, father), jnp.arange(space.states)
+    spare = parents.states - jax.vmap(_founders)(parents)
+    given = dice.between(for_number, jnp.minimum(1, spare[0]), spare[0])
     # The number that comes back must leave both children within bounds; `given` itself may be too many.
     fewest = given - jnp.minimum(mother.states - space.min_states, space.states - father.states)
     most = given + jnp.minimum(space.states - mother.states, father.states - space.min_states)
-    returned = dice.between(for_return, jnp.maximum(fewest, 0), jnp.minimum(most, father.states - 1))
-    parents, states = kernel.stack(mother, father), jnp.arange(space.states)
+    returned = dice.between(for_return, jnp.maximum(fewest, 0), jnp.minimum(most, spare[1]))
 
     def traded(seed: Array, parent: FSA, number: Array) -> Array:
-        free = _states_where(parent, states > 0)
+        free = _states_where(parent, states >= _founders(parent))
         return free & (_ranks(seed, free) < number)
 
     sets = jax.vmap(traded)(dice.many(for_sets, 2), parents, jnp.stack([given, returned]))
@@ -240,13 +254,14 @@ def _graft(seed: Array, host: FSA, given: Array, donor: FSA, taken: Array) -> FS
     sources = positions(present, size)
     rows, counts = kernel.take(kernel.join(host[:2], donor[:2]), sources)
     targets = kernel.take(numbers, rows[..., TARGET] + size * (sources >= size)[:, None])
-    return tidy(with_targets(rows, targets), counts * (jnp.arange(size) < stay + come), stay + come)
+    return tidy(FSA(with_targets(rows, targets), counts * (jnp.arange(size) < stay + come), stay + come, host.frozen))
 
 
 def _random_transition(space: Space, seed: Array, states: Array) -> Array:
     for_condition, for_target, for_action = dice.split(seed, 3)
     rest = jnp.stack([dice.below(for_target, states), space.syntax.action(for_action)])
-    return jnp.concatenate([space.syntax.condition(for_condition), rest]).astype(jnp.int16)
+    further = [space.further(dice.fold(seed, 3))] if space.further else []
+    return jnp.concatenate([space.syntax.condition(for_condition), rest, *further]).astype(jnp.int16)
 
 
 @partial(jax.jit, static_argnums=0)
@@ -255,9 +270,9 @@ def _random_row(space: Space, seed: Array, states: Array) -> Array:
 
 
 def _random_place(seed: Array, program: FSA) -> tuple[Array, Array]:
-    """The state and slot of a transition, each equally likely."""
+    """The state and slot of a transition that is not frozen, each equally likely."""
     states = jnp.arange(len(program.counts))
-    ends = (program.counts * (states <= states[:, None])).sum(1)
+    ends = (_free(program) * (states <= states[:, None])).sum(1)
     number = dice.below(seed, ends[-1])
     state = jnp.minimum((ends <= number).sum(), states[-1])
     return state, number - kernel.at(ends - program.counts, state)
@@ -270,6 +285,30 @@ def _ranks(seed: Array, members: Array) -> Array:
     return (lots < lots[:, None]).sum(1)
 
 
+def _free(program: FSA) -> Array:
+    return program.counts - program.frozen
+
+
+def _is_frozen(program: FSA) -> Array:
+    return jnp.arange(program.transitions.shape[1]) < program.frozen[:, None]
+
+
+def _removable(space: Space, program: FSA) -> Array:
+    return program.counts > jnp.maximum(space.min_transitions, program.frozen)
+
+
+@jax.jit
+def _founders(program: FSA) -> Array:
+    """How many of the first states must keep their numbers: the start, and all that frozen transitions touch."""
+
+    def count() -> Array:
+        touched = jnp.maximum(program.transitions[..., TARGET], jnp.arange(len(program.counts))[:, None])
+        return 1 + (touched * _is_frozen(program)).max()
+
+    # The start has frozen transitions if any state has.
+    return lax.cond(program.frozen[0] > 0, count, lambda: jnp.int32(1))
+
+
 def _states_where(program: FSA, flags: Array) -> Array:
     return flags & (jnp.arange(len(flags)) < program.states)
 
@@ -280,7 +319,7 @@ def _insert(space: Space, seed: Array, program: FSA, transition: Array) -> tuple
     roomy, slots = _states_where(program, program.counts < space.transitions), jnp.arange(space.transitions)
     state = dice.among(for_state, roomy)
     row, count = kernel.at((program.transitions, program.counts), state)
-    slot = dice.below(for_slot, count + 1)
+    slot = dice.between(for_slot, kernel.at(program.frozen, state), count)
     opened = kernel.choose(slots == slot, transition[None], kernel.take(row, slots - (slots > slot)))
     return _set_state(program, state, opened, count + 1), roomy.any()
 
@@ -290,8 +329,8 @@ def _set(program: FSA, place: Array | tuple, value: Array) -> FSA:
 
 
 def _set_state(program: FSA, state: Array, row: Array, count: Array | int) -> FSA:
-    row = kernel.choose(jnp.arange(len(row)) < count, row, jnp.zeros(FIELDS, row.dtype))
-    return FSA(*kernel.put(program[:2], state, (row, count)), program.states)
+    row = kernel.choose(jnp.arange(len(row)) < count, row, jnp.zeros_like(row))
+    return FSA(*kernel.put(program[:2], state, (row, count)), *program[2:])
 
 
 def _add_state(program: FSA, row: Array, count: Array | int) -> FSA:
@@ -299,4 +338,5 @@ def _add_state(program: FSA, row: Array, count: Array | int) -> FSA:
 
 
 def _retarget(program: FSA, targets: Array) -> FSA:
-    return tidy(with_targets(program.transitions, targets), program.counts, program.states)
+    targets = jnp.where(_is_frozen(program), program.transitions[..., TARGET], targets)
+    return tidy(program._replace(transitions=with_targets(program.transitions, targets)))

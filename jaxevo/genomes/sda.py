@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from jaxevo import kernel
 from jaxevo.checks import InputError, at_line, quoted
-from jaxevo.genomes.states import MAX_STATES, States
+from jaxevo.genomes.states import States
 from jaxevo.worlds.stream import MAX_SYMBOLS, Stream
 
 # The transition table and the response table share an int32 a transition, so that a step is one look-up. From the
@@ -89,12 +89,16 @@ def unfold(programs: Sequence[SDA], length: Array, width: int) -> list[Writer]:
     Side by side, each one's look-ups fill the time that the others wait for theirs.
     """
     tables, symbols = [program.table.ravel() for program in programs], programs[0].table.shape[1]
+    # One that is done may write on at twice the pace of the slowest. Masks and unsigned places spare bounds checks.
+    room = kernel.padded(width * min(2, len(programs)))
 
     def read(table: Array, reads: Array, writer: Writer) -> Writer:
-        entry = kernel.at(table, writer.place)
+        entry = lax.dynamic_index_in_dim(table, writer.place.astype(jnp.uint32), keepdims=False)
         pair = lax.bitcast_convert_type(entry.astype(jnp.int16), jnp.int8)
-        output = lax.dynamic_update_slice(writer.symbols, pair, (writer.written,), allow_negative_indices=False)
-        following = (entry >> TARGET) * symbols + kernel.at(output, reads + 1)
+        output = lax.dynamic_update_slice(
+            writer.symbols, pair, (writer.written & room - 1,), allow_negative_indices=False
+        )
+        following = (entry >> TARGET) * symbols + kernel.at(output, reads + 1 & room - 1)
         return Writer(output, writer.written + response_length(entry), jnp.where(entry == 0, writer.place, following))
 
     def step(carry: tuple[Array, list[Writer]]) -> tuple[Array, list[Writer]]:
@@ -105,8 +109,9 @@ def unfold(programs: Sequence[SDA], length: Array, width: int) -> list[Writer]:
         least = functools.reduce(jnp.minimum, [writer.written for writer in carry[1]])
         return (least < length) & (carry[0] < length)
 
-    start = [Writer(jnp.full(width, program.start, jnp.int8), jnp.int32(1), program.start) for program in programs]
-    return lax.while_loop(unfinished, step, (jnp.int32(0), start))[1]
+    start = [Writer(jnp.full(room + 32, program.start, jnp.int8), jnp.int32(1), program.start) for program in programs]
+    writers = lax.while_loop(unfinished, step, (jnp.int32(0), start))[1]
+    return [writer._replace(symbols=writer.symbols[:width]) for writer in writers]
 
 
 def implied_settings(lines: list[tuple[int, str]]) -> dict[str, str]:
@@ -146,7 +151,7 @@ def parse(lines: list[tuple[int, str]], world: Stream) -> SDA:
     if start is None:
         raise InputError(f"line {lines[0][0]}: this automaton has no start symbol; add 'start {own[0]}'")
     rows = states.resolved(lines[0][0])
-    table = np.zeros((min(MAX_STATES, -(-len(rows) // 4) * 4), len(world.alphabet)), np.int32)
+    table = np.zeros((-(-len(rows) // 4) * 4, len(world.alphabet)), np.int32)
     for state, row in enumerate(rows):
         for target, (read, packed) in row:
             table[state, read] = packed | target << TARGET

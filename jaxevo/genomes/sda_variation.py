@@ -67,11 +67,12 @@ def counted(seed: Array, program: SDA, strength: Array) -> SDA:
     for_chance, for_start, for_changes = dice.split(seed, 3)
     start = jnp.where(dice.chance(for_chance, _NEW_START), dice.below(for_start, program.table.shape[1]), program.start)
 
-    def change(turn: Array, table: Array) -> Array:
+    def change(of_target: bool, turn: Array, table: Array) -> Array:
         for_place, for_value = dice.split(dice.fold(for_changes, turn), 2)
-        return _change(for_value, program, table, _anywhere(for_place, program), turn < strength[0])
+        return _change(for_value, program, table, _anywhere(for_place, program), jnp.bool_(of_target))
 
-    table = lax.fori_loop(0, strength[0] + strength[1], change, program.table.ravel())
+    table = lax.fori_loop(0, strength[0], partial(change, True), program.table.ravel())
+    table = lax.fori_loop(strength[0], strength[0] + strength[1], partial(change, False), table)
     return SDA(table.reshape(program.table.shape), start, program.states)
 
 

@@ -10,6 +10,7 @@ from jax import Array
 
 from jaxevo import dice, kernel
 from jaxevo.checks import InputError, one_of, quoted, weights_of
+from jaxevo.task import Task
 from jaxevo.worlds.base import World, action_names
 
 # A relation is the set of outcomes that it accepts, a bit each. So zero, which fills padding, never holds.
@@ -19,32 +20,47 @@ SIGNS = {"==": EQUAL, "!=": LESS | GREATER, "<": LESS, ">": GREATER, "<=": LESS 
 RELATIONS = dict(zip(("eq", "ne", "lt", "gt", "le", "ge", "always"), (*SIGNS.values(), ALWAYS), strict=True))
 MAX_CONSTANT = 2**15 - 1  # Registers stay inside this, so a larger constant acts just as it does.
 
+_ARGUMENTS = re.compile(r"-?[0-9]+(_-?[0-9]+)*$")  # As `worlds.base.with_arguments` writes them.
 _COMPARISON = re.compile(r"r(\d{1,9})\s*([=!<>]+)\s*([-+]?\d{1,99})", re.IGNORECASE | re.ASCII)
 
 
-def holds(relation: Array, value: Array, constant: Array) -> Array:
-    outcome = jnp.where(value < constant, LESS, jnp.where(value > constant, GREATER, EQUAL))
-    return relation & outcome.astype(relation.dtype) != 0
+def satisfied(rows: Array, values: np.ndarray) -> Array:
+    """Whether the condition that each row begins with holds in each of the readings `values`: bool[..., readings]."""
+    register, relation, constant = (rows[..., field, None].astype(jnp.int32) for field in range(3))
+    value = jnp.asarray(values[:, 0]) if values.size else 0
+    for number in range(1, values.shape[1]):
+        value = jnp.where(register == number, values[:, number], value)
+    return relation & jnp.where(value < constant, LESS, jnp.where(value > constant, GREATER, EQUAL)) != 0
 
 
 class Syntax(NamedTuple):
     """What a search may write, and how often."""
 
-    world: World
+    registers: list[tuple[int, int, int]]  # Each one's number, and its lowest and highest constant.
     relation_weights: list[float]
     action_weights: list[float]
+    families: list[str]  # Each action's name without its arguments.
 
     def condition(self, seed: Array) -> Array:
         """int32[3]: register, relation and constant."""
         for_register, for_relation, for_constant = dice.split(seed, 3)
-        register = dice.below(for_register, len(self.world.registers))
-        relation = kernel.at(np.int32(list(RELATIONS.values())), dice.weighted(for_relation, self.relation_weights))
-        low, high = kernel.at(np.int32(self.world.registers), register)
+        register, low, high = kernel.at(
+            np.array(self.registers, np.int32), dice.below(for_register, len(self.registers))
+        )
+        relation = kernel.at(
+            np.array([*RELATIONS.values()], np.int32), dice.weighted(for_relation, self.relation_weights)
+        )
         constant = dice.between(for_constant, low, high)
         return jnp.stack([register * (relation != ALWAYS), relation, constant * (relation != ALWAYS)])
 
     def action(self, seed: Array) -> Array:
         return dice.weighted(seed, self.action_weights)
+
+    def argument(self, seed: Array, action: Array) -> tuple[Array, Array]:
+        """The same action with random arguments, and whether it has a choice of them."""
+        families = np.array([self.families.index(family) for family in self.families], np.int32)
+        kin = (families == kernel.at(families, action)) & (np.array(self.action_weights) > 0)
+        return dice.among(seed, kin), kin.sum() > 1
 
     def with_always(self) -> "Syntax":
         """The same, but with at least half of all conditions `always`."""
@@ -57,12 +73,49 @@ def acting(world: object) -> World:
     return world
 
 
-def syntax(world: World, relation_weights: Mapping[str, float], action_weights: Mapping[str, float]) -> Syntax:
+def syntax(task: Task, relation_weights: Mapping[str, float], action_weights: Mapping[str, float]) -> Syntax:
+    """The task's vocabulary says what may be written, and the genome's weights how often."""
+    world, allowed = acting(task.world), task.vocabulary
+    names = action_names(world)
+    families = [_ARGUMENTS.sub("", name) or name for name in names]
+    weights_of("genome.action_weights", action_weights, dict.fromkeys([*names, *families]), 1)
+    actions = [
+        action_weights.get(name, action_weights.get(family, 1)) for name, family in zip(names, families, strict=True)
+    ]
+    relations = weights_of("genome.relation_weights", relation_weights, RELATIONS)
     return Syntax(
-        acting(world),
-        weights_of("genome.relation_weights", relation_weights, RELATIONS),
-        weights_of("genome.action_weights", action_weights, action_names(world)),
+        _registers(world, allowed.registers, allowed.constants),
+        _restricted("task.relations", allowed.relations, [*zip(RELATIONS, [*SIGNS, "always"], strict=True)], relations),
+        _restricted("task.actions", allowed.actions, [*zip(names, families, strict=True)], actions),
+        families,
     )
+
+
+def _restricted(setting: str, listed: str, choices: list[tuple[str, str]], weights: list[float]) -> list[float]:
+    """No weight for a choice that is listed under neither of its names, and some for each that is."""
+    if listed != "all":
+        words = re.findall(r"[^\s,\[\]]+", listed)
+        for word in words:
+            one_of(f"item of {setting}", word, dict.fromkeys(name for choice in choices for name in choice))
+        weights = [
+            (weight or 1) * any(name in words for name in choice)
+            for choice, weight in zip(choices, weights, strict=True)
+        ]
+    if not any(weights):
+        raise InputError(f"{setting} and the genome's weights leave nothing to choose from")
+    return weights
+
+
+def _registers(world: World, listed: str, constants: str) -> list[tuple[int, int, int]]:
+    names = [(f"R{number + 1}", f"r{number + 1}") for number in range(len(world.registers))]
+    used = _restricted("task.registers", listed, names, [1] * len(names))
+    ranges = list(world.registers)
+    if constants != "all":
+        match = re.fullmatch(r"(-?[0-9]{1,4})\s*\.\.\s*(-?[0-9]{1,4})", constants)
+        if not match or int(match[1]) > int(match[2]):
+            raise InputError(f"task.constants is {quoted(constants)}, but must be all, or a range such as 0..3")
+        ranges = [(int(match[1]), int(match[2]))] * len(ranges)
+    return [(number, *ranges[number]) for number in range(len(ranges)) if used[number]]
 
 
 def parse_condition(text: str, world: World) -> tuple[int, int, int]:

@@ -1,27 +1,68 @@
-"""The machine that programs are lowered to: a dense table from state and reading to next state and action."""
+"""The machines that programs are lowered to: dense tables from state and reading to next state and action.
+
+State 0 is the start, and a reading is one combination of register values. A machine's *control* is all that it
+remembers during a run. `start(case number)` gives the first, and `decide(control, reading)` the next and an action.
+"""
 
 from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
-from jaxevo import kernel
+from jaxevo import dice, kernel
 
 STUCK = -1  # In place of an action: nothing fires, and the run ends without a step.
 
 
 class Table(NamedTuple):
-    """State 0 is the start. A reading is one combination of register values."""
+    """An automaton, or a tree without repeats, whose nodes are its states."""
 
     entries: Array  # int32[states, readings]: the action in the upper half, the next state in the lower
 
     def start(self, case: Array) -> Array:
-        """The control, all that the machine remembers, at the start of the case with this number."""
         return jnp.int32(0)
 
     def decide(self, state: Array, reading: Array) -> tuple[Array, Array]:
-        """The next control and the action."""
         return unpack(kernel.at(self.entries, state, reading))
+
+
+class Counting(NamedTuple):
+    """A tree with repeats. A state with a limit takes its first entry that many times, then its second once."""
+
+    entries: Array  # int32[states, readings, 2]
+    limits: Array  # int32[states]; zero where there is only the first entry
+
+    def start(self, case: Array) -> tuple[Array, Array]:
+        return jnp.int32(0), jnp.zeros(len(self.limits), jnp.int16)
+
+    def decide(self, control: tuple[Array, Array], reading: Array) -> tuple[tuple[Array, Array], Array]:
+        state, counters = control
+        fork, count = count_up(*kernel.settled(kernel.at((self.limits, counters), state)))
+        target, action = unpack(kernel.at(self.entries, state, reading, fork))
+        return (target, kernel.put(counters, state, count)), action
+
+
+class Drawing(NamedTuple):
+    """A weighted automaton. The draw of a step depends only on the seed, the case and the step's number."""
+
+    entries: Array  # int32[states, readings, transitions]
+    edges: Array  # float32, the same shape: the chance that this transition or an earlier one fires
+    seed: Array  # uint32[]
+
+    def start(self, case: Array) -> tuple[Array, Array, Array]:
+        return jnp.int32(0), dice.fold(self.seed, case), jnp.int32(0)
+
+    def fork(self, control: tuple[Array, Array, Array], reading: Array) -> Array:
+        """Which transition fires."""
+        state, seed, step = control
+        return drawn(kernel.at(self.edges, state, reading), seed, step)
+
+    def decide(self, control: tuple[Array, Array, Array], reading: Array) -> tuple[tuple[Array, Array, Array], Array]:
+        target, action = unpack(kernel.at(self.entries, control[0], reading, self.fork(control, reading)))
+        return (target, control[1], control[2] + 1), action
+
+
+Machine = Table | Counting | Drawing
 
 
 def pack(target: Array | int, action: Array | int) -> Array:
@@ -30,3 +71,12 @@ def pack(target: Array | int, action: Array | int) -> Array:
 
 def unpack(entry: Array) -> tuple[Array, Array]:
     return entry & 0xFFFF, entry >> 16
+
+
+def count_up(limit: Array, count: Array) -> tuple[Array, Array]:
+    """Which entry a state takes, and its counter afterwards. It is left at zero, so a repeat counts afresh."""
+    return ((limit > 0) & (count == limit)).astype(jnp.int32), jnp.where(count < limit, count + 1, 0)
+
+
+def drawn(edges: Array, seed: Array, step: Array) -> Array:
+    return (dice.uniform(dice.fold(seed, step))[..., None] >= edges).sum(-1, dtype=jnp.int32)

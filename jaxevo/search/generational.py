@@ -9,12 +9,13 @@ from jax.typing import ArrayLike
 
 from jaxevo import dice, kernel
 from jaxevo.checks import InputError, one_of, within
+from jaxevo.evaluation.population import draws
 from jaxevo.genomes.base import Genome, Programs, blank, fingerprints, renewed
-from jaxevo.search import restarts
+from jaxevo.search import refinement, restarts
 from jaxevo.search import selection as selections
 from jaxevo.search.base import COPY, ELITE, RANDOM, Algorithm, Report, Seeds, origin_of, planted
 from jaxevo.search.brooding import best_of_broods
-from jaxevo.search.ranking import beats, best_few, checked_outcome, fitness_of
+from jaxevo.search.ranking import best_few, best_of, checked_outcome, fitness_of
 from jaxevo.search.scoring import Scorer
 
 NOBODY = -1
@@ -52,6 +53,10 @@ def generational(
     brooding: float,
     brood_cases: float,
     strict_brooding: bool,
+    size_penalty: float,
+    step_penalty: float,
+    refine: int,
+    refine_rate: float,
     restart: int,
     fresh_cases: bool,
 ) -> Algorithm:
@@ -68,6 +73,15 @@ def generational(
     shares = {"crossover": crossover, "mutation": mutation, "brooding": brooding, "brood_cases": brood_cases}
     for name, share in (shares | {"tournament_probability": tournament_probability}).items():
         within(f"algorithm.{name}", share, 0, 1)
+    for name, amount in {
+        "size_penalty": size_penalty,
+        "step_penalty": step_penalty,
+        "refine_rate": refine_rate,
+    }.items():
+        within(f"algorithm.{name}", amount, 0)
+    within("algorithm.refine", refine, 0, 10_000)
+    if refine and not (draws(blank(genome)) and min(elites, (population - 1) // 2)):
+        raise InputError("algorithm.refine changes the weights of elites, so it needs genome=weighted and elites")
     within("algorithm.restart", restart, 0)
     # With restarts, the last place holds the best program so far. It is scored like the others, but does not breed.
     breeders = population - (restart > 0)
@@ -98,7 +112,7 @@ def generational(
         return lax.fori_loop(0, times, lambda turn, child: genome.mutate(dice.fold(seed, turn), child), child)
 
     def breed(seed: Array, state: Population, score: Scorer | None) -> Population:
-        for_crossed, for_mating, for_broods, for_mutated, for_times, for_changes = dice.split(seed, 6)
+        for_crossed, for_mating, for_broods, for_mutated, for_times, for_changes, for_refining = dice.split(seed, 7)
         crossed = dice.chance(dice.many(for_crossed, pairs), crossover)
         orders = (dice.many(for_mating, pairs * broods), state.parents.repeat(broods, 0), crossed.repeat(broods))
         children, evaluations = kernel.flatten(kernel.spread_each(mate, orders, state.programs)), jnp.int32(0)
@@ -111,12 +125,20 @@ def generational(
         children = kernel.spread_each(vary, (dice.many(for_changes, 2 * pairs), times, children))
         origins = origin_of(crossed.repeat(2), mutated)
         survivors = kernel.take(state.programs, state.elites), jnp.full(elites, ELITE, jnp.int32)
+        if refine and score is not None:
+            orders = dice.many(for_refining, elites), survivors[0]
+            refined = kernel.spread_each(
+                lambda item, score: refinement.refine(*item, score, refine, refine_rate), orders, score
+            )
+            survivors, evaluations = (refined, survivors[1]), evaluations + elites * refine * refinement.DRAWS
         programs, origins = kernel.first(kernel.join(survivors, (children, origins)), population)
         return state._replace(programs=programs, origins=origins, evaluations=evaluations)
 
     def ask(key: Array, state: Population, score: Scorer | None = None) -> tuple[Programs, Population]:
-        if broods > 1 and score is None:
-            raise InputError("brooding scores programs while it breeds: pass `ask` a scorer, or set broods=1")
+        if (broods > 1 or refine) and score is None:
+            raise InputError(
+                "brooding and refinement run programs while breeding, which `ask` cannot; set broods=1, refine=0"
+            )
         champion = kernel.at(state.programs, state.champion), ELITE
         state = lax.cond(state.fresh, scatter, lambda *both: breed(*both, score), dice.seed_of(key), state)
         if restart:
@@ -131,13 +153,13 @@ def generational(
     def rank(key: Array, state: Population, programs: Programs, errors: Array, steps: Array) -> tuple[Any, Report]:
         fitness = fitness_of(programs, errors, steps)
         identities = fingerprints(programs) if distinct_elites else jnp.arange(population)
-        own_fitness, own_errors, identities = kernel.first((fitness, errors, identities), breeders)
+        # Where rounding swallows a penalty, ranking still falls to size and then steps, so every term counts.
+        cost = fitness.loss + size_penalty * fitness.size + step_penalty * fitness.steps
+        own_fitness, own_errors, identities = kernel.first((fitness._replace(loss=cost), errors, identities), breeders)
         leaders = best_few(own_fitness, max(elites, 1), identities)
         seed = dice.seed_of(key)
         chosen = selections.select(rules[selection], seed, own_fitness, own_errors, 2 * pairs, remove_after_select)
-        champion = jnp.where(
-            beats(kernel.at(fitness, population - 1), kernel.at(fitness, leaders[0])), population - 1, leaders[0]
-        )
+        champion = best_of(fitness)
         best = kernel.at((programs, fitness, state.origins), champion)
         report = Report(
             programs,

@@ -49,8 +49,8 @@ def mate(genome: Genome, draws: Draws, programs: Programs, losses: Array, streng
     ranks = (keys < keys[:, None] + (places < places[:, None])).sum(1)
     chosen = jnp.where(ranks == jnp.array([0, 1, size - 2, size - 1])[:, None], draws.entrants, 0).sum(1)
     # The barrier ends all reading of the population, so that the children can be written into it in place.
-    chosen = lax.optimization_barrier(chosen)
-    couple = lax.optimization_barrier((kernel.at(programs, chosen[0]), kernel.at(programs, chosen[1])))
+    chosen = kernel.settled(chosen)
+    couple = kernel.settled((kernel.at(programs, chosen[0]), kernel.at(programs, chosen[1])))
     couple = lax.cond(draws.crossed, genome.cross, lambda _, *couple: couple, draws.seeds[0], *couple)
     mutants = [
         lax.cond(

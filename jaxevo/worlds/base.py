@@ -1,8 +1,9 @@
 """The contract between programs and worlds: integer registers one way, named actions the other."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -38,6 +39,15 @@ class World(ABC):
     def ended(self, state: State) -> Array:
         """Whether the world ends the run here."""
         return jnp.bool_(False)
+
+
+def with_arguments(name: str, *ranges: Iterable[int]) -> tuple[str, ...]:
+    """The names of an action for every value of its arguments, the last changing fastest.
+
+    >>> with_arguments("write", range(3)), with_arguments("go", (1, 2), (5,))
+    (('write0', 'write1', 'write2'), ('go1_5', 'go2_5'))
+    """
+    return tuple(name + "_".join(map(str, arguments)) for arguments in itertools.product(*ranges))
 
 
 def action_names(world: World) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxevo.kernel import at, put
-from jaxevo.worlds.base import World
+from jaxevo.worlds.base import World, with_arguments
 
 MARKER = -1
 VOID = -2  # Off the tape. At least one such cell lies beyond each end.
@@ -34,7 +34,7 @@ class TapeWorld(World):
     def __init__(self, symbols: int, markers: bool) -> None:
         self.symbols, self.markers = symbols, markers
         self.registers = ((MARKER if markers else 0, symbols - 1),)
-        self.actions = ("left", "right", *(f"write{symbol}" for symbol in range(symbols)))
+        self.actions = ("left", "right", *with_arguments("write", range(symbols)))
 
     def reset(self, case: TapeCase) -> Tape:
         return Tape(case.cells, case.start, at(case.cells, case.start))
