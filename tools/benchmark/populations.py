@@ -9,9 +9,11 @@ import numpy as np
 from jax import Array
 
 import jaxevo
-from jaxevo import loading
-from jaxevo.config import compose
-from jaxevo.genomes.base import Programs
+from jaxevo import dice, kernel, loading
+from jaxevo.config import Config, compose
+from jaxevo.genomes.base import Genome, Programs
+from jaxevo.search import loop
+from jaxevo.search.base import Algorithm
 
 STAGES = ("random", "evolved part-way", "evolved to a solution")
 
@@ -22,8 +24,7 @@ def searched(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Pro
     The searches are those of `train` with these settings. Part-way is half-way from the last restart to the end.
     """
     config = compose(settings)
-    task = loading.build_task(config)
-    algorithm = loading.build_algorithm(config, loading.build_genome(config, task))
+    task, _, algorithm = _parts(config)
     for_validation, for_searches = jax.random.split(jax.random.key(seed))
     validation = jax.jit(task.validation.sample)(for_validation)
     generation = jax.jit(partial(_generation, task, algorithm))
@@ -47,9 +48,28 @@ def searched(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Pro
     return dict(zip(STAGES, jax.tree.map(lambda *leaves: np.concatenate(leaves), *searches), strict=True))
 
 
+def visited(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Programs]:
+    """At least `size` random programs, and as many evolved ones: one search's generations, the latest first."""
+    config, key = compose(settings), jax.random.key(seed)
+    task, genome, algorithm = _parts(config)
+    generation = jax.jit(partial(loop.generation, task, algorithm, key))
+    progress, history = loop.start(algorithm, key), []
+    for _ in range(-(-size // config["population"])):
+        progress, report, _ = generation(progress, np.int32(0))
+        history.append(report.programs)
+    drawn = jax.jit(jax.vmap(genome.random))(dice.many(dice.seed_of(key), size))
+    return jax.device_get({"random": drawn, "evolved": kernel.join(*reversed(history))})
+
+
 def first(programs: Programs, size: int) -> Programs:
     """The first `size` programs, on the device."""
     return jax.device_put(jax.tree.map(lambda leaf: leaf[:size], programs))
+
+
+def _parts(config: Config) -> tuple[jaxevo.Task, Genome, Algorithm]:
+    task = loading.build_task(config)
+    genome = loading.build_genome(config, task)
+    return task, genome, loading.build_algorithm(config, genome)
 
 
 def _generation(task: jaxevo.Task, algorithm: Any, key: Array, number: Array, state: Any) -> tuple[Any, Any]:
