@@ -12,6 +12,8 @@ from tests import reference
 
 NAN, INF = np.nan, np.inf
 SIZES = [("lexicase", 2), ("generational", 7)]
+# These ask for a few changed programs at a time, and keep the best aside.
+STEPWISE = [("anneal", 3, {}), ("steady_state", 7, {"events": 20})]
 STILL = {"crossover": 0, "mutation": 0}  # Children are copies, which shows who their parents were.
 
 
@@ -41,7 +43,7 @@ def first_programs(algorithm):
 
 
 def test_every_algorithm_is_under_contract():
-    assert {name for name, _ in SIZES} == set(config.options("algorithm"))
+    assert {name for name, *_ in SIZES + STEPWISE} == set(config.options("algorithm"))
 
 
 @pytest.mark.parametrize(("name", "population"), SIZES)
@@ -59,10 +61,35 @@ def test_programs_scored_in_plain_python_get_better(name, population):
     assert best[0] > best[-1]
 
 
+@pytest.mark.parametrize(("name", "population", "settings"), STEPWISE)
+def test_a_stepwise_search_scored_in_plain_python_keeps_its_best(name, population, settings):
+    algorithm = load(name, population, **settings)
+    state, least = algorithm.init(key(0)), []
+    for number in range(200):
+        programs, state = algorithm.ask(key(2 * number + 1), state)
+        errors = [9 - reference.parse(text).size for text in texts(programs)]
+        if number == 0:
+            with pytest.raises(jaxevo.InputError, match="NaN"):
+                algorithm.tell(key(2), state, programs, [NAN] * len(errors))
+        state, report = algorithm.tell(key(2 * number + 2), state, programs, errors)
+        least.append(min(errors))
+        assert report.evaluations == len(errors)
+        assert report.best_fitness.loss == min(least) == 9 - report.best.size()
+    assert least[0] > min(least)
+
+
+@pytest.mark.parametrize(("name", "population", "settings"), STEPWISE)
+def test_a_stepwise_search_ranks_nan_last(name, population, settings):
+    algorithm = load(name, population, **settings)
+    programs, state = first_programs(algorithm)
+    _, report = algorithm.tell(key(2), state, programs, [NAN, 3, 1] + [INF] * (len(texts(programs)) - 3))
+    assert report.best.text(task_and_genome()[0].world) == texts(programs)[2]
+
+
 @pytest.mark.parametrize("name", config.options("algorithm"))
 @pytest.mark.parametrize("population", [1, 0, -3])
 def test_an_impossible_population_is_refused_with_the_minimum(name, population):
-    with pytest.raises(jaxevo.InputError, match=r"population.* 2\b"):
+    with pytest.raises(jaxevo.InputError, match=rf"population.* {7 if name == 'steady_state' else 2}\b"):
         load(name, population)
 
 

@@ -16,14 +16,15 @@ from tests.corridor import corridor
 
 def before_start(task, name, population=300, **settings):
     """An algorithm, a key, and the shapes of a run's state."""
-    genome, key = jaxevo.load_genome("fsa", task), jax.random.key(0)
+    genome, key = jaxevo.load_genome("sda" if hasattr(task.world, "alphabet") else "fsa", task), jax.random.key(0)
     algorithm = jaxevo.load_algorithm(name, genome, population, **settings)
-    return algorithm, key, jax.eval_shape(lambda: loop.start(algorithm, key, genome.random(np.uint32(0))))
+    return algorithm, key, jax.eval_shape(lambda: loop.start(algorithm, key))
 
 
 @pytest.mark.parametrize(
     ("task", "name", "settings"),
     [("switch", name, {}) for name in config.options("algorithm")]
+    + [("sequence", name, {}) for name in ("anneal", "steady_state")]
     + [("pack", "generational", {"selection": "roulette", "broods": 2, "remove_after_select": True})],
 )
 def test_generations_lower_for_cuda_with_no_call_to_the_host(task, name, settings):
@@ -31,7 +32,7 @@ def test_generations_lower_for_cuda_with_no_call_to_the_host(task, name, setting
         task = jaxevo.load_task(task)
         algorithm, key, progress = before_start(task, name, **settings)
         advance = jax.jit(partial(loop.advance, task, algorithm))
-        exported = jax.export.export(advance, platforms=["cuda"])(key, progress, np.int32(9), np.int32(0))
+        exported = jax.export.export(advance, platforms=["cuda"])(key, progress, *np.int32([9, 0, 0]))
     code = exported.mlir_module()
     assert exported.platforms == ("cuda",)
     assert "stablehlo.while" in code
@@ -42,7 +43,7 @@ def test_code_does_not_grow_with_the_population_and_no_array_with_its_square():
     task, lines = jaxevo.load_task("fill"), {}
     for population in (301, 100_000):
         algorithm, key, progress = before_start(task, "lexicase", population)
-        code = jax.jit(partial(loop.generation, task, algorithm)).lower(key, progress).as_text()
+        code = jax.jit(partial(loop.generation, task, algorithm)).lower(key, progress, np.int32(0)).as_text()
         lines[population] = code.count("\n")
     largest = max(math.prod(map(int, shape.split("x")[:-1])) for shape in re.findall(r"tensor<((?:\d+x)+)", code))
     assert 100_000 <= largest < 100_000**2 / 20
@@ -58,11 +59,11 @@ def test_old_scores_are_compared_with_new_ones_only_on_the_same_cases(fresh):
     algorithm = jaxevo.load_algorithm("generational", genome, 6, elites=2, fresh_cases=fresh)
 
     def step(progress, _):
-        progress, report = loop.generation(task, algorithm, key, progress)
+        progress, report, _ = loop.generation(task, algorithm, key, progress, np.int32(0))
         return progress, (progress.best_fitness.loss, report.fitness.loss)
 
     def run():
-        return jax.lax.scan(step, loop.start(algorithm, key, genome.random(np.uint32(0))), length=20)[1]
+        return jax.lax.scan(step, loop.start(algorithm, key), length=20)[1]
 
     best, losses = jax.device_get(jax.jit(run)())
     assert (losses == best[:, None]).all()

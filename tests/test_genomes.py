@@ -85,7 +85,7 @@ def test_children_of_children_are_valid(space):
 
 
 def test_simplified_and_trimmed_programs_are_valid(space):
-    simplify = space.batched(lambda seed, program: space.genome.simplify(seed, program).trim(space.task.world))
+    simplify = space.batched(lambda seed, program: space.genome.simplify(seed, program).trim(space.task.world, None))
     programs = space.programs
     for turn in range(1, ROUNDS // 2):
         programs = simplify(turn, programs)

@@ -65,7 +65,8 @@ def test_an_unsolved_search_says_so_and_prints_the_run_with_the_highest_score(th
 
 def test_the_best_run_has_the_highest_score_and_one_without_a_score_is_last():
     def run(score, size):
-        return results.RunResult(False, 1, 1, 1.0, score, size, f"{score} {size}", results.Validation(9, 9, False))
+        loss, validation = score and -score, results.Validation(9, 9, False)
+        return results.RunResult(False, 1, 1, 1.0, score, loss, size, f"{score} {size}", validation, None, [], None, 1)
 
     result = results.Result([run(None, 1), run(-3.0, 1), run(-2.0, 9), run(-2.0, 8)], None)
     assert result.best == "-2.0 8"

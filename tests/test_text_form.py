@@ -56,7 +56,7 @@ def reprinted(text, task):
 
 
 def trimmed(texts, task):
-    programs = jax.jit(jax.vmap(lambda program: program.trim(task.world)))(jaxevo.parse(texts, task))
+    programs = jax.jit(jax.vmap(lambda program: program.trim(task.world, None)))(jaxevo.parse(texts, task))
     return jaxevo.texts(programs, task)
 
 
