@@ -68,7 +68,8 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
         _set(config, key, value)
     within("seed", config["seed"], 0, 2**32 - 1)
     within("runs", config["runs"], 1, MAX_RUNS)
-    within("population", config["population"], 2, MAX_POPULATION)
+    if config["population"] > MAX_POPULATION:  # Each algorithm knows its own minimum.
+        raise InputError(f"population is {config['population']}, but must be at most {MAX_POPULATION}")
     within("generations", config["generations"], 1)
     within("shrink", config["shrink"], 0)
     within("checkpoint_seconds", config["checkpoint_seconds"], 0)

@@ -45,7 +45,7 @@ def count(items: Tree) -> int:
 
 
 def padded(size: int) -> int:
-    """The next power of two. An index masked to such a size needs no bounds check."""
+    """The next power of two."""
     return 1 << (size - 1).bit_length()
 
 
@@ -65,6 +65,22 @@ def take(items: T, indices: ArrayLike) -> T:
     return jax.tree.map(lambda array: _take(array, indices), items)
 
 
+def widened(array: Array, size: int = 0) -> Array:
+    """A vector followed by zeros, to at least `size`, and on a CPU to a power of two for `look_up`."""
+    size = max(size, len(array))
+    return lax.dynamic_update_slice(jnp.zeros(size if is_wide() else padded(size), array.dtype), array, (0,))
+
+
+def masked(places: Array, size: int) -> Array:
+    """Places that are below `size`, in a form that needs no bounds check if that is a power of two."""
+    return places & size - 1 if size == padded(size) else places
+
+
+def look_up(array: Array, places: Array) -> Array:
+    """`take` for inner loops."""
+    return take(array, masked(places, len(array)))
+
+
 def choose(condition: ArrayLike, yes: T, no: T) -> T:
     """`where` on pytrees; the condition lines up with the leading axes."""
     flag = jnp.asarray(condition)
@@ -77,9 +93,17 @@ def keep(condition: Array, new: T, old: T) -> T:
 
 
 def settled(values: T) -> T:
-    """The same values, computed here and once. XLA would otherwise fuse a read of an array into a later update of
-    it, and then have to copy the array; or fuse vector arithmetic into a scalar loop."""
-    return lax.optimization_barrier(values)
+    """The same values, computed here and once.
+
+    XLA would otherwise compute them anew in each place that uses them. It would then also fuse a read of an array
+    into a later update of it, and have to copy the array. On a CPU, fusion stops only at a call that stays one.
+    """
+    return values if jax.default_backend() != "cpu" else set_xla_metadata(_hand_back(values), inlineable="false")
+
+
+@jax.jit
+def _hand_back(values: T) -> T:
+    return lax.optimization_barrier(values)  # Without the barrier JAX would drop the call.
 
 
 def join(*batches: T) -> T:

@@ -52,7 +52,7 @@ def _records(source: str, content: bytes) -> list[tuple[str, str]]:
         lines = [line.strip() for line in content.decode("utf-8-sig").splitlines()]
     except UnicodeDecodeError:
         raise InputError(f"{source} is not FASTA: it is not UTF-8 text") from None
-    lines = [line for line in lines if line and not line.startswith((";", "#"))]
+    lines = [line for line in lines if line and not line.startswith(";")]
     if not lines:
         raise InputError(f"{source} is empty; a FASTA file has a '>name' line, then the sequence")
     if not lines[0].startswith(">"):  # The reader would skip such lines without a word.

@@ -13,13 +13,20 @@ from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.base import Programs
 from jaxevo.task import Task
 from jaxevo.worlds.base import Case, State
+from jaxevo.worlds.stream import Stream
 
-RUNS_PER_CORE = 1024  # With fewer runs than this, handing them to another core takes longer than running them.
+_RUNS_PER_CORE = 1024  # With fewer runs than this, handing them to another core takes longer than running them.
 
 
 class Outcome(NamedTuple):
     errors: Array  # [programs, cases], of the task's own dtype
     steps: Array  # int32[programs, cases]
+
+
+def cores_for(task: Task, runs: int) -> int:
+    """How many cores it pays to wake for this many runs."""
+    weight = task.world.length / 100 if isinstance(task.world, Stream) else 1
+    return max(1, int(runs * weight) // _RUNS_PER_CORE)
 
 
 def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = None) -> Outcome:
@@ -35,7 +42,7 @@ def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = No
     [[4, 2]]
     """
     total = kernel.count(programs)
-    threads = min(kernel.cores(), total, total * kernel.count(cases) // RUNS_PER_CORE)
+    threads = min(kernel.cores(), total, cores_for(task, total * kernel.count(cases)))
     traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((programs, cases, key)))
     if threads < 2 or traced or kernel.is_wide() or not jax.sharding.get_abstract_mesh().empty:
         return _evaluate(task, programs, cases, key)

@@ -111,9 +111,9 @@ def _round(tables: Tables, layout: Layout, fork: Any, before: Lanes, memory: tup
         row = jnp.where(left > 0, entries.following(entry), entries.HALTED) - VOID
         plain = (left < layout.joined) * (len(tables.entries) // 2) if layout.joined > 1 else 0
         head, left, row, plain, seen, tapes = kernel.settled((head, left, row, plain, seen | entry, tapes))
-        cell = row + _load(tapes, head)
+        cell = row + kernel.look_up(tapes, head)
         choice, counters = fork(cell, left, counters)
-        return _load(tables.entries, cell * layout.forks + choice + plain), head, left, seen, (tapes, counters)
+        return kernel.look_up(tables.entries, cell * layout.forks + choice + plain), head, left, seen, (tapes, counters)
 
     start = (before.entry, before.head, before.left, jnp.zeros(_LANES, jnp.int32), memory)
     entry, head, left, seen, memory = lax.fori_loop(0, _ROUND, step, start)
@@ -127,31 +127,24 @@ def _round(tables: Tables, layout: Layout, fork: Any, before: Lanes, memory: tup
 def _count(tables: Tables, layout: Layout, offsets: Array, cell: Array, _: Array, counters: Array) -> tuple:
     """Each run has a counter for each state. A state without a limit uses the last, which is spare."""
     state = lax.div(cell, layout.cells // layout.states)
-    limit = _load(tables.rules, state)
+    limit = kernel.look_up(tables.rules, state)
     place = jnp.where(limit > 0, offsets + state, len(counters) - 1)
-    choice, count, place = kernel.settled((*count_up(limit, _load(counters, place)), place))
+    choice, count, place = kernel.settled((*count_up(limit, kernel.look_up(counters, place)), place))
     return choice, _store(counters, place, count)
 
 
 def _draw(tables: Tables, layout: Layout, seeds: Array, budgets: Array, cell: Array, left: Array, _: None) -> tuple:
-    return drawn(_load(tables.rules.reshape(-1, layout.forks), kernel.settled(cell)), seeds, budgets - left), None
-
-
-def _load(array: Array, places: Array) -> Array:
-    return kernel.take(array, _inside(array, places))
+    return drawn(
+        kernel.look_up(tables.rules.reshape(-1, layout.forks), kernel.settled(cell)), seeds, budgets - left
+    ), None
 
 
 @jax.jit
 def _store(array: Array, places: Array, values: Array) -> Array:
     """A scatter, spelled out lane by lane, since a native function cannot hold one."""
-    places, values = _inside(array, places), values.astype(array.dtype)
+    places, values = kernel.masked(places, len(array)), values.astype(array.dtype)
     for lane in range(_LANES):
         place = lax.index_in_dim(places, lane, keepdims=False)
         value = lax.slice_in_dim(values, lane, lane + 1)
         array = lax.dynamic_update_slice(array, value, (place,), allow_negative_indices=False)
     return array
-
-
-def _inside(array: Array, places: Array) -> Array:
-    """The places as they are, but masked if the size allows, so that the compiler needs no bounds checks."""
-    return places & len(array) - 1 if len(array) == kernel.padded(len(array)) else places

@@ -121,14 +121,10 @@ def _rules(machine: Machine) -> tuple[Array | None, Any]:
 def _join(layout: Layout, table: Array, chosen: Any, origin: Array, symbol: np.ndarray) -> Array:
     stays = (move(table) == 0) & (following(table) != HALTED)
     place = kernel.settled((following(table) - origin + table.astype(jnp.int8) - VOID) * layout.forks * stays)
-    second = kernel.settled(_look_up(table if chosen is False else table * ~chosen, place))
+    second = kernel.settled(kernel.look_up(table if chosen is False else table * ~chosen, place))
     changed = (second.astype(jnp.int8) != symbol) | chosen
     both = (second & ~(1 << _CHANGES) | changed.astype(jnp.int32) << _CHANGES) + (cost(table) << _COST)
     return jnp.where(stays & (second != 0), both, table)  # No entry that is followed by another is zero.
-
-
-def _look_up(table: Array, places: Array) -> Array:
-    return kernel.take(table, places & kernel.padded(len(table)) - 1)
 
 
 def _place(array: Array, part: Array, start: Array) -> Array:

@@ -13,7 +13,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxevo import dice, kernel, loading
 from jaxevo.checks import InputError
 from jaxevo.config import Config
-from jaxevo.evaluation.population import RUNS_PER_CORE
+from jaxevo.evaluation.population import cores_for
 from jaxevo.genomes.base import Programs, blank
 from jaxevo.runs import traces
 from jaxevo.search import loop
@@ -106,7 +106,7 @@ class Engine:
         return jax.device_get(self._call("tighten", np.int32(run), np.int32(attempt), program))
 
     def _share_out(self, work: int) -> None:
-        devices = jax.local_devices()[: max(1, work // RUNS_PER_CORE)]
+        devices = jax.local_devices()[: cores_for(self.task, work * self.algorithm.rounds)]
         shared = len(devices) > 1 and (kernel.is_wide() or len(devices) >= 2 * self.runs)
         self.mesh = Mesh(np.array(devices), "devices") if shared else None
         self.workers = 1 if shared or kernel.is_wide() else min(kernel.cores(), self.runs)

@@ -45,8 +45,9 @@ class Result:
 
     @property
     def best_run(self) -> RunResult:
-        """The run with the least loss, and so the highest score; of those, the first with the smallest program."""
-        return min(self.runs, key=lambda run: (math.inf if run.loss is None else run.loss, run.size))
+        """The run with the least loss, and so the highest score; of those, the first with the fewest states and
+        transitions."""
+        return min(self.runs, key=lambda run: (math.inf if run.loss is None else run.loss, run.states or 0, run.size))
 
     @property
     def best(self) -> str:

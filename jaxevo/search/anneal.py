@@ -11,7 +11,7 @@ from jaxevo import dice, kernel
 from jaxevo.checks import within
 from jaxevo.genomes.base import Genome, Programs
 from jaxevo.search.base import COPY, MUTATION, RANDOM, Algorithm, Report, Seeds, first_population
-from jaxevo.search.ranking import LAST, Fitness, beats, best_of, checked_outcome, fitness_of, ordinal
+from jaxevo.search.ranking import LAST, Fitness, beats, best_of, checked_outcome, fitness_of, ordinal, unscored_fitness
 from jaxevo.search.scoring import Scorer
 from jaxevo.task import Guide
 
@@ -30,6 +30,7 @@ class Chains(NamedTuple):
     programs: Programs  # Where each chain is.
     guides: Guide  # Their energies; NaN before they are scored.
     best: Any  # Scored again with the chains, so that changing cases do not lose it.
+    best_fitness: Fitness
     moves: Array  # int32[], made by each chain, modulo a cycle's
 
 
@@ -37,6 +38,7 @@ def anneal(
     genome: Genome, *, population: int, moves: int, hottest: float, coldest: float, cycle: int, fresh_cases: bool
 ) -> Algorithm:
     """The algorithm of configs/algorithm/anneal.yaml."""
+    within("population", population, 1)
     within("algorithm.moves", moves, 1, (1 << 30) // population)
     within("algorithm.coldest", coldest, 1e-30, 1e30)
     within("algorithm.hottest", hottest, coldest, 1e30)
@@ -49,7 +51,7 @@ def anneal(
     def init(key: Array, seeds: Seeds | None = None) -> Chains:
         programs = first_population(genome, dice.seed_of(key), population, seeds)
         unscored = Guide(jnp.full(population, jnp.nan), jnp.full(population, -1))
-        return Chains(programs, unscored, kernel.at(programs, 0), jnp.int32(0))
+        return Chains(programs, unscored, kernel.at(programs, 0), unscored_fitness(), jnp.int32(0))
 
     def points(score: Scorer, programs: Programs, origin: Array | int) -> Point:
         outcome, guides = score.guided(programs)
@@ -84,7 +86,9 @@ def anneal(
         best = kernel.at(bests, best_of(bests.fitness))
         spent, notes = jnp.int32(1 + population * (moves + 1)), {"anneal/temperature": temperatures(state)[0]}
         report = Report(*ends[:3], best.program, best.fitness, best.origin, spent, notes)
-        return Chains(ends.program, ends.guide, best.program, (state.moves + moves) % (cycle * moves)), report
+        return Chains(
+            ends.program, ends.guide, best.program, best.fitness, (state.moves + moves) % (cycle * moves)
+        ), report
 
     @jax.jit
     def ask(key: Array, state: Chains) -> tuple[Programs, Chains]:
@@ -101,13 +105,14 @@ def anneal(
         )
         moved = kernel.choose(accepted, (programs, Guide(fitness.loss, jnp.zeros(population, jnp.int32))), state[:2])
         best = kernel.at((programs, fitness), best_of(fitness))
+        best = kernel.choose(beats(state.best_fitness, best[1]), (state.best, state.best_fitness), best)
         report = Report(programs, errors, fitness, *best, jnp.int32(MUTATION), jnp.int32(population), {})
-        return Chains(*moved, best[0], (state.moves + 1) % (cycle * moves)), report
+        return Chains(*moved, *best, (state.moves + 1) % (cycle * moves)), report
 
     def tell(key: Array, state: Chains, programs: Programs, errors: Any, steps: Any = None) -> tuple[Chains, Report]:
         return settle(key, state, programs, *checked_outcome(errors, steps, population))
 
-    return Algorithm(jax.jit(init), ask, tell, generation, lambda state: state.programs, fresh_cases)
+    return Algorithm(jax.jit(init), ask, tell, generation, lambda state: state.programs, fresh_cases, moves)
 
 
 def _accepts(seed: Array, old: Array, new: Array, temperature: Array) -> Array:

@@ -45,6 +45,7 @@ class Algorithm(NamedTuple):
     generation: Callable[[Array, Any, Scorer], tuple[Any, Report]]
     members: Callable[[Any], Programs]  # state -> its population
     fresh_cases: bool  # Whether each generation wants new training cases.
+    rounds: int = 1  # How often a generation scores the population in parts that devices can share; 0 if it cannot.
 
 
 def origin_of(crossed: Array, mutated: Array) -> Array:

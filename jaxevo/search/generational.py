@@ -67,6 +67,7 @@ def generational(
         "lexicase": selections.lexicase(epsilon),
     }
     one_of("algorithm.selection", selection, rules)
+    within("population", population, 2)
     within("algorithm.elites", elites, 0)
     for name, number in {"tournament_size": tournament_size, "mutations": mutations, "broods": broods}.items():
         within(f"algorithm.{name}", number, 1, 256)

@@ -10,7 +10,7 @@ from jaxevo import dice, kernel
 from jaxevo.evaluation.population import draws
 from jaxevo.genomes.base import fingerprints
 from jaxevo.search.base import Algorithm, Report, Seeds
-from jaxevo.search.ranking import Fitness, beats
+from jaxevo.search.ranking import Fitness, beats, unscored_fitness
 from jaxevo.search.scoring import Scorer
 from jaxevo.task import Task
 
@@ -48,8 +48,9 @@ def key_for(key: Array, use: int, number: Array | int) -> Array:
 def start(algorithm: Algorithm, key: Array, seeds: Seeds | None = None, generation: Array | int = 0) -> Progress:
     """A run with a new population, after `generation` generations with others."""
     state = algorithm.init(key_for(key, FOR_START, generation), seeds)
-    unscored = Fitness(jnp.float32(jnp.nan), jnp.int32(0), jnp.float32(0))
-    return Progress(state, jnp.int32(generation), kernel.at(algorithm.members(state), 0), unscored, jnp.bool_(False))
+    return Progress(
+        state, jnp.int32(generation), kernel.at(algorithm.members(state), 0), unscored_fitness(), jnp.bool_(False)
+    )
 
 
 def generation(

@@ -23,6 +23,11 @@ class Fitness(NamedTuple):
     steps: Array  # float32, the mean over cases
 
 
+def unscored_fitness() -> Fitness:
+    """Worse than any other."""
+    return Fitness(jnp.float32(jnp.nan), jnp.int32(LAST), jnp.float32(0))
+
+
 def checked_outcome(
     errors: ArrayLike, steps: ArrayLike | None, programs: int, everyone: bool = True
 ) -> tuple[Array, Array]:

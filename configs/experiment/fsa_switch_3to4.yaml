@@ -1,0 +1,6 @@
+# The FSA paper's figure 21: three symbols first, then four.
+defaults:
+  - fsa_switch
+  - _self_
+
+stages: [{task.symbols: 3}]

@@ -1,0 +1,50 @@
+"""Tables in which a `nop` is joined with what follows it. That is exact, since waiting changes no register."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxevo import kernel
+from jaxevo.genomes.table import Machine, Table, unpack
+from jaxevo.worlds.base import NOP
+
+# From an entry's lowest bit: the next state (16 bits), the `nop`s before the action (4), and the action (12).
+_WAITS, _ACTION = 16, 20
+_MOST_DOUBLINGS = _ACTION - _WAITS
+
+
+class Folded(NamedTuple):
+    entries: Array  # int32[states, readings]
+
+    def start(self, case: Array) -> Array:
+        return Table(self.entries).start(case)
+
+
+def folded(machine: Machine) -> Machine | Folded:
+    """A table, folded; any other machine as it is, since its way through the `nop`s depends on more than the state."""
+    if not isinstance(machine, Table):
+        return machine
+    (states, readings), (target, action) = machine.entries.shape, unpack(machine.entries.ravel())
+    reading = jnp.arange(states * readings) % readings
+
+    def double(_: Array, entries: Array) -> Array:
+        target, action, waits = _fields(entries)
+        return jnp.where(
+            action == NOP, kernel.take(entries, target * readings + reading) + (waits + 1 << _WAITS), entries
+        )
+
+    # A larger program has longer chains of `nop`s. What is left of one is simply run.
+    doublings = min(states.bit_length() // 2, _MOST_DOUBLINGS)
+    return Folded(lax.fori_loop(0, doublings, double, action << _ACTION | target).reshape(states, readings))
+
+
+def look_ahead(machine: Machine | Folded, control: Any, reading: Array) -> tuple[Any, Array, Array]:
+    """As `decide`, with the number of `nop`s that come before the action."""
+    if isinstance(machine, Folded):
+        return _fields(kernel.at(machine.entries, control, reading))
+    return *machine.decide(control, reading), jnp.int32(0)
+
+
+def _fields(entry: Array) -> tuple[Array, Array, Array]:
+    return entry & (1 << _WAITS) - 1, entry >> _ACTION, entry >> _WAITS & (1 << _ACTION - _WAITS) - 1
