@@ -1,0 +1,1 @@
+"""Programs outside jaxevo: as C, as Python and as Graphviz."""

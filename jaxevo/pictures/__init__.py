@@ -1,0 +1,1 @@
+"""Pictures of programs and of their runs. Only the pictures of runs need matplotlib."""
