@@ -103,7 +103,7 @@ def read_settings(path: str | Path) -> dict[str, Any]:
     saved = _yaml(read_text(path), path)
     if not isinstance(saved, dict):
         raise InputError(f"{path} must hold settings, one 'key: value' a line")
-    settings = {}
+    settings: dict[str, Any] = {}
     for key, value in saved.items():
         if key in GROUPS and isinstance(value, dict):
             settings |= {key if inner == "name" else f"{key}.{inner}": item for inner, item in value.items()}

@@ -5,6 +5,8 @@ from `jax.random` costs about a hundred operations to run and to compile; breedi
 draws, so they come from an integer hash of one such draw instead. Every function also maps over arrays of seeds.
 """
 
+from collections.abc import Sequence
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -71,7 +73,7 @@ def chance(seed: Array, probability: ArrayLike) -> Array:
     return uniform(seed) < probability
 
 
-def weighted(seed: Array, weights: ArrayLike) -> Array:
+def weighted(seed: Array, weights: Sequence[float]) -> Array:
     """An index drawn in proportion to a short list of weights that are known before tracing."""
     edges = np.cumsum(weights, dtype=float)
     return _passed(seed, (edges[:-1] / edges[-1]).astype(np.float32))

@@ -8,7 +8,7 @@ to one native function. The mark changes speed only, never results.
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import jax
@@ -42,6 +42,11 @@ def cores() -> int:
 def count(items: Tree) -> int:
     """The length of the leading axis."""
     return len(jax.tree.leaves(items)[0])
+
+
+def rebuilt(like: T, leaves: Sequence[Any]) -> T:
+    """A pytree of the structure of `like`."""
+    return jax.tree.unflatten(jax.tree.structure(like), leaves)
 
 
 def padded(size: int) -> int:

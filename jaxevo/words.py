@@ -1,6 +1,7 @@
 """Tasks that turn one word on a tape into another."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -54,8 +55,8 @@ def tape_task(
     """A task on a tape of `symbols` symbols whose input words are made of `letters`.
 
     `wanted` maps a word to its right output, cell by cell, and `budget` a length to an automaton's steps.
-    Training has usual words and a share of unusual ones. Validation has unusual words, and the edge cases: every short pattern of letters, alone and
-    repeated to `validation_length`, after `mend` has made it a legal input.
+    Training has usual words and a share of unusual ones. Validation has unusual words, and the edge cases: every
+    short pattern of letters, alone and repeated to `validation_length`, after `mend` has made it a legal input.
     """
     one_of("task.formula", formula, ("errors", "paper"))
     within("task.cases", cases, 1, 100_000)
@@ -121,13 +122,13 @@ def _random_length(seed: Array, low: int, high: int, short: float) -> Array:
     return dice.between(for_length, low, cap)
 
 
-def _short_patterns(letters: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+def _short_patterns(letters: Sequence[int]) -> tuple[Any, Any]:
     """Every word up to some length, int8[patterns, longest], and the length of each."""
     base = len(letters)
     longest = max(n for n in range(1, 25) if n == 1 or sum(base**k for k in range(1, n + 1)) <= _PATTERNS)
     numbers = np.concatenate([np.arange(base**n) for n in range(1, longest + 1)])
     periods = np.repeat(np.arange(1, longest + 1), base ** np.arange(1, longest + 1))
-    return np.int8(letters)[numbers[:, None] // base ** np.arange(longest) % base], periods.astype(np.int32)
+    return np.array(letters, np.int8)[numbers[:, None] // base ** np.arange(longest) % base], periods.astype(np.int32)
 
 
 def _read_words(inputs: Sequence[str], letters: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:

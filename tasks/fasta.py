@@ -39,7 +39,8 @@ def _is_file(target: str) -> bool:
 def _read(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
-            content = (gzip.open(file) if file.peek(2)[:2] == b"\x1f\x8b" else file).read(MAX_FILE_BYTES + 1)
+            opened = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            content = opened.read(MAX_FILE_BYTES + 1)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
     if len(content) > MAX_FILE_BYTES:
@@ -64,7 +65,7 @@ def _records(source: str, content: bytes) -> list[tuple[str, str]]:
             raise InputError(f"{source}: the record {quoted(name)} has no sequence")
         if odd := re.search(r"[^A-Z*.-]", letters):
             raise InputError(
-                f"{source}: the record {quoted(name)} has {odd[0]!r} at place {odd.start() + 1}, which is no FASTA letter"
+                f"{source}: the record {quoted(name)} has {odd[0]!r} at place {odd.start() + 1}, not a letter"
             )
         records.append((name, letters))
     return records

@@ -3,12 +3,14 @@
 import textwrap
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxevo import Guide, InputError, Output, Task, kernel, listed, stream
-from jaxevo.tasks.fasta import read_targets
+
+from .fasta import read_targets
 
 PROTEIN = "ACDEFGHIKLMNPQRSTVWY"
 ALPHABETS = {"dna": "ACGT", "rna": "ACGU", "protein": PROTEIN}
@@ -37,15 +39,17 @@ def sequence(target: str, record: str, alphabet: str, minimize: bool, max_steps:
     def cases_of(texts: Any) -> Target:
         if (longest := max(map(len, texts))) > world.length:
             raise InputError(f"a target of {longest} letters is longer than task.target; give it as task.target")
-        return Target(*map(np.stack, zip(*(_case(text, world.alphabet, world.width) for text in texts), strict=True)))
+        return jax.tree.map(
+            lambda *parts: np.stack(parts), *(_case(text, world.alphabet, world.width) for text in texts)
+        )
 
     def describe(case: Target, output: Output) -> dict[str, Any]:
-        marks = np.where(_matches(case, output)[: case.length], " ", "^")
+        right = _matches(case, output)[: case.length]
         return {
             "target": "".join(map(chr, case.letters[: case.length])),
             "output": world.text(output),
-            "score": int((marks == " ").sum()),
-            "mismatches": np.flatnonzero(marks == "^").__add__(1).tolist(),
+            "score": int(right.sum()),
+            "mismatches": (np.flatnonzero(~right) + 1).tolist(),
         }
 
     cases = listed(cases_of(targets))
@@ -123,7 +127,7 @@ def _alphabet(choice: str, letters: str) -> str:
     return ALPHABETS[choice] + "".join(sorted(others))
 
 
-def _case(text: str, alphabet: str, width: int) -> tuple[np.ndarray, np.ndarray, np.int32]:
+def _case(text: str, alphabet: str, width: int) -> Target:
     """A letter matches itself; failing that, itself in the other case, or the nucleotides that it stands for."""
     nucleotides = set(alphabet.upper()) <= _BASES | _GAPS
 
@@ -134,4 +138,8 @@ def _case(text: str, alphabet: str, width: int) -> tuple[np.ndarray, np.ndarray,
         return sum(fit << index for index, fit in enumerate(fits))
 
     masks, padding = {letter: allowed(letter) for letter in set(text)}, [0] * (width - len(text))
-    return np.int32([*map(ord, text), *padding]), np.uint32([*map(masks.get, text), *padding]), np.int32(len(text))
+    letters, matching = (
+        np.array([*map(ord, text), *padding], np.int32),
+        np.array([*map(masks.get, text), *padding], np.uint32),
+    )
+    return Target(letters, matching, np.int32(len(text)))  # type: ignore[arg-type]

@@ -10,5 +10,6 @@ max_steps: 150
 task.cases: 1
 task.min_length: 32
 task.max_length: 32
+task.validation_length: 32
 algorithm.elites: 15
 algorithm.crossover: 0.6

@@ -10,6 +10,7 @@ max_steps: 200
 task.cases: 20
 task.min_length: 5
 task.max_length: 30
+task.validation_length: 30
 algorithm.tournament_size: 4
 algorithm.elites: 7
 algorithm.mutation: 0.7

@@ -9,6 +9,7 @@ task.formula: paper
 task.cases: 10
 task.min_length: 10
 task.max_length: 60
+task.validation_length: 60
 task.short: 0
 task.unusual: 0
 algorithm.selection: tournament
@@ -33,6 +34,7 @@ genome.depth: 15
 genome.nodes: 255
 genome.first_depth: 6
 genome.insert_depth: 3
+genome.insert_copy: 0
 genome.node_weights: {seq: 1, if: 1, while: 1, repeat: 1}
 genome.combine: 0.25
 genome.homologic: 0

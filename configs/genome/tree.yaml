@@ -3,6 +3,7 @@ nodes: 63
 depth: 31  # The root's is 0.
 first_depth: 4  # Random trees have depths up to this.
 insert_depth: 1  # And the subtree that an insertion brings, up to this.
+insert_copy: 0.3  # The share of insertions that bring a copy of one of the tree's own subtrees instead.
 max_repeat: 10
 # Weights are relative, and 1 where none is given.
 node_weights: {seq: 1, if: 1, while: 1, repeat: 0}

@@ -66,4 +66,4 @@ def interpret(world: World, observe: Observe, programs: Programs, cases: Case, b
 
 
 # A world with an exact shortcut registers it here, under its class.
-tuned = singledispatch(interpret)
+tuned: Any = singledispatch(interpret)

@@ -39,32 +39,56 @@ def _run_block(world: Stream, observe: Observe, programs: SDA, cases: Any) -> An
         writers = unfold([kernel.at(programs, index) for index in range(size)], length, world.width)
         return kernel.stack(*(judge(Output(*writer[:2])) for writer in writers))
     words, lengths = _side_by_side(programs, world.length if kernel.is_wide() else length, world.width)
-    symbols = lax.bitcast_convert_type(kernel.settled(words.T), jnp.int8).reshape(size, world.width)
-    return kernel.loop(judge, Output(symbols, lengths))
+    bits = _bits(len(world.alphabet))
+
+    def unpack_and_judge(item: tuple[Array, Array]) -> Any:
+        symbols = item[0][:, None] >> np.arange(0, 32, bits, dtype=np.uint32) & (1 << bits) - 1
+        return judge(Output(kernel.settled(symbols.astype(jnp.int8)).ravel(), item[1]))
+
+    return kernel.loop(unpack_and_judge, (words.T, lengths))
+
+
+def _bits(symbols: int) -> int:
+    return max(2, kernel.padded((symbols - 1).bit_length()))
 
 
 def _side_by_side(programs: SDA, length: Array | int, width: int) -> tuple[Array, Array]:
-    """The outputs, four symbols to a word, int32[width / 4, automata], and their lengths."""
+    """The outputs, packed into uint32[words, automata] from the lowest bits up, and their lengths.
+
+    While one word is written, at most a word's worth is read. So that much is fetched beforehand, into a window that
+    also takes in the new symbols, in case reading catches up with them. A step is then one look-up.
+    """
     (size, _, symbols), table = programs.table.shape, kernel.widened(programs.table.ravel())
-    lanes = np.arange(size, dtype=np.int32)
-    origins = lanes * programs.table[0].size
+    bits, lanes = _bits(symbols), np.arange(size, dtype=np.int32)
+    each, mask, origins = 32 // bits, (1 << bits) - 1, lanes * programs.table[0].size
 
-    def write(place: Array, carry: tuple) -> tuple:
+    def write(first: Array, turn: Array, carry: tuple) -> tuple:
         # `entry` is the last one read, less the part of its response that is written.
-        words, word, lengths, reads, entry = carry
-        where, shift, row = kernel.settled(
-            ((reads >> 2) * size + lanes, (reads & 3) * 8, origins + (entry >> TARGET) * symbols)
+        word, window, lengths, reads, entry = carry
+        place = kernel.settled(origins + (entry >> TARGET) * symbols + (window & mask).astype(jnp.int32))
+        following, spent = kernel.settled(kernel.look_up(table, place)), response_length(entry) == 0
+        entry, reads, window = kernel.settled(
+            (entry + spent * (following - entry), reads + spent, window >> _bit(spent, bits))
         )
-        following = kernel.settled(kernel.look_up(table, row + (kernel.look_up(words, where) >> shift & 0xFF)))
-        spent = response_length(entry) == 0
-        entry, reads = kernel.settled((entry + spent * (following - entry), reads + spent))
-        word = kernel.settled(word * (place & 3 > 0) | (entry & 0xFF) << (place & 3) * 8)
-        words = lax.dynamic_update_slice(words, word, ((place >> 2) * size,), allow_negative_indices=False)
-        rest = (entry & ~0xFF | entry >> 8 & 0xFF) - (entry != 0) * (1 << LENGTH)
-        return words, word, lengths + ((lengths == place) & (entry != 0)), reads, rest
+        symbol, missing = (entry & mask).astype(jnp.uint32), entry == 0
+        rest = (entry & ~0xFF | entry >> 8 & 0xFF) - ~missing * (1 << LENGTH)
+        window |= symbol << _bit(first + turn - reads, bits)  # A shift past the end gives zero.
+        return word | symbol << _bit(turn, bits), window, lengths + ((lengths == first + turn) & ~missing), reads, rest
 
-    zeros = jnp.zeros(size, jnp.int32)
-    words = kernel.widened(programs.start, width // 4 * size)
-    start = (words, programs.start, zeros + 1, zeros, zeros)
-    words, _, lengths, _, _ = lax.fori_loop(1, length, write, start, unroll=4 if kernel.is_wide() else None)
-    return words[: width // 4 * size].reshape(width // 4, size), lengths
+    def write_word(row: Array, carry: tuple) -> tuple:
+        words, lengths, reads, entry = carry
+        where, offset = lax.div(reads, each) * size + lanes, _bit(reads & each - 1, bits)
+        window = kernel.look_up(words, where) >> offset | kernel.look_up(words, where + size) << 32 - offset
+        start = (jnp.zeros(size, jnp.uint32), kernel.settled(window), lengths, reads, entry)
+        word, _, *rest = lax.fori_loop(0, each, partial(write, row * each), start, unroll=kernel.is_wide())
+        return lax.dynamic_update_slice(words, word, (row * size,), allow_negative_indices=False), *rest
+
+    # The start symbol is written as if it were a response that leads to the first state.
+    zeros, rows = jnp.zeros(size, jnp.int32), width // each
+    start = (kernel.widened(zeros.astype(jnp.uint32), (rows + 1) * size), zeros, zeros, programs.start | 1 << LENGTH)
+    words, lengths, _, _ = lax.fori_loop(0, (length + each - 1) // each, write_word, start)
+    return words[: rows * size].reshape(rows, size), lengths
+
+
+def _bit(symbols: Array, bits: int) -> Array:
+    return (jnp.int32(symbols) * bits).astype(jnp.uint32)

@@ -103,8 +103,8 @@ def fitted(programs: Programs, genome: Genome) -> Programs:
 
 def texts(programs: Programs, task: Task) -> list[str]:
     """The text form of each program of a population."""
-    leaves, structure = jax.tree.flatten(jax.device_get(programs))
-    return [structure.unflatten(program).text(task.world) for program in zip(*leaves, strict=True)]
+    leaves = jax.device_get(jax.tree.leaves(programs))
+    return [kernel.rebuilt(programs, program).text(task.world) for program in zip(*leaves, strict=True)]
 
 
 def fingerprints(items: Any) -> Array:
@@ -138,5 +138,5 @@ def _stack_padded(*arrays: np.ndarray) -> np.ndarray:
     shape = np.max([array.shape for array in arrays], axis=0).astype(int)
     stacked = np.zeros((len(arrays), *shape), arrays[0].dtype)
     for index, array in enumerate(arrays):
-        stacked[(index, *map(slice, array.shape))] = array
+        stacked[index, ...][tuple(map(slice, array.shape))] = array
     return stacked

@@ -64,7 +64,7 @@ class FSA(NamedTuple):
         numbers = jnp.argmax(order == jnp.arange(size)[:, None], axis=1)
         rows = with_targets(rows, jnp.where(rows[..., ACTION] == DONE, 0, kernel.take(numbers, rows[..., TARGET])))
         counts = kernel.take(counts, order) * (jnp.arange(size) < states)
-        return self._make(tidy(FSA(kernel.take(rows, order), counts, states, jnp.zeros_like(counts))))
+        return type(self)(*tidy(FSA(kernel.take(rows, order), counts, states, jnp.zeros_like(counts))))
 
     def freeze(self) -> Self:
         return self._replace(frozen=self.counts)
@@ -150,7 +150,8 @@ def _breadth_first(transitions: Array, counts: Array) -> tuple[Array, Array]:
             new = (transition[ACTION] != DONE) & (order != transition[TARGET]).all()
             return jnp.where(new & (jnp.arange(len(order)) == found), transition[TARGET], order), found + new
 
-        return place + 1, *lax.fori_loop(0, kernel.at(counts, state), follow, (order, found))
+        order, found = lax.fori_loop(0, kernel.at(counts, state), follow, (order, found))
+        return place + 1, order, found
 
     start = (jnp.int32(0), jnp.zeros(len(counts), jnp.int32), jnp.int32(1))
     return lax.while_loop(lambda search: search[0] < search[2], visit, start)[1:]

@@ -200,7 +200,7 @@ def remove_transition(space: Space, seed: Array, program: FSA, *_: Array) -> FSA
 
 
 def remove_state(space: Space, seed: Array, program: FSA, *_: Array) -> FSA:
-    """Remove a state other than the start, and not frozen. What led to it leads to random states; the last takes its number."""
+    """Remove a state, never the start. What led to it leads to random states; the last state takes its number."""
     for_state, for_targets = dice.split(seed, 2)
     last = program.states - 1
     gone = dice.between(for_state, _founders(program), last)

@@ -48,7 +48,7 @@ class SDA(NamedTuple):
         start = (jnp.int32(0), jnp.int32(1), self.start, jnp.full(size * symbols, never))
         first = lax.while_loop(lambda carry: carry[1] < length, read, start)[3].reshape(size, symbols)
         used = (first < never) & (self.table != 0)
-        met = jnp.where(jnp.arange(size) == 0, -1, jnp.where(used.any(1), first.min(1), never))
+        met = jnp.where(jnp.arange(size) == 0, -1, first.min(1))
         # A state that is entered but never read from needs no number: the output is complete by then.
         numbers = jnp.where(met < never, (met < met[:, None]).sum(1), 0)
         kept = jnp.where(used, self.table & RESPONSE | kernel.take(numbers, self.table >> TARGET) << TARGET, 0)

@@ -1,5 +1,6 @@
 """Random self-driving automata, the SDA paper's crossovers and mutations (III-A, III-B), and an aimed mutation."""
 
+from collections.abc import Callable
 from functools import partial
 
 import jax
@@ -62,7 +63,7 @@ def random(seed: Array, shape: tuple[int, ...], states: Array) -> SDA:
     return SDA(jnp.where(jnp.arange(shape[0])[:, None] < states, table, 0), dice.below(for_start, shape[1]), states)
 
 
-def counted(seed: Array, program: SDA, strength: Array) -> SDA:
+def counted(seed: Array, program: SDA, strength: Array | tuple[int, int]) -> SDA:
     """The paper's operator: now and then a new start symbol, then m_t new targets and m_r new responses."""
     for_chance, for_start, for_changes = dice.split(seed, 3)
     start = jnp.where(dice.chance(for_chance, _NEW_START), dice.below(for_start, program.table.shape[1]), program.start)
@@ -102,7 +103,7 @@ def aimed(world: Stream, seed: Array, program: SDA, focus: Array | None = None) 
     return _change_one(for_change, program, place, symbol == 0)
 
 
-def cross(span: partial, seed: Array, mother: SDA, father: SDA) -> tuple[SDA, SDA]:
+def cross(span: Callable, seed: Array, mother: SDA, father: SDA) -> tuple[SDA, SDA]:
     """The parents swap a range of states. The start symbol goes with state 1."""
     low, high = span(seed, jnp.minimum(mother.states, father.states))
     states = lax.broadcasted_iota(jnp.int32, mother.table.shape, 0)

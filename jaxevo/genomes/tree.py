@@ -21,7 +21,10 @@ class Tree(NamedTuple):
     nodes: Array  # int16[max_nodes + 1, fields], with the fields of tree_text; without TIMES if there are no repeats
     spans: Array  # int32[max_nodes + 1], the size of the subtree at each node
 
-    step_factor = 4  # Trees spend steps on inner nodes, so they get this many times an automaton's budget.
+    @property
+    def step_factor(self) -> int:
+        """Trees spend steps on inner nodes, so they get this many times an automaton's budget."""
+        return 4
 
     def size(self) -> Array:
         return self.spans[0]
@@ -68,7 +71,10 @@ def parse(lines: list[tuple[int, str]], world: World) -> Tree:
     rows, spans = tree_text.read(lines, world)
     fields = TIMES + any(row[KIND] == REPEAT for row in rows)
     padding = 16 - len(rows) % 16  # Sizes are rounded up, so that similar programs share a compilation.
-    return Tree(np.pad(np.int16(rows)[:, :fields], ((0, padding), (0, 0))), np.pad(np.int32(spans), (0, padding)))  # type: ignore[arg-type]
+    return Tree(
+        np.pad(np.array(rows, np.int16)[:, :fields], ((0, padding), (0, 0))),
+        np.pad(np.array(spans, np.int32), (0, padding)),
+    )  # type: ignore[arg-type]
 
 
 def tree_of(nodes: Array, size: Array) -> Tree:

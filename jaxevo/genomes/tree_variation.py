@@ -35,6 +35,7 @@ class Space:
     depth: int  # The root's is 0.
     first_depth: int
     insert_depth: int
+    insert_copy: float
     node_weights: list[float]
     max_repeat: int
 
@@ -50,6 +51,7 @@ def tree(
     depth: int,
     first_depth: int,
     insert_depth: int,
+    insert_copy: float,
     max_repeat: int,
     node_weights: Mapping[str, float],
     mutation_weights: Mapping[str, float],
@@ -64,13 +66,14 @@ def tree(
     within("genome.first_depth", first_depth, 0, 30)
     within("genome.insert_depth", insert_depth, 0, 30)
     within("genome.max_repeat", max_repeat, 1, MAX_TIMES)
+    within("genome.insert_copy", insert_copy, 0, 1)
     within("genome.combine", combine, 0, 1)
     within("genome.homologic", homologic, 0, 1)
     words, kinds = (
         syntax(task, relation_weights, action_weights),
         weights_of("genome.node_weights", node_weights, INNER),
     )
-    space = Space(words, nodes, depth, min(first_depth, depth), insert_depth, kinds, max_repeat)
+    space = Space(words, nodes, depth, min(first_depth, depth), insert_depth, insert_copy, kinds, max_repeat)
 
     def check(programs: Tree) -> None:
         if np.max(programs.spans[:, 0]) > nodes or kernel.each(depths, programs).max() > depth:
@@ -90,7 +93,7 @@ def random(space: Space, seed: Array) -> Tree:
 
 
 def mutate(space: Space, weights: Sequence[float], seed: Array, program: Tree) -> Tree:
-    for_kind, for_node, for_other, for_inner, for_spare, for_new, for_side = dice.split(seed, 7)
+    for_kind, for_node, for_other, for_inner, for_spare, for_new, for_side, for_copy = dice.split(seed, 8)
     size, places, spans = program.size(), jnp.arange(space.nodes + 1), program.spans
     drawn = dice.weighted(dice.many(for_kind, ATTEMPTS), weights)
     applies = kernel.take(jnp.stack([np.True_, size > 1, size + 2 <= space.nodes, size > 1, np.True_]), drawn)
@@ -114,8 +117,11 @@ def mutate(space: Space, weights: Sequence[float], seed: Array, program: Tree) -
     reach = jnp.where(kind == REPLACE, space.first_depth, jnp.where(kind == INSERT, space.insert_depth, 0))
     grown, grown_size = _grow(space, for_spare, reach, jnp.where(kind == INSERT, space.nodes - size - 1, space.nodes))
     spare = space.nodes + 1
-    fresh, old = (spare + 1, spare + 1 + grown_size), (node, end)
-    one, two = kernel.choose(dice.chance(for_side, 0.5), (fresh, old), (old, fresh))
+    fresh: Run = (spare + 1, spare + 1 + grown_size)
+    old: Run = (node, end)
+    model = dice.below(for_other, size)
+    brought = kernel.choose(dice.chance(for_copy, space.insert_copy), (model, model + kernel.at(spans, model)), fresh)
+    one, two = kernel.choose(dice.chance(for_side, 0.5), (brought, old), (old, brought))
     recipes: list[list[Run]] = [
         [(0, node), (spare, spare + 1), (node + 1, size)],
         [(0, left), (right, right_end), (left_end, right), (left, left_end), (right_end, size)],

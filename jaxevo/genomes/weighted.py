@@ -89,4 +89,4 @@ def _split_weight(line: str) -> tuple[str, list[int]]:
         raise InputError(f"the weight is {text.strip()}, but must be finite and not negative")
     if weight and not LIGHTEST <= weight <= HEAVIEST:
         raise InputError(f"the weight is {text.strip()}, but must be 0, or from {LIGHTEST} to {HEAVIEST}")
-    return transition, np.float32([abs(weight)]).view(np.int16).tolist()
+    return transition, np.array([abs(weight)], np.float32).view(np.int16).tolist()

@@ -34,9 +34,8 @@ def weighted(task: Task, *, alter_weight: float, **settings: Any) -> Genome:
 
         return jax.jit(operate)
 
-    return plain._replace(
-        **{name: lifted(getattr(plain, name)) for name in ("random", "mutate", "cross", "simplify", "renew")}
-    )
+    operators: dict[str, Any] = plain._asdict()
+    return Genome(**{name: lifted(value) if callable(value) else value for name, value in operators.items()})
 
 
 def change_weight(space: object, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
@@ -47,4 +46,4 @@ def change_weight(space: object, seed: Array, program: FSA, state: Array, slot: 
 
 
 def _random_weight(seed: Array) -> Array:
-    return halves(kernel.at(np.arange(1, _STEPS + 1).astype(np.float32) / np.float32(_STEPS), dice.below(seed, _STEPS)))
+    return halves(kernel.at(jnp.asarray(np.arange(1, _STEPS + 1) / _STEPS), dice.below(seed, _STEPS)))

@@ -9,6 +9,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxevo import kernel
 from jaxevo.checks import InputError
 from jaxevo.runs import folder
 
@@ -47,7 +48,7 @@ def shaped(path: Path, arrays: dict[str, np.ndarray], like: Any) -> Any:
     for name, leaf in wanted.items():
         if name not in arrays or (arrays[name].shape, arrays[name].dtype) != (leaf.shape, leaf.dtype):
             raise InputError(f"{path} does not fit the settings in {folder.CONFIG} (at {name}); were they edited?")
-    return jax.tree.structure(like).unflatten([arrays[name] for name in wanted])
+    return kernel.rebuilt(like, [arrays[name] for name in wanted])
 
 
 def _named(tree: Any) -> dict[str, Any]:

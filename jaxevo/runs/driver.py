@@ -12,6 +12,9 @@ import jax
 from tqdm import tqdm
 
 from jaxevo.config import Config
+from jaxevo.outside.links import WorldError
+from jaxevo.outside.session import interrupt, session
+from jaxevo.outside.world import fleet_of
 from jaxevo.runs import folder, results
 from jaxevo.runs.plan import Plan
 from jaxevo.runs.results import Result, RunResult
@@ -20,8 +23,16 @@ from jaxevo.task import Task
 
 
 def search(config: Config, task: Task | None, path: Path | None, progress: bool) -> Result:
-    """Take every run to its end, from its checkpoint if it has one. On any exception, checkpoint first."""
-    plan = Plan(config, task)
+    """Take every run to its end, from its checkpoint if it has one. On an interruption, checkpoint first."""
+    try:
+        with session(fleet_of(task and task.world)):
+            return _search(Plan(config, task), config, path, progress)
+    except WorldError as error:
+        error.resumable = bool(path and (path / folder.CHECKPOINTS).exists())
+        raise
+
+
+def _search(plan: Plan, config: Config, path: Path | None, progress: bool) -> Result:
     engine = plan.engines[-1]
     waiting, stop = deque(range(engine.runs)), threading.Event()
     finished: dict[int, RunResult] = {}
@@ -33,6 +44,7 @@ def search(config: Config, task: Task | None, path: Path | None, progress: bool)
                 worker.result()
         finally:
             stop.set()
+            interrupt()
     result = Result([finished[number] for number in range(engine.runs)], path)
     if path:
         device = jax.local_devices()[0]
@@ -46,12 +58,16 @@ def _work(
 ) -> None:
     """Advance a batch of runs; one that ends gives its place to one that waits, and costs nothing more."""
     live: list[Run] = []
+    fragile = fleet_of(plan.engines[-1].task.world)
     try:
         while not stop.is_set():
             while len(live) < min(engine.width for engine in plan.engines) and (number := _next(waiting)) is not None:
                 live.append(Run(plan, number, path))
             if not live:
                 return
+            if fragile:  # An outside world may fail in the middle of `take`, when a run is in no state to be saved.
+                for run in live:
+                    run.save()
             for engine in plan.engines:
                 if going := [run for run in live if run.engine is engine and not run.result]:
                     blocks, seconds = engine.advance([run.order() for run in going])

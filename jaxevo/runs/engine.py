@@ -57,7 +57,7 @@ class Engine:
         self.inputs = traces.file_digests(config["task"])
         self._share_out(config["population"] * task.size_of(task.training))
         traced = {key: value for key, value in config.items() if key not in _UNTRACED}
-        self._identity = None if own_task else [traced, self.inputs]
+        self._identity: Any = None if own_task else [traced, self.inputs]
         self._seed, zero = np.uint32(config["seed"]), np.int32(0)
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (config["population"], *leaf.shape)), self.blank)
         self._no_seeds = Seeds(nobody, zero) if seeded or task.minimize else None  # type: ignore[arg-type]
@@ -70,7 +70,7 @@ class Engine:
         number, program = np.int32(0), self.blank
         self._prepare_advance(self.width)
         self._prepare("start", self._start, (number, self._no_seeds, number), self.shapes, self.mesh)
-        self._prepare("validate", self._validate, (number, number, program, np.float32(0)), Verdict(*[number] * 4))  # type: ignore[list-item]
+        self._prepare("validate", self._validate, (number, number, program, np.float32(0)), Verdict(*[number] * 4))
         self._prepare("shrink", self._shrink, (number, number, program, number, np.True_), program)
         if self.task.minimize:
             self._prepare("tighten", self._tighten, (number, number, program), program)

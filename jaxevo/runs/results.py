@@ -3,7 +3,7 @@
 import json
 import math
 import platform
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from pathlib import Path
 
@@ -67,7 +67,7 @@ class Result:
 
 
 def run_from(saved: dict) -> RunResult:
-    return RunResult(**saved | {"validation": Validation(**saved["validation"])})
+    return replace(RunResult(**saved), validation=Validation(**saved["validation"]))
 
 
 def to_json(result: Result, device: str) -> str:

@@ -74,7 +74,7 @@ class Run:
         if np.isnan(block.measures["fitness/best"][:done]).any():
             raise InputError(ALL_NAN)
         evaluations = int(block.evaluations.sum(dtype=np.int64))
-        self._stride = max(1, min(BLOCK, int(_BLOCK_SECONDS * done / seconds)))
+        self._stride = max(1, min(BLOCK, self.generation // 2, int(_BLOCK_SECONDS * done / seconds)))
         self._tally.evaluations += evaluations
         extras = self._judge(best, due)
         final = self._conclude() if self._is_over() else None
@@ -90,7 +90,7 @@ class Run:
     def save(self) -> None:
         if self._checkpoint:
             program, verdict = self._champion or (self.engine.blank, None)
-            record = {"tally": asdict(self._tally), "verdict": verdict, "inputs": self.engine.inputs}
+            record: dict[str, Any] = {"tally": asdict(self._tally), "verdict": verdict, "inputs": self.engine.inputs}
             record["result"] = self.result and asdict(self.result)
             checkpoint.save(self._checkpoint, {"progress": self._progress, "champion": program}, record)
         self._saved = time.monotonic()
@@ -156,7 +156,7 @@ class Run:
             self._champion = solution
         self._start_again(self.plan.everyone(engine.tighten(self.number, self.generation, self._champion.program)))
         if self._champion.program.states == 1:
-            self._progress = self._progress._replace(finished=np.True_)
+            self._progress = self._progress._replace(finished=jax.numpy.bool_(True))
 
     def _start_again(self, seeds: Seeds) -> None:
         self._progress, self._tally.eager_from = self.engine.start(self.number, seeds, self.generation), 0
@@ -189,7 +189,7 @@ class Run:
             states=int(final.program.states) if hasattr(final.program, "states") else None,
         )
 
-    def _pictures(self, engine: Engine, best: Any, scores: np.ndarray) -> list:
+    def _pictures(self, engine: Engine, best: Any, scores: Any) -> list:
         pictures = [events.histogram("fitness/population", scores)]
         text = self.result.program if self.result else engine.trim(self.number, best).text(engine.task.world)
         if text != self._shown:

@@ -1,5 +1,6 @@
 """The FSA paper's loop (3.2 to 3.4): elites survive, and the children of selected pairs replace everyone else."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -127,9 +128,9 @@ def generational(
         origins = origin_of(crossed.repeat(2), mutated)
         survivors = kernel.take(state.programs, state.elites), jnp.full(elites, ELITE, jnp.int32)
         if refine and score is not None:
-            orders = dice.many(for_refining, elites), survivors[0]
+            leaders = dice.many(for_refining, elites), survivors[0]
             refined = kernel.spread_each(
-                lambda item, score: refinement.refine(*item, score, refine, refine_rate), orders, score
+                lambda item, score: refinement.refine(item[0], item[1], score, refine, refine_rate), leaders, score
             )
             survivors, evaluations = (refined, survivors[1]), evaluations + elites * refine * refinement.DRAWS
         programs, origins = kernel.first(kernel.join(survivors, (children, origins)), population)
@@ -141,7 +142,7 @@ def generational(
                 "brooding and refinement run programs while breeding, which `ask` cannot; set broods=1, refine=0"
             )
         champion = kernel.at(state.programs, state.champion), ELITE
-        state = lax.cond(state.fresh, scatter, lambda *both: breed(*both, score), dice.seed_of(key), state)
+        state = lax.cond(state.fresh, scatter, partial(breed, score=score), dice.seed_of(key), state)
         if restart:
             last = kernel.choose(
                 state.champion == NOBODY, kernel.at((state.programs, state.origins), breeders), champion

@@ -96,28 +96,30 @@ def advance(
 
     shapes = measured.eval_shape(key, progress, problem)
     rows = jax.tree.map(lambda scalar: jnp.zeros(BLOCK, scalar.dtype), shapes[1:3])
-    return lax.while_loop(unfinished, step, Block(progress, *rows, jnp.zeros(shapes.scores.shape)))
+    return lax.while_loop(unfinished, step, Block(progress, rows[0], rows[1], jnp.zeros(shapes.scores.shape)))
 
 
 def measure(report: Report, full_score: Array) -> Measures:
     prints = jnp.stack([fingerprints(report.programs), fingerprints(report.errors)])
-    few = report._replace(programs=None, errors=None, best=None, finished=None)
-    return kernel.native(_summarise)(few, jnp.sort(prints, stable=False), full_score)
+    measures = kernel.native(_summarise)(
+        report.fitness, report.best_fitness, jnp.sort(prints, stable=False), full_score
+    )
+    return {
+        tag: jnp.float32(value) for tag, value in (measures | {"best/origin": report.origin} | report.notes).items()
+    }
 
 
-def _summarise(report: Report, prints: Array, full_score: Array) -> Measures:
-    loss, size, _ = report.fitness
+def _summarise(fitness: Fitness, best: Fitness, prints: Array, full_score: Array) -> Measures:
+    loss, size, _ = fitness
     genomes, behaviours = ((prints[:, 1:] != prints[:, :-1]).sum(1) + 1) / len(loss)
-    finite, best = jnp.isfinite(loss), report.best_fitness
-    measures = {
+    finite = jnp.isfinite(loss)
+    return {
         "fitness/best": full_score - best.loss,
         "fitness/mean": full_score - loss.mean(where=finite),
         "fitness/spread": loss.std(where=finite),
         "size/best": best.size,
         "size/mean": size.mean(),
         "best/steps": best.steps,
-        "best/origin": report.origin,
         "diversity/genomes": genomes,  # The share of the population that is distinct.
         "diversity/behaviours": behaviours,  # The same, by errors on the cases.
     }
-    return {tag: jnp.float32(value) for tag, value in (measures | report.notes).items()}

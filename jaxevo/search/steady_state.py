@@ -12,7 +12,7 @@ from jaxevo.checks import InputError, one_of, within
 from jaxevo.genomes.base import Genome, Programs, renewed
 from jaxevo.search import mating
 from jaxevo.search.base import CROSSOVER, RANDOM, Algorithm, Report, Seeds, first_population, origin_of
-from jaxevo.search.ranking import Fitness, best_of, checked_outcome, fitness_of, ordinal
+from jaxevo.search.ranking import Fitness, checked_outcome, fitness_of, ordinal
 from jaxevo.search.scoring import Scorer
 
 # (m_t, m_r), its first value, and the reports since the last improvement -> the next (m_t, m_r)

@@ -15,10 +15,12 @@ _REPEATS, _FEWEST_DRAWS = 4, 4096
 
 
 class Verdict(NamedTuple):
-    cases: Array  # int32[], how many were run
-    failed: Array  # int32[]
-    errors: Array  # float32[], their sum
-    full_score: Array  # float32[], its sum
+    """Scalars: arrays under a trace, Python numbers on the host."""
+
+    cases: Any  # How many were run.
+    failed: Any
+    errors: Any  # Their sum.
+    full_score: Any  # Its sum.
 
 
 def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Array) -> Verdict:

@@ -62,7 +62,7 @@ class TapeWorld(World):
         return jnp.where(inside, word[jnp.clip(place, 0, len(word) - 1)], around).astype(jnp.int8), start
 
 
-def effect(symbol: Array, action: Array) -> tuple[Array, Array]:
+def effect(symbol: ArrayLike, action: Array) -> tuple[Array, Array]:
     """What an action leaves in the head's cell, and how far it moves the head. A negative action does nothing."""
     written = jnp.where((action >= WRITE) & (symbol != MARKER), action - WRITE, symbol)
     return written, (action == RIGHT).astype(jnp.int32) - (action == LEFT)
