@@ -3,3 +3,7 @@ trail: random  # Fresh trails every generation. Or a file of rows: '#' food, '.'
 cases: 8  # Random trails a generation.
 moves: 600  # The ant's actions, turns included, after which its run ends.
 steps: 1000  # An automaton's budget.
+search:
+  generations: 5000
+  fsa: {genome.transitions: 3}  # One register with two values needs few transitions.
+  tree: {algorithm.mutations: 3}

@@ -6,3 +6,8 @@ cases: 16  # Random starts a generation.
 wall_penalty: 1000.0  # For each hit; 0 allows pushing against walls.
 tolerance: 100.0  # The distance from the target that counts as docked.
 steps: 80  # An automaton's budget.
+search:
+  generations: 2000
+  algorithm.epsilon: false
+  fsa: {genome.states: 12, genome.transitions: 3}  # One register with two values needs few transitions.
+  tree: {algorithm.mutations: 3}

@@ -5,3 +5,7 @@ starts_seed: 0  # Which starts a number draws.
 cases: 32  # Random starts a generation.
 hit_penalty: 1000.0
 steps: 150  # An automaton's budget.
+search:
+  algorithm.epsilon: false  # Errors of zero are common, and forgiving small ones only blurs them.
+  algorithm.restart: 80
+  tree: {algorithm.mutations: 3}

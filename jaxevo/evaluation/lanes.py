@@ -2,6 +2,7 @@
 
 - Many runs take the interpreter's own step side by side, which compiles to vector code. After every round of
   steps, each lane whose run has ended hands in its result and takes the next run.
+- Steps that only wait, such as a tree's inner nodes, are taken together with the action that follows them.
 - A run that returns to a marked situation, with the same control, repeats that lap for ever. Its whole laps are
   counted, not run. The mark moves on whenever the run's steps have doubled, so laps of any length are found
   (Brent's method).
@@ -16,11 +17,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo import kernel
+from jaxevo.evaluation.folding import folded, look_ahead
 from jaxevo.evaluation.interpreter import Observe, Run, begin, interpret, step, tuned
 from jaxevo.genomes.base import Programs
 from jaxevo.genomes.table import STUCK
-from jaxevo.worlds.base import Case, readings
-from jaxevo.worlds.small import SmallWorld, once
+from jaxevo.worlds.base import Case, reading_index, readings
+from jaxevo.worlds.small import SmallWorld
 
 _LANES = 64  # Loops of 32 or fewer are not vectorised.
 _ROUND = 8
@@ -59,15 +61,14 @@ class Work(NamedTuple):
     results: Any  # By run.
 
 
-class _While(NamedTuple):
-    """A machine that is stuck once its run has ended, so that further steps change neither state nor count."""
+class _Decided(NamedTuple):
+    """A machine whose next decision is known."""
 
-    machine: Any
-    running: Array
+    control: Any
+    action: Array
 
-    def decide(self, control: Any, reading: Array) -> tuple[Any, Array]:
-        control, action = self.machine.decide(control, reading)
-        return control, once(jnp.where(self.running, action, STUCK))
+    def decide(self, *_: Any) -> tuple[Any, Array]:
+        return self.control, self.action
 
 
 @tuned.register
@@ -88,7 +89,7 @@ def _run_block(
 ) -> tuple[Any, Array]:
     size, count = kernel.count(programs), len(budgets)
     runs = size * count
-    machines = lax.map(lambda program: program.lower(world, readings(world)), programs)
+    machines = lax.map(lambda program: folded(program.lower(world, readings(world))), programs)
     starts = lax.map(lambda case: begin(world, kernel.at(machines, 0), case, jnp.int32(0)), cases)
 
     def lane_for(number: Array) -> Lane:
@@ -127,11 +128,10 @@ def _run_block(
 
 def _round(world: SmallWorld, lanes: Lane) -> Lane:
     def one_step(lane: Lane, run: Run, lap: Lap) -> tuple[Run, Lap]:
-        with kernel.wide(True):  # Or a machine's `kernel.put` would become a scatter.
-            run = step(world, _While(lane.machine, run.running), lane.budget, run)  # type: ignore[arg-type]
+        run = _step(world, lane.machine, lane.budget, run)
         now, mark = _mark(world, run), lane.mark
         same = jax.tree.leaves(jax.tree.map(lambda one, other: (one == other).all(), now.moment, mark.moment))
-        back = once((reduce(operator.and_, same) & (lap.steps == 0)).astype(jnp.int32))
+        back = kernel.settled((reduce(operator.and_, same) & (lap.steps == 0)).astype(jnp.int32))
         return run, Lap(lap.steps + back * (now.steps - mark.steps), lap.gain + back * (now.tally - mark.tally))
 
     start = lanes.run, Lap(jnp.zeros(_LANES, jnp.int32), jnp.zeros(_LANES, jnp.int32))
@@ -139,12 +139,23 @@ def _round(world: SmallWorld, lanes: Lane) -> Lane:
     return jax.vmap(partial(_skip, world))(lanes._replace(run=runs), laps)
 
 
+def _step(world: SmallWorld, machine: Any, budget: Array, run: Run) -> Run:
+    """The steps up to the next action. A run that has ended, or ends on the way, is stuck, so it stays as it is."""
+    with kernel.wide(True):  # Or a machine's `kernel.put` would become a scatter.
+        control, action, waits = look_ahead(machine, run.control, reading_index(world, world.sense(run.state)))
+    waits = jnp.minimum(waits, budget - run.steps) * run.running
+    action, steps = kernel.settled(
+        (jnp.where(run.running & (waits < budget - run.steps), action, STUCK), run.steps + waits)
+    )
+    return step(world, _Decided(control, action), budget, run._replace(steps=steps))  # type: ignore[arg-type]
+
+
 def _skip(world: SmallWorld, lane: Lane, lap: Lap) -> Lane:
     """Count the laps that fit before the run's last step. A lap adds the same from any of its moments."""
     run = lane.run
     by_steps = lax.div(lane.budget - 1 - run.steps, jnp.maximum(lap.steps, 1))
     by_tally = lax.div(jnp.int32(world.room(run.state)), jnp.maximum(lap.gain, 1))
-    laps = once(jnp.where(lap.gain > 0, jnp.minimum(by_steps, by_tally), by_steps) * run.running)
+    laps = kernel.settled(jnp.where(lap.gain > 0, jnp.minimum(by_steps, by_tally), by_steps) * run.running)
     run = run._replace(state=world.add(run.state, laps * lap.gain), steps=run.steps + laps * lap.steps)
     moves_on = (run.steps >> 1 >= lane.mark.steps) | (lap.steps > 0)
     return lane._replace(run=run, mark=kernel.choose(moves_on, _mark(world, run), lane.mark))

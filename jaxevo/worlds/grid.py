@@ -8,7 +8,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxevo import kernel
-from jaxevo.worlds.small import SmallWorld, once
+from jaxevo.worlds.small import SmallWorld
 
 MOVE, LEFT, RIGHT = range(3)
 UP, EAST, DOWN, WEST = range(4)  # Row 0 is the top one.
@@ -54,9 +54,9 @@ class GridWorld(SmallWorld):
         return (state.ahead != NO_FOOD).astype(jnp.int32)[None]
 
     def step(self, state: Grid, action: Array) -> Grid:
-        row, column = once(self.neighbour(state.row, state.column, state.facing, action == MOVE))
-        facing = once(state.facing + (action == RIGHT) - (action == LEFT) & 3)
-        meal = once(jnp.where(action == MOVE, state.ahead, NO_FOOD))
+        row, column = kernel.settled(self.neighbour(state.row, state.column, state.facing, action == MOVE))
+        facing = kernel.settled(state.facing + (action == RIGHT) - (action == LEFT) & 3)
+        meal = kernel.settled(jnp.where(action == MOVE, state.ahead, NO_FOOD))
         eaten, left = state.eaten | self._bit_of(meal), state.left - (meal != NO_FOOD)
         return self._look(Grid(state.cells, eaten, row, column, facing, meal, left, state.moves + 1))
 
@@ -87,7 +87,7 @@ class GridWorld(SmallWorld):
 
     def _look(self, state: Grid) -> Grid:
         row, column = self.neighbour(state.row, state.column, state.facing)
-        piece = kernel.at(state.cells.ravel(), once(row * self.columns + column))
+        piece = kernel.at(state.cells.ravel(), kernel.settled(row * self.columns + column))
         gone = jnp.bitwise_or.reduce(state.eaten & self._bit_of(piece)) != 0
         return state._replace(ahead=jnp.where(gone, NO_FOOD, piece))
 

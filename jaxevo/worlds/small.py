@@ -1,16 +1,11 @@
 """Worlds whose steps change only a few numbers. A CPU core runs many cases of these at once, in its vector lanes."""
 
 from abc import abstractmethod
-from typing import TypeVar
 
-import jax
-from jax import Array, lax
-from jax.experimental.xla_metadata import set_xla_metadata
+from jax import Array
 
 from jaxevo.checks import MAX_INT32
 from jaxevo.worlds.base import State, World
-
-T = TypeVar("T")
 
 
 class SmallWorld(World):
@@ -35,15 +30,3 @@ class SmallWorld(World):
     def room(self, state: State) -> Array | int:
         """How much higher the tally can be without ending the run."""
         return MAX_INT32
-
-
-def once(value: T) -> T:
-    """`value`, computed once. On a CPU, XLA would compute it anew for every field of the state that depends on it."""
-    if jax.default_backend() != "cpu":
-        return value
-    return set_xla_metadata(_hand_back(value), inlineable="false")  # Fusion stops at a call that stays one.
-
-
-@jax.jit
-def _hand_back(value: T) -> T:
-    return lax.optimization_barrier(value)  # Without the barrier JAX would drop the call.
