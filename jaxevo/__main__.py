@@ -7,7 +7,12 @@ from jaxevo import __version__
 from jaxevo.checks import one_of
 from jaxevo.commands.shell import reporting_mistakes
 
-COMMANDS = {"train": "evolve a program for a task", "replay": "run a program on inputs"}
+COMMANDS = {
+    "train": "evolve a program for a task",
+    "replay": "run a program on inputs, and draw its runs",
+    "show": "draw a program as a state diagram or a tree",
+    "export": "write a program as C, Python or Graphviz",
+}
 
 
 def main() -> None:

@@ -17,15 +17,20 @@ from jaxevo.worlds.base import Case, World
 _BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; this bounds the batch's memory.
 
 
-def play(
-    config: Config, source: str, text: str, inputs: Sequence[tuple[str, str]]
-) -> tuple[Task, list[dict[str, Any]]]:
-    """The task, and a record for each of `inputs`, which are (place, text); with none, for the task's training cases."""
+def task_for(config: Config, source: str, text: str) -> Task:
+    """The task, with the settings that the program implies."""
     with prefixed(f"{source}, "):
         lines = numbered_lines(text)
         implied = getattr(kind_of(lines), "implied_settings", lambda _: {})(lines)
     known = {key: value for key, value in implied.items() if key.removeprefix("task.") in config["task"]}
-    task, key = loading.build_task(override(config, known)), jax.random.key(config["seed"])
+    return loading.build_task(override(config, known))
+
+
+def play(
+    config: Config, source: str, text: str, inputs: Sequence[tuple[str, str]]
+) -> tuple[Task, list[dict[str, Any]]]:
+    """The task, and a record for each of `inputs`, which are (place, text); with none, for the task's training cases."""
+    task, key = task_for(config, source, text), jax.random.key(config["seed"])
     with prefixed(f"{source}, "):
         program = parse([text], task)
     if not inputs:

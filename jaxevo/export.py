@@ -1,0 +1,50 @@
+"""usage: python -m jaxevo.export [key=value ...]
+
+Write a program as C99, Python or Graphviz that does not need jaxevo.
+
+  python -m jaxevo.export run=runs/dock to=controller.c
+  python -m jaxevo.export program=best.txt to=controller.py
+  python -m jaxevo.export program=best.txt task=ant to=ant.c name=ant
+
+  program=FILE     a program in text form
+  run=DIR          that run's task and best program
+  to=FILE          ends in .c, .py or .dot
+  task=NAME        gives the registers and actions, and says if a tree restarts;
+                   without a task they are those that the program names
+  name=controller  what the names in a C file begin with
+"""
+
+import re
+import sys
+from collections.abc import Sequence
+
+from jaxevo.checks import InputError, quoted
+from jaxevo.commands import shell
+from jaxevo.exporting import files
+from jaxevo.runs import folder
+
+
+def main(arguments: Sequence[str]) -> None:
+    with shell.reporting_mistakes():
+        settings = shell.settings_from(arguments, __doc__)
+        target, name = shell.path_from(settings, "to"), settings.pop("name", "controller")
+        source = files.source_from(settings, ("to", "name"))
+        if target is None:
+            raise InputError("no file to write: give to=controller.c, to=controller.py or to=controller.dot")
+        form = files.format_of(target, ("c", "py", "dot"), source.path)
+        if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
+            raise InputError(f"name is {quoted(name)}, but must be a letter and then letters, digits or underscores")
+
+        from jaxevo.exporting import c, dot, graph, listing, python
+
+        program = listing.load(source)
+        if form == "dot":
+            code = dot.write(graph.graph(program))
+        else:
+            code = c.write(program, name) if form == "c" else python.write(program)
+        folder.replace(target, code.encode())
+        print(f"wrote {target}", file=sys.stderr)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

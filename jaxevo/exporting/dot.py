@@ -1,0 +1,26 @@
+"""Programs in Graphviz's language."""
+
+from jaxevo.exporting.graph import Graph, bundles
+from jaxevo.exporting.listing import ENDED
+from jaxevo.exporting.words import indented
+
+
+def write(graph: Graph) -> str:
+    if graph.is_tree:
+        inner = {edge.source for edge in graph.edges}
+        lines = ["ordering=out;", "node [shape=box];"]
+        styles = dict.fromkeys(inner, ", style=rounded")
+    else:
+        lines = ["rankdir=LR;", f"label={_label(graph.caption)};", "node [shape=circle];"]
+        lines += ["start [shape=point];", "start -> 1;"]
+        styles = {ENDED: ", shape=doublecircle"}
+    lines += [f"{number} [label={_label(label)}{styles.get(number, '')}];" for number, label in graph.nodes.items()]
+    for (source, target), edges in bundles(graph.edges).items():
+        lines.append(f"{source} -> {target} [label={_label(*(edge.label for edge in edges))}];")
+    return "\n".join(["digraph program {", *indented(lines), "}", ""])
+
+
+def _label(*lines: str) -> str:
+    """Graphviz reads both backslashes and HTML's entities in a label."""
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+    return '"' + "\\n".join(line.translate(escapes) for line in lines) + '"'

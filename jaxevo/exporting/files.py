@@ -1,0 +1,54 @@
+"""The files that `replay`, `show` and `export` read and write. Nothing here imports JAX."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxevo import config as configs
+from jaxevo.checks import InputError, one_of, read_text
+from jaxevo.commands import shell
+from jaxevo.runs import folder
+
+
+class Source(NamedTuple):
+    """A program's file, and the settings of its task if it has one."""
+
+    path: Path
+    text: str
+    config: configs.Config | None
+
+
+def source_from(settings: dict[str, str], own_keys: Iterable[str]) -> Source:
+    """For a command that needs no task. It has taken `own_keys` out of the settings."""
+    run, program = (shell.path_from(settings, key) for key in ("run", "program"))
+    for key in settings:
+        one_of("setting", key.partition(".")[0], ("program", "run", *own_keys, "task", "experiment"))
+    config = config_of(run, settings) if run or settings else None
+    path = program or best_of(run)
+    return Source(path, read_text(path), None if config and config["task"]["name"] == configs.OWN_TASK else config)
+
+
+def config_of(run: Path | None, settings: dict[str, str]) -> configs.Config:
+    return configs.compose(configs.layered(folder.saved_settings(run), settings) if run else settings)
+
+
+def best_of(run: Path | None) -> Path:
+    if run is None:
+        raise InputError("no program: give program=FILE, or run=DIR")
+    if not (run / folder.BEST).exists():
+        raise InputError(f"{run} has no {folder.BEST} yet; finish it with `train resume={run}`")
+    return run / folder.BEST
+
+
+def format_of(target: Path, formats: Collection[str], *inputs: Path | None) -> str:
+    """The format that `to=target` asks for, if that is a place to write: no folder, and none of the `inputs`."""
+    if (suffix := target.suffix.lower().removeprefix(".")) not in formats:
+        raise InputError(f"to={target} must end in {' or '.join(f'.{name}' for name in formats)}")
+    try:
+        if target.is_dir():
+            raise InputError(f"to={target} is a folder, but must be a file")
+        if target.exists() and any(path and target.samefile(path) for path in inputs):
+            raise InputError(f"to={target} would overwrite an input; choose another file")
+    except OSError as error:
+        raise InputError(f"cannot write to {target}: {error.strerror}") from None
+    return suffix
