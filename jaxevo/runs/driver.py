@@ -1,12 +1,9 @@
 """From settings to a result: all the runs of a search, on every core, with or without a folder."""
 
 import threading
-import time
 from collections import deque
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import jax
 from tqdm import tqdm

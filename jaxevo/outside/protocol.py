@@ -1,0 +1,154 @@
+"""What an outside world may say: its greeting, and its answers to `reset`, `action` and `result`."""
+
+import math
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from jaxevo.checks import MAX_INT32, InputError, one_of, quoted, within
+from jaxevo.genomes.syntax import MAX_CONSTANT
+from jaxevo.outside.links import Link
+
+HEADER = "world 1"  # With the protocol's version.
+MAX_REGISTERS, MAX_NAMES, MAX_BUDGET, MAX_NUMBER = 32, 1024, 1_000_000, 1e30
+MAX_READINGS = 4096  # A program's table has a column for each combination of register values.
+ENDED = -1  # In place of a reading.
+
+_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
+_RESERVED = {"actions": ("nop", "done", "seq", "if", "while", "repeat"), "figures": ("case", "steps", "errors")}
+_REQUIRED = ("register", "actions", "budget", "cases")
+_FLAGS = ("deterministic", "restart")
+
+Result = tuple[float, ...]  # The errors, then the figures.
+
+
+class Greeting(NamedTuple):
+    """What a world declares."""
+
+    registers: tuple[tuple[int, int], ...]
+    actions: tuple[str, ...]
+    budget: int  # An automaton's steps for a case.
+    cases: int  # They are numbered from 0.
+    figures: tuple[str, ...] = ()  # What a result holds besides the errors.
+    deterministic: bool = False  # Every answer follows from the case and the actions since its reset.
+    restart: bool = False
+
+
+class Dialogue:
+    """One world, after its greeting. Readings are rows of `worlds.base.readings`, and actions the world's own."""
+
+    def __init__(self, link: Link) -> None:
+        self.link, self.greeting = link, _greeting(link)
+        self._requests = [f"action {name}" for name in self.greeting.actions]
+        self._readings = {"ended": ENDED}  # Lines that have been understood before.
+
+    def reset(self, case: int) -> int:
+        return self._reading(self.link.ask(f"reset {case}"))
+
+    def act(self, action: int) -> int:
+        return self._reading(self.link.ask(self._requests[action]))
+
+    def result(self) -> Result:
+        line = self.link.ask("result")
+        try:
+            return _result(line.split(), self.greeting.figures)
+        except InputError as error:
+            raise _nonsense(self.link, line, error) from None
+
+    def _reading(self, line: str) -> int:
+        if (reading := self._readings.get(line)) is None:
+            try:
+                reading = _reading(line.split(), self.greeting.registers)
+            except InputError as error:
+                raise _nonsense(self.link, line, error) from None
+            if len(self._readings) <= MAX_READINGS:
+                self._readings[line] = reading
+        return reading
+
+
+def _nonsense(link: Link, line: str, problem: object) -> InputError:
+    return link.fault(f"it said {quoted(line)}: {problem}")
+
+
+def _greeting(link: Link) -> Greeting:
+    link.await_greeting()
+    if (line := link.receive()).split() != HEADER.split():
+        raise _nonsense(link, line, f"the first line must be '{HEADER}'")
+    declared: dict[str, Any] = {}
+    while (line := link.receive()) != "ready":
+        try:
+            _declare(declared, *line.split())
+        except InputError as error:
+            raise _nonsense(link, line, error) from None
+    for word in _REQUIRED:
+        if word not in declared:
+            raise _nonsense(link, line, f"the greeting has no '{word}' line")
+    return Greeting(declared.pop("register"), **declared)
+
+
+def _declare(declared: dict[str, Any], word: str, *values: str) -> None:
+    one_of("declaration", word, (*_REQUIRED, "figures", *_FLAGS, "ready"))
+    if word == "register":
+        declared[word] = _with_register(declared.get(word, ()), values)
+    elif word in _RESERVED:
+        declared[word] = _with_names(declared.get(word, ()), values, word)
+    elif word in declared:
+        raise InputError(f"{word} is declared twice")
+    elif word in ("budget", "cases"):
+        (declared[word],) = _integers(values, 1, f"'{word} N'")
+        within(word, declared[word], 1, MAX_BUDGET if word == "budget" else MAX_INT32)
+    elif values:
+        raise InputError(f"nothing may follow '{word}'")
+    else:
+        declared[word] = True
+
+
+def _with_register(registers: tuple[tuple[int, int], ...], values: Sequence[str]) -> tuple[tuple[int, int], ...]:
+    low, high = _integers(values, 2, "'register LOW HIGH'")
+    within("its lowest value", low, 1 - MAX_CONSTANT, MAX_CONSTANT - 1)
+    within("its highest value", high, low, MAX_CONSTANT - 1)
+    registers = (*registers, (low, high))
+    within("the number of registers", len(registers), 1, MAX_REGISTERS)
+    if (count := math.prod(high - low + 1 for low, high in registers)) > MAX_READINGS:
+        raise InputError(f"the registers have {count} combinations of values; coarsen them to {MAX_READINGS} at most")
+    return registers
+
+
+def _with_names(names: tuple[str, ...], new: Sequence[str], word: str) -> tuple[str, ...]:
+    within(f"the number of {word}", len(names) + len(new), len(names) + 1, MAX_NAMES)
+    taken = {*_RESERVED[word], *map(str.lower, names)}
+    for name in new:
+        if not _NAME.fullmatch(name):
+            raise InputError(f"{quoted(name)} must be a letter and up to 31 more letters, digits, '_' or '-'")
+        if name.lower() in taken:
+            raise InputError(f"the name {quoted(name)} is taken")
+        taken.add(name.lower())
+    return (*names, *new)
+
+
+def _reading(words: Sequence[str], registers: Sequence[tuple[int, int]]) -> int:
+    form = f"'ended', or 'registers' and {len(registers)} whole number{'s' * (len(registers) > 1)}"
+    values, reading = _integers(words[1:] if words[0] == "registers" else (), len(registers), form), 0
+    for number, (value, (low, high)) in enumerate(zip(values, registers, strict=True), 1):
+        within(f"R{number}", value, low, high)
+        reading = reading * (high - low + 1) + value - low
+    return reading
+
+
+def _result(words: Sequence[str], figures: Sequence[str]) -> Result:
+    try:
+        numbers = tuple(map(float, words[1:]))
+    except ValueError:
+        numbers = ()
+    if words[0] != "result" or len(numbers) != 1 + len(figures):
+        raise InputError(f"expected {quoted(' '.join(['result ERRORS', *map(str.upper, figures)]))}, in numbers")
+    within("ERRORS", numbers[0], 0, MAX_NUMBER)
+    for name, number in zip(figures, numbers[1:], strict=True):
+        within(name, number, -MAX_NUMBER, MAX_NUMBER)
+    return numbers
+
+
+def _integers(words: Sequence[str], count: int, form: str) -> list[int]:
+    if len(words) != count or not all(re.fullmatch(r"[-+]?[0-9]{1,18}", word) for word in words):
+        raise InputError(f"expected {form}")
+    return [int(word) for word in words]

@@ -1,0 +1,87 @@
+"""An outside world as a `World`: programs are lowered under JAX as ever, and their machines run in a host callback."""
+
+from functools import partial
+from typing import Any, NamedTuple, NoReturn
+
+import jax
+import numpy as np
+from jax import Array
+
+from jaxevo import kernel
+from jaxevo.checks import InputError
+from jaxevo.evaluation.interpreter import Observe, tuned
+from jaxevo.genomes.base import Programs
+from jaxevo.genomes.table import Machine
+from jaxevo.outside.fleet import Fleet, Source
+from jaxevo.outside.links import Manner
+from jaxevo.outside.session import fleet_at
+from jaxevo.outside.stepping import play
+from jaxevo.worlds.base import World, readings
+
+
+class Ending(NamedTuple):
+    """All that is known of a finished run: the world's `result` line."""
+
+    errors: Array  # float32[]
+    figures: Array  # float32[figures]
+
+
+class OutsideWorld(World):
+    """A case is its number, int32[]. Making one starts or connects to the world, to read its greeting."""
+
+    def __init__(
+        self, command: str = "", address: str = "", copies: int = 1, timeout: float = 10.0, echo: bool = False
+    ) -> None:
+        self.fleet = fleet_at(Source(command, address, copies, Manner(timeout, echo)))
+        self.greeting = greeting = self.fleet.greeting
+        self.registers, self.actions, self.restart = greeting.registers, greeting.actions, greeting.restart
+
+    def close(self) -> None:
+        """End the children and connections. Running a program opens them again."""
+        self.fleet.close()
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise InputError(
+            "an outside world gives only each run's result, but algorithm.refine and pictures need its steps"
+        )
+
+    reset = sense = step = _refuse
+
+
+def fleet_of(world: object) -> Fleet | None:
+    return world.fleet if isinstance(world, OutsideWorld) else None
+
+
+@tuned.register
+def run_outside(
+    world: OutsideWorld, observe: Observe, programs: Programs, cases: Array, budgets: Array
+) -> tuple[Any, Array]:
+    machines = kernel.each(lambda program: program.lower(world, readings(world)), programs)
+    runs = kernel.count(programs), len(budgets)
+    shapes = (
+        jax.ShapeDtypeStruct((*runs, 1 + len(world.greeting.figures)), np.float32),
+        jax.ShapeDtypeStruct(runs, np.int32),
+    )
+    host = partial(_play_all, world.fleet)
+    results, steps = jax.pure_callback(host, shapes, machines, cases, budgets, vmap_method="sequential")
+    return jax.vmap(jax.vmap(observe), (None, 0))(cases, Ending(results[..., 0], results[..., 1:])), steps
+
+
+def _play_all(fleet: Fleet, stacked: Machine, cases: Array, budgets: Array) -> tuple[np.ndarray, np.ndarray]:
+    """Every machine on every case. In a deterministic world, equal machines are run once."""
+    machines = [stacked._make(fields) for fields in zip(*map(np.asarray, stacked), strict=True)]
+    firsts: dict[Any, int] = {}
+    twins = [
+        firsts.setdefault(b"".join(field.tobytes() for field in machine) if fleet.greeting.deterministic else row, row)
+        for row, machine in enumerate(machines)
+    ]
+    rows, places = np.unique(twins, return_inverse=True)
+    orders = list(enumerate(zip(np.asarray(cases).tolist(), np.asarray(budgets).tolist(), strict=True)))
+    jobs = [
+        partial(play, machine=machines[row], case=case, budget=budget, index=index)
+        for row in rows
+        for index, (case, budget) in orders
+    ]
+    results, steps = zip(*fleet.run(jobs), strict=True)
+    shape = len(rows), len(orders)
+    return np.array(results, np.float32).reshape(*shape, -1)[places], np.array(steps, np.int32).reshape(shape)[places]
