@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from jaxevo.genomes.tree import Tree
 from tools.benchmark import tape_races, timing
 from tools.benchmark.peers.tape_arrays import pack_trees
 from tools.benchmark.suites import Options
@@ -10,7 +9,7 @@ from tools.benchmark.suites.evaluation import MAX_STEPS
 
 
 def run(options: Options) -> Iterator[str]:
-    peer = tape_races.Peer("tree.c", pack_trees, Tree.step_factor * MAX_STEPS)
+    peer = tape_races.Peer("tree.c", pack_trees, 4 * MAX_STEPS)  # Trees spend steps on inner nodes too.
     yield f"{tape_races.introduction(peer)} All contenders give the same wrong cells and steps for every run."
     for name, weight in {"trees without repeats": 0, "trees with repeats": 1}.items():
         yield from tape_races.races(name, {"genome": "tree", "genome.node_weights.repeat": weight}, peer, options)
