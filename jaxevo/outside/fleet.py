@@ -135,7 +135,7 @@ def _openers(source: Source) -> list[Opener]:
     if source.command and source.address:
         raise InputError("give task.command or task.address, not both")
     if source.command:
-        places = [(partial(Child, _words(source.command)), quoted(source.command))]
+        places = [(partial(Child, _words(source.command)), repr(source.command))]
     elif addresses := source.address.replace(",", " ").split():
         places = [(partial(Connection, _address(text)), text) for text in addresses]  # type: ignore[arg-type]
     else:
