@@ -18,12 +18,15 @@ class Source(NamedTuple):
     config: configs.Config | None
 
 
-def source_from(settings: dict[str, str], own_keys: Iterable[str]) -> Source:
-    """For a command that needs no task. It has taken `own_keys` out of the settings."""
+def source_from(settings: dict[str, str], own_keys: Iterable[str], runs_task: bool = True) -> Source:
+    """For a command that needs no task. It has taken `own_keys` out of the settings.
+
+    Without `runs_task`, a run gives only its program, unless settings of a task are given too.
+    """
     run, program = (shell.path_from(settings, key) for key in ("run", "program"))
     for key in settings:
         one_of("setting", key.partition(".")[0], ("program", "run", *own_keys, "task", "experiment"))
-    config = config_of(run, settings) if run or settings else None
+    config = config_of(run, settings) if settings or (run and runs_task) else None
     path = program or best_of(run)
     return Source(path, read_text(path), None if config and config["task"]["name"] == configs.OWN_TASK else config)
 
@@ -36,6 +39,7 @@ def best_of(run: Path | None) -> Path:
     if run is None:
         raise InputError("no program: give program=FILE, or run=DIR")
     if not (run / folder.BEST).exists():
+        folder.saved_settings(run)  # Refuses a folder that holds no run.
         raise InputError(f"{run} has no {folder.BEST} yet; finish it with `train resume={run}`")
     return run / folder.BEST
 

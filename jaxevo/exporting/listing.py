@@ -78,8 +78,10 @@ def load(source: Source) -> Listing:
     world = None
     if source.config:
         from jaxevo.commands.playback import task_for
+        from jaxevo.outside.session import session
 
-        world = task_for(source.config, str(source.path), source.text).world
+        with session():
+            world = task_for(source.config, str(source.path), source.text).world
     with prefixed(f"{source.path}, "):
         return listing(source.text, world)
 

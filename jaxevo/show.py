@@ -1,0 +1,51 @@
+"""usage: python -m jaxevo.show [key=value ...]
+
+Draw a program as a state diagram or a tree, in SVG.
+
+  python -m jaxevo.show run=runs/switch to=switch.svg
+  python -m jaxevo.show program=best.txt > picture.svg
+
+  program=FILE  a program in text form
+  run=DIR       that run's best program
+  to=FILE.svg   without it the picture goes to standard output, or if that is
+                a terminal to the program's file name with .svg added
+  task=NAME     checks the program's registers and actions against the task
+"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from jaxevo.commands import shell
+from jaxevo.exporting import files
+from jaxevo.runs import folder
+
+
+def main(arguments: Sequence[str]) -> None:
+    with shell.reporting_mistakes():
+        settings = shell.settings_from(arguments, __doc__)
+        target = shell.path_from(settings, "to")
+        source = files.source_from(settings, ("to",), runs_task=False)
+        target = target or (Path(f"{source.path}.svg") if sys.stdout.isatty() else None)
+        if target:
+            files.format_of(target, ("svg",), source.path)
+        picture = _diagram(source)
+        if target:
+            folder.replace(target, picture)
+            print(f"wrote {target}", file=sys.stderr)
+        else:
+            print(picture.decode(), end="")
+
+
+def _diagram(source: files.Source) -> bytes:
+    """In ASCII, which every terminal and editor passes on unharmed."""
+    from jaxevo.exporting import graph, listing
+    from jaxevo.pictures import state_diagram, svg, tree_diagram
+
+    drawn = graph.graph(listing.load(source))
+    shapes = (tree_diagram if drawn.is_tree else state_diagram).shapes(drawn)
+    return svg.document(shapes).encode("ascii", "xmlcharrefreplace")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
