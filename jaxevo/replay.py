@@ -1,10 +1,13 @@
 """usage: python -m jaxevo.replay [key=value ...]
 
-Run a program, as written, on inputs.
+Run a program, as written, on inputs, and draw what it does.
 
   python -m jaxevo.replay run=runs/switch input=1002030
   python -m jaxevo.replay task=switch program=best.txt input=1002030
   python -m jaxevo.replay task=fill program=best.txt inputs=words.txt max_steps=300 format=json
+  python -m jaxevo.replay task=outside task.address=127.0.0.1:7000 program=best.txt
+  python -m jaxevo.replay run=runs/dock to=run.gif
+  python -m jaxevo.replay run=runs/dock view=map to=map.png
 
   run=DIR       that run's task and best program
   task=NAME     with settings such as task.symbols=3
@@ -14,42 +17,59 @@ Run a program, as written, on inputs.
   max_steps=N   replaces the task's own step budget
   seed=0        for the task's own cases, and the draws of a weighted program
   format=       text, or json for one object a case
+  to=FILE       also draw a picture: .png, .svg or .gif
+  view=         runs, of the first cases; or map, of a robot's final distance from every start;
+                or generations, of the best programs that a run logged
+  heading=0     of the starts of a map
 """
 
 import json
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from jaxevo import config as configs
 from jaxevo.checks import InputError, numbered_lines, one_of, read_text
 from jaxevo.commands import shell
+from jaxevo.exporting import files
+from jaxevo.pictures.request import KEYS, request_from
 from jaxevo.runs import folder
+
+if TYPE_CHECKING:
+    from jaxevo.pictures.history import History
+
+_KEYS = ("run", "task", "program", "input", "inputs", "max_steps", "format", "seed", "experiment", *KEYS)
 
 
 def main(arguments: Sequence[str]) -> None:
     with shell.reporting_mistakes():
         settings = shell.settings_from(arguments, __doc__)
+        for key in settings:
+            one_of("setting", key.partition(".")[0], _KEYS)
         run, program, file = (shell.path_from(settings, key) for key in ("run", "program", "inputs"))
         form = settings.pop("format", "text").lower()
         one_of("format", form, ("text", "json"))
+        request = request_from(settings, program, file, run and run / folder.BEST)
         inputs = _inputs(settings.pop("input", None), file)
-        for key in settings:
-            one_of("setting", key.partition(".")[0], _KEYS)
-        config = configs.compose(configs.layered(folder.saved_settings(run), settings) if run else settings)
-        program = program or _best_of(run)
-        text = read_text(program)
+        config = files.config_of(run, settings)
+        history = _history(run, program) if request and request.view == "generations" else None
+        source = program or (run if history else files.best_of(run))
+        text = history.programs[max(history.programs)] if history else read_text(str(source))
 
-        from jaxevo.commands.playback import play
+        from jaxevo.commands.playback import draw, play, prepare
         from jaxevo.commands.startup import configure_jax
+        from jaxevo.outside.session import session
 
         configure_jax()
-        task, records = play(config, str(program), text, inputs)
+        with session():
+            playback = prepare(config, str(source), text, inputs)
+            picture = request and draw(playback, request, history)
+            records = play(playback)
+        if request and picture:
+            folder.replace(request.target, picture)
+            print(f"wrote {request.target}", file=sys.stderr)
         for record in records:
-            print(json.dumps(record) if form == "json" else task.layout(record))
-
-
-_KEYS = ("run", "task", "program", "input", "inputs", "max_steps", "format", "seed", "experiment")
+            print(json.dumps(record) if form == "json" else playback.task.layout(record))
 
 
 def _inputs(one: str | None, file: Path | None) -> list[tuple[str, str]]:
@@ -60,12 +80,12 @@ def _inputs(one: str | None, file: Path | None) -> list[tuple[str, str]]:
     return [("", one)] * (one is not None) + [(f"{file}, line {number}: ", line) for number, line in lines]  # type: ignore[list-item]
 
 
-def _best_of(run: Path | None) -> Path:
-    if run is None:
-        raise InputError("no program: give program=FILE, or run=DIR")
-    if not (run / folder.BEST).exists():
-        raise InputError(f"{run} has no {folder.BEST} yet; finish it with `train resume={run}`")
-    return run / folder.BEST
+def _history(run: Path | None, program: Path | None) -> "History":
+    if run is None or program:
+        raise InputError("view=generations draws the programs that a run logged: give run=DIR, and no program")
+    from jaxevo.pictures.history import history_of
+
+    return history_of(run)
 
 
 if __name__ == "__main__":

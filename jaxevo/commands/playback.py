@@ -1,8 +1,8 @@
-"""One program on a user's inputs, as records to print."""
+"""One program on a user's inputs, as records to print and as a picture."""
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 
@@ -11,9 +11,14 @@ from jaxevo.checks import InputError, numbered_lines, prefixed
 from jaxevo.config import Config, override
 from jaxevo.evaluation.population import finish
 from jaxevo.genomes.base import Programs, kind_of, parse
+from jaxevo.pictures.request import Request
 from jaxevo.task import Task
 from jaxevo.worlds.base import Case, World
 
+if TYPE_CHECKING:
+    from jaxevo.pictures.history import History
+
+_MOST_GENERATIONS = 40  # In one picture.
 _BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; this bounds the batch's memory.
 
 
@@ -26,21 +31,52 @@ def task_for(config: Config, source: str, text: str) -> Task:
     return loading.build_task(override(config, known))
 
 
-def play(
-    config: Config, source: str, text: str, inputs: Sequence[tuple[str, str]]
-) -> tuple[Task, list[dict[str, Any]]]:
-    """The task, and a record for each of `inputs`, which are (place, text); with none, for the task's training cases."""
-    task, key = task_for(config, source, text), jax.random.key(config["seed"])
+class Playback(NamedTuple):
+    task: Task
+    program: Programs  # A population of one.
+    inputs: Sequence[tuple[str, str]]  # Each one's place and text; with none, the task's training cases are run.
+    key: jax.Array
+
+
+def prepare(config: Config, source: str, text: str, inputs: Sequence[tuple[str, str]]) -> Playback:
+    task = task_for(config, source, text)
     with prefixed(f"{source}, "):
-        program = parse([text], task)
+        return Playback(task, parse([text], task), inputs, jax.random.key(config["seed"]))
+
+
+def play(playback: Playback) -> list[dict[str, Any]]:
+    """A record for each case."""
+    task, program, inputs, key = playback
     if not inputs:
-        return task, _records(task, program, jax.jit(task.training.sample)(key), key)
+        return _records(task, program, _own_cases(task, key), key)
     records: dict[int, dict[str, Any]] = {}
     for batch in _batches([text for _, text in inputs]):
         records |= zip(
             batch, _records(task, program, _cases(task, [inputs[index] for index in batch]), key), strict=True
         )
-    return task, [records[index] for index in range(len(inputs))]
+    return [records[index] for index in range(len(inputs))]
+
+
+def draw(playback: Playback, request: Request, history: "History | None") -> bytes:
+    """The picture of the first cases; with a history, of its programs."""
+    from jaxevo.pictures import start_map, views
+
+    task, program, inputs, key = playback
+    cases = _cases(task, inputs[: views.most_cases(task)]) if inputs else _own_cases(task, key)
+    if request.view == "map":
+        return start_map.start_map(task, program, cases, request.heading, key, request.form)
+    if history is None:
+        return views.trajectories(task, program, cases, key, request.form)
+    if task.problems and not inputs:
+        cases = jax.tree.map(lambda leaf: leaf[history.run % len(task.problems), None], cases)
+    numbers = views.evenly(list(history.programs), _MOST_GENERATIONS)
+    with prefixed("the run's log, "):
+        programs = parse([history.programs[number] for number in numbers], task)
+    return views.generations(task, programs, numbers, cases, key, request.form)
+
+
+def _own_cases(task: Task, key: jax.Array) -> Case:
+    return jax.jit(task.training.sample)(key)
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[int]]:

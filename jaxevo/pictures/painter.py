@@ -1,0 +1,81 @@
+"""How the runs of a world are drawn. The bundled worlds register theirs; a user's world brings a `draw` method."""
+
+from collections.abc import Callable, Sequence
+from functools import singledispatch
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from jaxevo.exporting.words import printable
+from jaxevo.pictures.palette import BLUE, line_colour
+from jaxevo.pictures.traces import Keep, Trace
+from jaxevo.task import Task
+from jaxevo.worlds.base import State, World, action_names
+
+
+class Stroke(NamedTuple):
+    """A trace as it is to be drawn."""
+
+    whole: Trace  # Sets the axes' limits, so that they stay still in an animation.
+    shown: Trace  # The part of it that has happened.
+    colour: Any
+
+
+class Painter(NamedTuple):
+    keep: Keep  # A module's own function, so that it is compiled once.
+    draw: Callable[[Axes, Task, Sequence[Stroke]], Sequence[Artist]]  # Draws one panel, and returns its legend.
+    shape: float = 0.75  # A panel's height over its width.
+    overlays: bool = False  # Whether several runs of one case can share a panel.
+    one_scene: bool = False  # Whether even all cases can.
+    generic: bool = False  # It knows nothing of the world but its registers and actions.
+
+
+@singledispatch
+def _registered(world: Any) -> Painter:
+    return Painter(_registers, _timeline, 0.6, generic=True)
+
+
+register = _registered.register
+
+
+def painter_of(world: Any) -> Painter:
+    from jaxevo.pictures import cells, plane  # noqa: F401  Each registers its worlds.
+
+    return Painter(_everything, _own) if hasattr(world, "draw") else _registered(world)
+
+
+def sample(label: str, marker: str, colour: Any, **style: Any) -> Line2D:
+    """An entry of a legend."""
+    return Line2D([], [], label=label, marker=marker, color=colour, linestyle="", **style)
+
+
+def _everything(_: World, state: State) -> State:
+    return state
+
+
+def _own(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[Artist]:
+    task.world.draw(axes, strokes[0].shown.case, strokes[0].shown.moments)
+    return axes.get_legend_handles_labels()[0]
+
+
+def _registers(world: World, state: State) -> Any:
+    return world.sense(state)
+
+
+def _timeline(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[Artist]:
+    """A row for each action that is used and, below those, a band for each register."""
+    (whole, shown, _), names = strokes[0], action_names(task.world)
+    used, done = np.unique(whole.actions[:-1]), shown.actions[: len(whole.steps) - 1]
+    axes.plot(shown.steps[: len(done)] + 0.5, np.searchsorted(used, done), "s", color=BLUE, markersize=4)
+    for number, (low, high) in enumerate(task.world.registers):
+        level = (shown.moments[:, number] - low) / max(1, high - low)
+        axes.step(shown.steps, level * 0.7 - number - 1.35, where="post", color=line_colour(number + 1))
+    bands = [f"R{number} ({low} to {high})" for number, (low, high) in enumerate(task.world.registers, 1)]
+    axes.set_yticks(range(-len(bands), len(used)), [*bands[::-1], *(printable(names[action]) for action in used)])
+    axes.set(xlabel="step", xlim=(0, max(1, whole.steps[-1])), ylim=(-len(bands) - 0.6, len(used)))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    return []
