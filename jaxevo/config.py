@@ -26,6 +26,8 @@ Config = dict[str, Any]
 GROUPS = ("task", "genome", "algorithm")
 CHOICES = (*GROUPS, "experiment")
 OWN_TASK = "own"  # Stands for a `Task` that was made in Python, which no setting can name.
+# These start a program or move a robot. A file may be somebody else's, so they are never read from one.
+PLACES = ("task.command", "task.address")
 MAX_RUNS, MAX_POPULATION = 100_000, 1 << 24
 _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
 
@@ -51,11 +53,13 @@ def compose(settings: Mapping[str, Any], own_search: Mapping[str, Any] | None = 
 
 def stage_configs(config: Config) -> list[Config]:
     """The settings of each stage of an incremental search. The last stage is the task itself."""
+    if config["freeze"] and config["stages"] and "transitions" not in config["genome"]:
+        raise InputError("freeze keeps transitions as they are, so it needs genome=fsa or genome=weighted")
     stages = []
     for number, stage in enumerate(config["stages"], 1):
         with prefixed(f"stage {number}: "):
             for key in stage:
-                if key in (*CHOICES, "seed", "runs", "population", "generations", "stages", "initial"):
+                if key in (*CHOICES, *PLACES, "seed", "runs", "population", "generations", "stages", "initial"):
                     raise InputError(f"{key} cannot differ between stages")
             stages.append(override(config | {"stages": []}, stage))
     return [*stages, config]
@@ -109,7 +113,7 @@ def read_settings(path: str | Path) -> dict[str, Any]:
             settings |= {key if inner == "name" else f"{key}.{inner}": item for inner, item in value.items()}
         else:
             settings[key] = value
-    return settings
+    return {key: value for key, value in settings.items() if key not in PLACES}
 
 
 def _arguments(choices: Mapping[str, str]) -> tuple[str, ...]:

@@ -164,6 +164,8 @@ def native(function: Callable[..., T]) -> Callable[..., T]:
 
     @jax.custom_batching.sequential_vmap  # Batching the body would bring scatters into it.
     def marked(*arguments: Any) -> T:
+        # XLA would copy a constant into the function, and so leave its argument unused after all.
+        arguments = lax.optimization_barrier(arguments)
         results = call(*arguments)
         if not _needs_runtime(call.trace(*arguments).jaxpr.jaxpr):
             results = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")

@@ -6,6 +6,7 @@ Evolve a program for a task, print it, and keep the run in a folder.
   python -m jaxevo.train task=pack runs=50 seed=1 out=runs/pack
   python -m jaxevo.train task=switch task.symbols=3 algorithm=generational algorithm.broods=3
   python -m jaxevo.train task=sequence task.target=genes.fasta
+  python -m jaxevo.train task=outside task.command="python -m jaxevo.simulator" task.copies=2
   python -m jaxevo.train experiment=sda_paper runs=50
   python -m jaxevo.train resume=runs/pack generations=2000
   python -m jaxevo.train config=runs/pack/config.yaml seed=2
@@ -33,6 +34,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxevo import config as configs
+from jaxevo.checks import InputError
 from jaxevo.commands import shell
 from jaxevo.config import Config
 from jaxevo.runs import folder
@@ -64,8 +66,18 @@ def _search(config: Config, path: Path | None) -> Result:
         configure_jax()
         return search(config, None, path, progress=True)
     except KeyboardInterrupt:
-        print(f"Stopped. To go on: python -m jaxevo.train {shlex.quote(f'resume={path}')}", file=sys.stderr)
+        print(f"Stopped. {_way_on(config, path)}", file=sys.stderr)
         raise
+    except InputError as error:
+        if getattr(error, "resumable", False):
+            raise InputError(f"{error}\n{_way_on(config, path)}") from None
+        raise
+
+
+def _way_on(config: Config, path: Path | None) -> str:
+    places = {key: config["task"].get(key.removeprefix("task.")) for key in configs.PLACES}
+    words = [f"resume={path}", *(f"{key}={value}" for key, value in places.items() if value)]
+    return f"To go on: python -m jaxevo.train {shlex.join(words)}"
 
 
 def _summary(result: Result) -> str:

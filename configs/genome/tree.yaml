@@ -1,14 +1,14 @@
 _target_: jaxevo.genomes.tree_variation.tree
-nodes: 63
-depth: 31  # The root's is 0.
+nodes: 47
+depth: 23  # The root's is 0.
 first_depth: 4  # Random trees have depths up to this.
 insert_depth: 1  # And the subtree that an insertion brings, up to this.
-insert_copy: 0.3  # The share of insertions that bring a copy of one of the tree's own subtrees instead.
+insert_copy: 0.7  # The share of insertions that bring a copy of one of the tree's own subtrees instead.
 max_repeat: 10
 # Weights are relative, and 1 where none is given.
-node_weights: {seq: 1, if: 1, while: 1, repeat: 0}
+node_weights: {seq: 1, if: 2, while: 0.7, repeat: 0}
 mutation_weights: {change: 3, exchange: 0.5, insert: 4, remove: 2, replace: 0.05}
 combine: 0.1  # The share of crossovers that join the parents with `seq`.
 homologic: 0.3  # Of the others, the share that swap subtrees at the same place.
-relation_weights: {eq: 1, ne: 0.5, lt: 0, gt: 0, le: 0, ge: 0, always: 0.1}
-action_weights: {}
+relation_weights: {eq: 1, ne: 0.25, lt: 0, gt: 0, le: 0, ge: 0, always: 0.1}
+action_weights: {done: 0.2}

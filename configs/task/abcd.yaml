@@ -10,3 +10,9 @@ validation_length: 500
 padding: 4
 markers: false
 infinite: false
+search:
+  tree:
+    population: 500
+    generations: 2000
+    lexicase: {algorithm.mutations: 3}
+  weighted: {generations: 2000}

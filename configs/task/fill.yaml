@@ -13,3 +13,8 @@ validation_length: 500
 padding: 0
 markers: true
 infinite: false
+search:
+  tree:
+    population: 500
+    generations: 2000
+    lexicase: {algorithm.mutations: 3}

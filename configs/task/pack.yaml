@@ -13,3 +13,9 @@ validation_length: 100
 padding: 0
 markers: true
 infinite: false
+search:
+  tree:
+    population: 500
+    generations: 2000
+    lexicase: {algorithm.mutations: 3}
+    task.max_length: 10

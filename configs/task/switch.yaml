@@ -11,3 +11,14 @@ validation_length: 500
 padding: 0
 markers: true
 infinite: false
+search:
+  tree:
+    population: 500
+    generations: 2000
+    lexicase: {algorithm.mutations: 3}
+    # A tree gains a branch for one symbol at a time, which shows best on short words with several symbols.
+    task.min_length: 2
+    task.max_length: 10
+    task.short: 0
+    task.max_zeros: 2
+    task.unusual: 0.25

@@ -42,7 +42,7 @@ def folded(machine: Machine) -> Machine | Folded:
 def look_ahead(machine: Machine | Folded, control: Any, reading: Array) -> tuple[Any, Array, Array]:
     """As `decide`, with the number of `nop`s that come before the action."""
     if isinstance(machine, Folded):
-        return _fields(kernel.at(machine.entries, control, reading))
+        return _fields(kernel.at(machine.entries.ravel(), kernel.settled(control * machine.entries.shape[1] + reading)))
     return *machine.decide(control, reading), jnp.int32(0)
 
 

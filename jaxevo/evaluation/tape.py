@@ -20,7 +20,7 @@ from jaxevo.evaluation import tape_tables as entries
 from jaxevo.evaluation.interpreter import Observe, interpret, tuned
 from jaxevo.evaluation.tape_tables import Layout, Tables
 from jaxevo.genomes.base import Programs
-from jaxevo.genomes.table import Counting, Drawing, count_up, drawn
+from jaxevo.genomes.table import Counting, Drawing, count_up, draw
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld
 
 _LANES = 16
@@ -109,11 +109,13 @@ def _round(tables: Tables, layout: Layout, fork: Any, before: Lanes, memory: tup
         tapes = _store(tapes, head, entry)
         head, left = head + entries.move(entry), left - entries.cost(entry)
         row = jnp.where(left > 0, entries.following(entry), entries.HALTED) - VOID
-        plain = (left < layout.joined) * (len(tables.entries) // 2) if layout.joined > 1 else 0
-        head, left, row, plain, seen, tapes = kernel.settled((head, left, row, plain, seen | entry, tapes))
+        # The plain entries follow the joined ones.
+        row += (left < layout.joined) * (len(tables.entries) // layout.forks // 2) if layout.joined > 1 else 0
+        head, left, row, seen = kernel.settled((head, left, row, seen | entry))
         cell = row + kernel.look_up(tapes, head)
+        cell = kernel.settled(cell) if layout.forks > 1 else cell
         choice, counters = fork(cell, left, counters)
-        return kernel.look_up(tables.entries, cell * layout.forks + choice + plain), head, left, seen, (tapes, counters)
+        return kernel.look_up(tables.entries, cell * layout.forks + choice), head, left, seen, (tapes, counters)
 
     start = (before.entry, before.head, before.left, jnp.zeros(_LANES, jnp.int32), memory)
     entry, head, left, seen, memory = lax.fori_loop(0, _ROUND, step, start)
@@ -126,7 +128,8 @@ def _round(tables: Tables, layout: Layout, fork: Any, before: Lanes, memory: tup
 
 def _count(tables: Tables, layout: Layout, offsets: Array, cell: Array, _: Array, counters: Array) -> tuple:
     """Each run has a counter for each state. A state without a limit uses the last, which is spare."""
-    state = lax.div(cell, layout.cells // layout.states)
+    within = (cell & len(tables.entries) // layout.forks // 2 - 1).astype(jnp.uint32)
+    state = lax.div(within, np.uint32(layout.cells // layout.states)).astype(jnp.int32)
     limit = kernel.look_up(tables.rules, state)
     place = jnp.where(limit > 0, offsets + state, len(counters) - 1)
     choice, count, place = kernel.settled((*count_up(limit, kernel.look_up(counters, place)), place))
@@ -134,9 +137,13 @@ def _count(tables: Tables, layout: Layout, offsets: Array, cell: Array, _: Array
 
 
 def _draw(tables: Tables, layout: Layout, seeds: Array, budgets: Array, cell: Array, left: Array, _: None) -> tuple:
-    return drawn(
-        kernel.look_up(tables.rules.reshape(-1, layout.forks), kernel.settled(cell)), seeds, budgets - left
-    ), None
+    """As `Drawing.fork`, by bisection. A cell's last edge is 1, so a look past it need only stay there."""
+    number, first, choice = kernel.settled(draw(seeds, budgets - left)), cell * layout.forks, jnp.zeros_like(cell)
+    for bit in reversed(range((layout.forks - 1).bit_length())):
+        place = choice + (1 << bit) - 1
+        place = place if layout.forks == kernel.padded(layout.forks) else jnp.minimum(place, layout.forks - 1)
+        choice = kernel.settled(choice + (number >= kernel.look_up(tables.rules, first + place)) * (1 << bit))
+    return choice, None
 
 
 @jax.jit

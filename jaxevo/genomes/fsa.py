@@ -112,7 +112,7 @@ def parse(
     with at_line(lines[0][0]):
         acting(world)
         if len(lines[0][1].split()) > 1:
-            raise InputError("the kind of program must stand alone on its line")
+            raise InputError(f"{lines[0][1].split()[0]!r} must stand alone on its line")
     for number, line in lines[1:]:
         with at_line(number):
             if not states.declare(line):

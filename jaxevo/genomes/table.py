@@ -55,7 +55,7 @@ class Drawing(NamedTuple):
     def fork(self, control: tuple[Array, Array, Array], reading: Array) -> Array:
         """Which transition fires."""
         state, seed, step = control
-        return drawn(kernel.at(self.edges, state, reading), seed, step)
+        return (draw(seed, step) >= kernel.at(self.edges, state, reading)).sum(dtype=jnp.int32)
 
     def decide(self, control: tuple[Array, Array, Array], reading: Array) -> tuple[tuple[Array, Array, Array], Array]:
         target, action = unpack(kernel.at(self.entries, control[0], reading, self.fork(control, reading)))
@@ -78,5 +78,5 @@ def count_up(limit: Array, count: Array) -> tuple[Array, Array]:
     return ((limit > 0) & (count == limit)).astype(jnp.int32), jnp.where(count < limit, count + 1, 0)
 
 
-def drawn(edges: Array, seed: Array, step: Array) -> Array:
-    return (dice.uniform(dice.fold(seed, step))[..., None] >= edges).sum(-1, dtype=jnp.int32)
+def draw(seed: Array, step: Array) -> Array:
+    return dice.uniform(dice.fold(seed, step))

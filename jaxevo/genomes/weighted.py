@@ -86,7 +86,7 @@ def _split_weight(line: str) -> tuple[str, list[int]]:
     except ValueError:
         raise InputError(f"the weight {quoted(text.strip())} is not a number; write it as in '@ 0.5'") from None
     if not math.isfinite(weight) or weight < 0:
-        raise InputError(f"the weight is {text.strip()}, but must be finite and not negative")
+        raise InputError(f"the weight is {quoted(text.strip())}, but must be finite and not negative")
     if weight and not LIGHTEST <= weight <= HEAVIEST:
-        raise InputError(f"the weight is {text.strip()}, but must be 0, or from {LIGHTEST} to {HEAVIEST}")
+        raise InputError(f"the weight is {quoted(text.strip())}, but must be 0, or from {LIGHTEST} to {HEAVIEST}")
     return transition, np.array([abs(weight)], np.float32).view(np.int16).tolist()

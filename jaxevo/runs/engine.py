@@ -15,6 +15,7 @@ from jaxevo.checks import InputError
 from jaxevo.config import Config
 from jaxevo.evaluation.population import cores_for
 from jaxevo.genomes.base import Programs, blank
+from jaxevo.outside.world import fleet_of
 from jaxevo.runs import traces
 from jaxevo.search import loop
 from jaxevo.search.base import Seeds
@@ -54,10 +55,11 @@ class Engine:
             raise InputError(f"genome={config['genome']['name']} cannot search for fewer states")
         self.runs = config["runs"] * max(1, len(task.problems))
         self.blank = blank(self.genome)
-        self.inputs = traces.file_digests(config["task"])
+        self.fleet = fleet_of(task.world)  # An outside world runs in a callback, which cannot be kept or sharded.
+        self.inputs = [repr(tuple(self.fleet.greeting))] if self.fleet else traces.file_digests(config["task"])
         self._share_out(config["population"] * task.size_of(task.training))
         traced = {key: value for key, value in config.items() if key not in _UNTRACED}
-        self._identity: Any = None if own_task else [traced, self.inputs]
+        self._identity: Any = None if own_task or self.fleet else [traced, self.inputs]
         self._seed, zero = np.uint32(config["seed"]), np.int32(0)
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (config["population"], *leaf.shape)), self.blank)
         self._no_seeds = Seeds(nobody, zero) if seeded or task.minimize else None  # type: ignore[arg-type]
@@ -106,6 +108,10 @@ class Engine:
         return jax.device_get(self._call("tighten", np.int32(run), np.int32(attempt), program))
 
     def _share_out(self, work: int) -> None:
+        self.mesh: Mesh | None
+        if self.fleet:  # It shares out each batch itself.
+            self.mesh, self.workers, self.width = None, 1, 1
+            return
         devices = jax.local_devices()[: cores_for(self.task, work * self.algorithm.rounds)]
         shared = len(devices) > 1 and (kernel.is_wide() or len(devices) >= 2 * self.runs)
         self.mesh = Mesh(np.array(devices), "devices") if shared else None

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 Search = Callable[[Config, Path | None], Result]
 
 _RAISABLE = ("generations", "runs")  # More of either leaves what is done as it was.
+_FREE = ("checkpoint_seconds", *configs.PLACES, "task.copies", "task.timeout", "task.echo")  # They change no result.
 
 
 def evolve(
@@ -66,9 +67,11 @@ def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
         changed = config if key in ("out", *configs.GROUPS) else configs.override(config, {key: value})
         if key in _RAISABLE and changed[key] < saved[key]:
             raise InputError(f"{key} is {changed[key]}, but on resume must be at least the saved {saved[key]}")
-        if changed != config and key not in (*_RAISABLE, "checkpoint_seconds"):
+        if changed != config and key not in (*_RAISABLE, *_FREE):
             raise InputError(_unchangeable(key))
         config = changed
+    if "command" in saved["task"] and not settings.keys() & set(configs.PLACES):
+        raise InputError(f"give task.command or task.address again; for safety, a saved one is never used")
     with folder.hold(path):
         if config != saved:
             folder.save_config(path, config)

@@ -63,8 +63,6 @@ def _one(program: Any) -> Programs:
 
 
 def _check_growth(earlier: Engine, later: Engine) -> None:
-    if earlier.config["freeze"] and not hasattr(earlier.blank, "freeze"):
-        raise InputError("freeze keeps transitions as they are, so it needs genome=fsa or genome=weighted")
     if lost := set(getattr(earlier.task.world, "actions", ())) - set(getattr(later.task.world, "actions", ())):
         raise InputError(f"its task has the action {min(lost)}, which the next stage's lacks")
     for mine, theirs in zip(jax.tree.leaves(earlier.blank), jax.tree.leaves(later.blank), strict=True):

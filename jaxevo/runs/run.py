@@ -99,7 +99,9 @@ class Run:
         arrays, record = checkpoint.load(path)
         self._tally, self.result = Tally(**record["tally"]), record["result"] and run_from(record["result"])
         if len(self._tally.stages) >= len(self.plan.engines) or record["inputs"] != self.engine.inputs:
-            raise InputError(f"the stages or the task's file have changed since {path} was written")
+            raise InputError(
+                f"the stages, the task's file or its world's greeting have changed since {path} was written"
+            )
         state = checkpoint.shaped(path, arrays, {"progress": self.engine.shapes, "champion": self.engine.blank})
         self._progress = state["progress"]
         self._champion = record["verdict"] and Tested(state["champion"], Verdict(*record["verdict"]))

@@ -21,6 +21,7 @@ from jaxevo.checks import InputError
 from jaxevo.runs import folder
 
 _KEPT = 512  # Modules, of about 200 kB each.
+_SETTINGS: Any = jax.config  # Its attributes are made at run time.
 
 
 def traced(function: Callable, arguments: Any, results: Any, identity: Any | None) -> Callable:
@@ -30,11 +31,12 @@ def traced(function: Callable, arguments: Any, results: Any, identity: Any | Non
 
     `identity` is JSON that, with the source of jaxevo, determines the function; None if nothing does.
     """
-    directory = jax.config.jax_compilation_cache_dir
-    if identity is None or not directory or not jax.config.jax_enable_compilation_cache:
+    directory = _SETTINGS.jax_compilation_cache_dir
+    if identity is None or not directory or not _SETTINGS.jax_enable_compilation_cache:
         return function
-    (leaves, structure), outline = jax.tree.flatten(arguments), jax.tree.structure(results)
-    shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves]
+    structure: Any = jax.tree.structure(arguments)
+    outline: Any = jax.tree.structure(results)
+    shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(arguments)]
     described = json.dumps([identity, str(shapes), _environment()], sort_keys=True)
     path = Path(directory, "traces", hashlib.sha256(described.encode()).hexdigest())
     if (module := _load(path)) is None:
@@ -70,7 +72,7 @@ def _keep(path: Path, module: bytearray) -> None:
 @cache
 def _environment() -> str:
     digest = hashlib.sha256(f"{jax.__version__} {jaxlib.__version__} {jax.default_backend()}".encode())
-    digest.update(f"{jax.config.jax_default_prng_impl} {jax.config.jax_enable_x64}".encode())
+    digest.update(f"{_SETTINGS.jax_default_prng_impl} {_SETTINGS.jax_enable_x64}".encode())
     digest.update(str(sorted(item for item in os.environ.items() if item[0].startswith("JAX_"))).encode())
     for package in ("jaxevo", "jaxevo.tasks"):
         for file in sorted(Path(str(resources.files(package))).rglob("*")):

@@ -41,9 +41,11 @@ def shrink(
         others = jnp.arange(CHILDREN) > 0
         changes = others * dice.between(dice.many(for_counts, CHILDREN), 1, _MOST_CHANGES)
         children = kernel.each(child, (dice.many(for_changes, CHILDREN), changes), parent)
-        fitness = fitness_of(
-            children, *evaluate(task, children, task.cases_of(task.training, for_cases, problem), for_draws)
-        )
+        # Trimming alone runs no case, which in an outside world would move a robot.
+        cases = task.cases_of(task.training, for_cases, problem)
+        score = jax.jit(lambda children: evaluate(task, children, cases, for_draws))
+        nothing = jax.tree.map(jnp.zeros_like, score.eval_shape(children))
+        fitness = fitness_of(children, *lax.cond(generations > 0, score, lambda _: nothing, children))
         lots = jnp.where(polish, fitness.steps, dice.uniform(dice.many(for_lots, CHILDREN)))
         allowed = ~others | (fitness.loss <= 0) & (generations > 0)
         return kernel.at(children, best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed))
