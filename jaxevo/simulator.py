@@ -25,7 +25,7 @@ register -1 1
 register 0 1
 actions forward left right dock
 budget 40
-cases 1000000
+cases 64
 figures x y hits
 deterministic
 restart

@@ -134,10 +134,11 @@ def _openers(source: Source) -> list[Opener]:
     within("task.timeout", source.manner.timeout, 0.001, 1_000_000)
     if source.command and source.address:
         raise InputError("give task.command or task.address, not both")
+    places: list[tuple[Callable[..., Link], str]]
     if source.command:
         places = [(partial(Child, _words(source.command)), repr(source.command))]
     elif addresses := source.address.replace(",", " ").split():
-        places = [(partial(Connection, _address(text)), text) for text in addresses]  # type: ignore[arg-type]
+        places = [(partial(Connection, _address(text)), text) for text in addresses]
     else:
         raise InputError(
             "say where the outside world is, with task.command='PROGRAM ...' or task.address=HOST:PORT. "

@@ -40,7 +40,7 @@ class OutsideWorld(World):
         """End the children and connections. Running a program opens them again."""
         self.fleet.close()
 
-    def _refuse(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError(
             "an outside world gives only each run's result, but algorithm.refine and pictures need its steps"
         )
@@ -67,9 +67,9 @@ def run_outside(
     return jax.vmap(jax.vmap(observe), (None, 0))(cases, Ending(results[..., 0], results[..., 1:])), steps
 
 
-def _play_all(fleet: Fleet, stacked: Machine, cases: Array, budgets: Array) -> tuple[np.ndarray, np.ndarray]:
+def _play_all(fleet: Fleet, stacked: Any, cases: Array, budgets: Array) -> tuple[np.ndarray, np.ndarray]:
     """Every machine on every case. In a deterministic world, equal machines are run once."""
-    machines = [stacked._make(fields) for fields in zip(*map(np.asarray, stacked), strict=True)]
+    machines: list[Machine] = [type(stacked)(*fields) for fields in zip(*map(np.asarray, stacked), strict=True)]
     firsts: dict[Any, int] = {}
     twins = [
         firsts.setdefault(b"".join(field.tobytes() for field in machine) if fleet.greeting.deterministic else row, row)
