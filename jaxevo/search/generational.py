@@ -16,7 +16,7 @@ from jaxevo.search import refinement, restarts
 from jaxevo.search import selection as selections
 from jaxevo.search.base import COPY, ELITE, RANDOM, Algorithm, Report, Seeds, origin_of, planted
 from jaxevo.search.brooding import best_of_broods
-from jaxevo.search.ranking import best_few, best_of, checked_outcome, fitness_of
+from jaxevo.search.ranking import best_few, best_of, checked_outcome, fitness_of, ordinal
 from jaxevo.search.scoring import Scorer
 
 NOBODY = -1
@@ -161,7 +161,10 @@ def generational(
         leaders = best_few(own_fitness, max(elites, 1), identities)
         seed = dice.seed_of(key)
         chosen = selections.select(rules[selection], seed, own_fitness, own_errors, 2 * pairs, remove_after_select)
-        champion = best_of(fitness)
+        # The kept program needs a lower loss to stay the best. Were it flawless in training yet wrong, it would
+        # otherwise keep every larger solution from being validated.
+        losses = ordinal(fitness.loss)
+        champion = best_of(fitness, (jnp.arange(population) < breeders) | (losses[-1] < losses[:breeders].min()))
         best = kernel.at((programs, fitness, state.origins), champion)
         report = Report(
             programs,
