@@ -1,5 +1,8 @@
 """Programs in text form: some written by hand, and random ones that reach the interpreters' corners."""
 
+import re
+from functools import partial
+
 from tests import reference
 
 FILL = "fsa\nstate 1\n  R1 == 0 -> 1 write1\n  R1 == 1 -> 1 right\n"
@@ -35,4 +38,38 @@ def random_fsa(rng, task):
     return "\n".join(lines) + "\n"
 
 
-RANDOM = {"fsa": random_fsa}
+def random_weighted(rng, task):
+    weights = ("0.0", "0.01", "0.25", "0.7", "1.0", "3.0")
+    text = random_fsa(rng, task).replace("fsa", "weighted")
+    return re.sub(r"->.*", lambda rest: f"{rest[0]} @ {rng.choice(weights)}", text)
+
+
+def random_tree(rng, task, kinds=("seq", "if", "while", "repeat")):
+    """Laid out as jaxevo prints it. Most never say `done`, and some have few kinds of node, so that loops nest."""
+    actions = [action for action in task.actions if action != "done" or rng.random() < 0.3]
+    actions = rng.sample(actions, rng.randint(1, 3)) if rng.random() < 0.3 else actions
+    kinds, deepest = rng.choices(kinds, k=rng.choice((2, 8))), rng.randint(0, 6)
+
+    def head(kind):
+        if kind in ("if", "while"):
+            return f"({kind} ({random_condition(rng, task.registers)})".replace("(always)", "always")
+        return "(seq" if kind == "seq" else f"(repeat {rng.randint(0, 4)}"
+
+    def subtree(depth):
+        if depth == deepest or rng.random() < 0.1 * depth:
+            return [rng.choice(actions)]
+        lines = [head(rng.choice(kinds)), *subtree(depth + 1), *subtree(depth + 1)]
+        lines[-1] += ")"
+        if len(lines) == 3 and 2 * depth + len(" ".join(lines)) <= 88:
+            return [" ".join(lines)]
+        return [lines[0], *(f"  {line}" for line in lines[1:])]
+
+    return "\n".join(["tree", *subtree(0)]) + "\n"
+
+
+RANDOM = {
+    "fsa": random_fsa,
+    "weighted": random_weighted,
+    "tree": random_tree,
+    "tree without repeats": partial(random_tree, kinds=("seq", "if", "while")),
+}

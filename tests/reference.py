@@ -4,7 +4,9 @@ A machine sees a world only through `registers()`, `do(action)` and `ended`. A n
 `MACHINES`, and a new task an entry in `TASKS`.
 """
 
+import itertools
 import operator
+import random
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -66,7 +68,83 @@ class Automaton:
             state = transition.target
 
 
-MACHINES = {"fsa": Automaton}
+class WeightedAutomaton(Automaton):
+    seed = 0  # Every run makes the same draws, until this is changed.
+
+    def __init__(self, lines):
+        super().__init__([words if words[0] == "state" else words[:-2] for words in lines])
+        weights = (float(words[-1]) for words in lines if words[0] != "state")
+        self.weights = {state: list(itertools.islice(weights, len(row))) for state, row in self.states.items()}
+
+    def shares(self, state, registers):
+        """The weight of each transition of a state, or zero where it does not hold."""
+        pairs = zip(self.states[state], self.weights[state], strict=True)
+        return [weight * holds(transition.condition, registers) for transition, weight in pairs]
+
+    def actions(self, world):
+        state, rng = 1, random.Random(self.seed)
+        while any(shares := self.shares(state, world.registers())):
+            ((_, state, action),) = rng.choices(self.states[state], shares)
+            yield action
+
+
+class Node(NamedTuple):
+    name: str  # An action, or the kind of an inner node.
+    argument: object = None  # A condition, or how many times.
+    subtrees: tuple = ()
+
+    @property
+    def size(self):
+        return 1 + sum(subtree.size for subtree in self.subtrees)
+
+    @property
+    def depth(self):
+        return max((1 + subtree.depth for subtree in self.subtrees), default=0)
+
+
+class Tree:
+    step_factor = 4
+
+    def __init__(self, lines):
+        words = iter(" ".join(itertools.chain(*lines)).replace("(", " ( ").replace(")", " ) ").split())
+        self.root = self.read(words)
+        assert next(words, None) is None
+        self.size = self.root.size
+
+    def read(self, words):
+        if (word := next(words)) != "(":
+            return Node(word)
+        name, argument = next(words), None
+        if name == "repeat":
+            argument = int(next(words))
+        elif name != "seq" and next(words) != "always":
+            argument = parse_condition(list(iter(words.__next__, ")")))
+        node = Node(name, argument, (self.read(words), self.read(words)))
+        assert next(words) == ")"
+        return node
+
+    def actions(self, world, node=None):
+        """The action of each step. An inner node's own steps do nothing."""
+        name, argument, subtrees = node or self.root
+        if not subtrees:
+            yield name
+            return
+        first, second = subtrees
+        yield "nop"
+        if name == "if":
+            yield from self.actions(world, first if holds(argument, world.registers()) else second)
+            return
+        if name == "seq":
+            yield from self.actions(world, first)
+        turns = 0
+        while (name == "while" and holds(argument, world.registers())) or (name == "repeat" and turns < argument):
+            yield from self.actions(world, first)
+            yield "nop"
+            turns += 1
+        yield from self.actions(world, second)
+
+
+MACHINES = {"fsa": Automaton, "weighted": WeightedAutomaton, "tree": Tree}
 
 
 def parse(text):

@@ -13,7 +13,13 @@ from pathlib import Path
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
+
+import jaxevo
+from jaxevo import dice, kernel
+from jaxevo.genomes.base import fitted
+from tests import reference
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -139,7 +145,32 @@ def compilations():
 
 def limited(task, limit):
     """The task with a step limit that may be traced, so that all limits share a compilation. 0 is its own budget."""
-    return dataclasses.replace(task, max_steps=None, budget=lambda case: jnp.where(limit, limit, task.budget(case)))
+
+    class Limited(type(task)):
+        def steps_allowed(self, case, factor=1):
+            return jnp.where(limit, limit, super().steps_allowed(case, factor))
+
+    return Limited(**vars(task) | {"max_steps": None})
+
+
+def batched(operator, count):
+    """An operator over a population, as a search runs it, as a function of (turn, *parents)."""
+
+    def run(turn, *parents):
+        return kernel.each(lambda item: operator(*item), (dice.many(turn, count), *parents))
+
+    compiled = jax.jit(run)
+    return lambda turn, *parents: jax.device_get(compiled(np.uint32(turn * 7919 + 1), *parents))
+
+
+def copies(text, task, genome, count):
+    """A population of one program, in a genome's shape."""
+    return jax.tree.map(lambda leaf: leaf.repeat(count, 0), fitted(jaxevo.parse([text], task), genome))
+
+
+def machines(programs, task):
+    """The reference's machine for each program."""
+    return list(map(reference.parse, jaxevo.texts(programs, task)))
 
 
 def item(tree, *index):

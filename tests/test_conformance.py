@@ -12,7 +12,7 @@ from jaxevo.evaluation.population import finish
 from tests import reference
 from tests.support import SHARED, arguments, limited, record, replay
 
-FILES = ["tape_fsa.jsonl"]
+FILES = ["tape_fsa.jsonl", "tape_tree.jsonl"]
 POSITIONS = ("x", "y", "distance")
 
 

@@ -14,9 +14,9 @@ from jaxevo.search import loop
 from tests.corridor import corridor
 
 
-def before_start(task, name, population=300, **settings):
+def before_start(task, name, population=300, kind="fsa", **settings):
     """An algorithm, a key, and the shapes of a run's state."""
-    genome, key = jaxevo.load_genome("sda" if hasattr(task.world, "alphabet") else "fsa", task), jax.random.key(0)
+    genome, key = jaxevo.load_genome("sda" if hasattr(task.world, "alphabet") else kind, task), jax.random.key(0)
     algorithm = jaxevo.load_algorithm(name, genome, population, **settings)
     return algorithm, key, jax.eval_shape(lambda: loop.start(algorithm, key))
 
@@ -25,6 +25,7 @@ def before_start(task, name, population=300, **settings):
     ("task", "name", "settings"),
     [("switch", name, {}) for name in config.options("algorithm")]
     + [("sequence", name, {}) for name in ("anneal", "steady_state")]
+    + [("switch", "lexicase", {"kind": "tree"}), ("abcd", "lexicase", {"kind": "weighted", "refine": 2})]
     + [("pack", "generational", {"selection": "roulette", "broods": 2, "remove_after_select": True})],
 )
 def test_generations_lower_for_cuda_with_no_call_to_the_host(task, name, settings):

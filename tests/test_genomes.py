@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import dice, kernel
+from jaxevo import kernel
 from tests import reference
+from tests.support import batched
 
 EVERY_RELATION = dict.fromkeys(("eq", "ne", "lt", "gt", "le", "ge", "always"), 1)
 EVERY_MUTATION = dict.fromkeys(("change", "exchange", "insert", "remove", "replace"), 1)
@@ -27,13 +28,39 @@ def check_fsa(programs, machines, bounds):
     assert not programs.transitions[np.arange(bounds["transitions"]) >= programs.counts[..., None]].any()
 
 
+def check_weighted(programs, machines, bounds):
+    check_fsa(programs, machines, bounds)
+    assert all(0 <= weight <= 1 for machine in machines for row in machine.weights.values() for weight in row)
+
+
+def tree_bounds(nodes, depth, repeat):
+    bounds = {"nodes": nodes, "depth": depth, "node_weights": {"seq": 1, "if": 1, "while": 1, "repeat": repeat}}
+    return bounds | {"first_depth": 4, "relation_weights": EVERY_RELATION, "mutation_weights": EVERY_MUTATION}
+
+
+def spans(node):
+    return [node.size, *(span for subtree in node.subtrees for span in spans(subtree))]
+
+
+def check_tree(programs, machines, bounds):
+    for nodes, found, machine in zip(programs.nodes, programs.spans, machines, strict=True):
+        assert machine.size <= bounds["nodes"]
+        assert machine.root.depth <= bounds["depth"]
+        assert found.tolist() == spans(machine.root) + [0] * (len(found) - machine.size)
+        assert not nodes[machine.size :].any()
+
+
 SPACES = {
     "fsa, roomy": ("fsa", fsa_bounds(1, 6, 0, 4)),
     "fsa, narrow": ("fsa", fsa_bounds(3, 4, 2, 2)),
     "fsa, one transition": ("fsa", fsa_bounds(1, 1, 1, 1)),
+    "weighted": ("weighted", fsa_bounds(2, 4, 1, 3)),
+    "tree, shallow": ("tree", tree_bounds(13, 3, repeat=1)),
+    "tree, few nodes": ("tree", tree_bounds(6, 31, repeat=0)),
 }
 # For each kind: a check of bounds and padding, and the bounds that shrinking is free of.
-KINDS = {"fsa": (check_fsa, {"min_states": 1, "min_transitions": 0})}
+LOOSE = {"min_states": 1, "min_transitions": 0}
+KINDS = {"fsa": (check_fsa, LOOSE), "weighted": (check_weighted, LOOSE), "tree": (check_tree, {})}
 
 
 class Space:
@@ -43,13 +70,7 @@ class Space:
         self.programs = self.batched(self.genome.random)(0)
 
     def batched(self, operator):
-        """The operator over a population, as a search runs it, as a function of (turn, *parents)."""
-
-        def run(turn, *parents):
-            return kernel.each(lambda item: operator(*item), (dice.many(turn, POPULATION), *parents))
-
-        compiled = jax.jit(run)
-        return lambda turn, *parents: jax.device_get(compiled(np.uint32(turn * 7919 + 1), *parents))
+        return batched(operator, POPULATION)
 
     def check(self, programs, **bounds):
         chex.assert_trees_all_equal_shapes_and_dtypes(programs, self.programs)
@@ -92,7 +113,7 @@ def test_simplified_and_trimmed_programs_are_valid(space):
         space.check(programs, **KINDS[space.kind][1])
 
 
-@pytest.mark.parametrize("space", ["fsa, roomy"], indirect=True)
+@pytest.mark.parametrize("space", ["fsa, roomy", "tree, shallow"], indirect=True)
 def test_an_accelerator_breeds_the_same_programs(space):
     def breed(seed, father):
         return space.genome.cross(seed, space.genome.mutate(seed, space.genome.random(seed)), father)

@@ -8,9 +8,9 @@ import jax
 import pytest
 
 import jaxevo
-from jaxevo import kernel
+from jaxevo import dice, kernel
 from jaxevo.evaluation.interpreter import interpret
-from jaxevo.evaluation.population import finish
+from jaxevo.evaluation.population import finish, with_draws
 from tests import reference
 from tests.programs import RANDOM
 from tests.support import limited
@@ -21,6 +21,9 @@ SETUPS = {
     "pack, padded": ("fsa", "pack", {"padding": 2}),
     "fill, no markers": ("fsa", "fill", {"markers": False}),
     "fill, infinite": ("fsa", "fill", {"markers": False, "infinite": True}),
+    "trees, switch": ("tree", "switch", {}),
+    "trees, abcd": ("tree without repeats", "abcd", {}),
+    "trees, fill, no markers": ("tree", "fill", {"markers": False}),
 }
 PROGRAMS, LENGTHS = 601, (1, 2, 3, 5, 8, 13, 16)
 # Every small limit, then limits around the interpreters' rounds and blocks. Each is tried on a slice of the programs.
@@ -31,7 +34,9 @@ def generic(task, programs, cases):
     def observe(case, state):
         return task.errors(case, state), state
 
-    (errors, states), steps = interpret(task.world, observe, programs, cases, jax.vmap(task.steps_allowed)(cases))
+    budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
+    seeded = with_draws(programs, dice.seed_of(jax.random.key(0)))
+    (errors, states), steps = interpret(task.world, observe, seeded, cases, budgets)
     return (errors, steps), states
 
 

@@ -37,6 +37,33 @@ MALFORMED = [
     ("fsa\nstate 1\nR1 == x -> 1 nop", 3, "R1 == x"),
     ("fsa\r\nstate 1\r\nR1 == 0.5 -> 1 nop\r\n", 3, "0.5"),
     ("fsa\nstate 1\n" + "x" * 10_000, 3, "xxx"),
+    ("fsa\nstate 1\nalways -> 1 nop @ 0.5", 3, "@ 0.5"),
+    *(
+        (f"weighted\nstate 1\nalways -> 1 nop @ 1\n\nalways -> 1 nop @ {weight}", 5, "weight")
+        for weight in ("-0.5", "-1e-60", "nan", "inf", "-inf", "1e39", "1e999", "1e-60", "heavy", "", "1 @ 2")
+    ),
+    ("weighted\nstate 1\nalways -> 1 rigth @ 1", 3, "right"),
+    ("weighted\nstate 1\nR2 == 0 -> 1 nop @ 1", 3, "R2"),
+    ("weighted\nstate 1\nalways -> 1 nop @ -" + "1" * 10_000, 3, "weight"),
+    ("tree", 1, "ends"),
+    ("tree\n(seq nop\n  (seq left right)", 2, "never closed"),
+    ("tree\n(seq nop\n  (seq left right", 3, "never closed"),
+    ("tree\n(seq nop nop)\n)", 3, "')'"),
+    ("tree\nleft\nright", 3, "seq"),
+    ("tree\n(seq\n  nop)", 3, "two"),
+    ("tree\n(seq nop nop\n  left)", 3, "two"),
+    ("tree\n()", 2, "seq"),
+    ("tree\n(loop nop nop)", 2, "while"),
+    ("tree\n(seq nop\n\n  # a comment\n  rigth)", 5, "right"),
+    ("tree\nwrite5", 2, "write5"),
+    ("tree\n(seq nop\n  (if (R2 == 0) nop nop))", 3, "R2"),
+    ("tree\n(if R1 == 0 nop nop)", 2, "brackets"),
+    ("tree\n(if (R1 = 0) nop nop)", 2, "=="),
+    ("tree\n(while (R1 == 0 left right)", 2, "condition"),
+    ("tree\n(repeat -1 nop nop)", 2, "-1"),
+    ("tree\n(repeat 1.5 nop nop)", 2, "1.5"),
+    ("tree\n(repeat 32768 nop nop)", 2, "32767"),
+    ("tree\n" + "(seq\n" * 5000 + "nop " + "nop)" * 5000, 258, "255"),
 ]
 
 
