@@ -60,11 +60,12 @@ def _train(settings: dict[str, str]) -> Result:
 
 def _search(config: Config, path: Path | None) -> Result:
     try:
+        from jaxevo.commands.snapshots import Snapshots
         from jaxevo.commands.startup import configure_jax
         from jaxevo.runs.driver import search
 
         configure_jax()
-        return search(config, None, path, progress=True)
+        return search(config, None, path, progress=True, paint=Snapshots())
     except KeyboardInterrupt:
         print(f"Stopped. {_way_on(config, path)}", file=sys.stderr)
         raise

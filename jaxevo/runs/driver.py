@@ -13,17 +13,17 @@ from jaxevo.outside.links import WorldError
 from jaxevo.outside.session import interrupt, session
 from jaxevo.outside.world import fleet_of
 from jaxevo.runs import folder, results
-from jaxevo.runs.plan import Plan
+from jaxevo.runs.plan import Paint, Plan
 from jaxevo.runs.results import Result, RunResult
 from jaxevo.runs.run import Run
 from jaxevo.task import Task
 
 
-def search(config: Config, task: Task | None, path: Path | None, progress: bool) -> Result:
+def search(config: Config, task: Task | None, path: Path | None, progress: bool, paint: Paint | None = None) -> Result:
     """Take every run to its end, from its checkpoint if it has one. On an interruption, checkpoint first."""
     try:
         with session(fleet_of(task and task.world)):
-            return _search(Plan(config, task), config, path, progress)
+            return _search(Plan(config, task, paint), config, path, progress)
     except WorldError as error:
         error.resumable = bool(path and (path / folder.CHECKPOINTS).exists())
         raise

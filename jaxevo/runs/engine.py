@@ -1,5 +1,6 @@
 """A search's compiled functions. All its runs share them, so their number does not depend on the runs."""
 
+import os
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -27,6 +28,7 @@ from jaxevo.task import Task
 # No compiled function depends on these settings.
 _UNTRACED = ("seed", "runs", "generations", "shrink", "checkpoint_seconds", "initial", "initial_share", "stages")
 _ACCELERATOR_RUNS = 1 << 21  # Programs times cases, over a batch of runs, that keep an accelerator busy.
+_COPIES = 6
 _COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
 
 
@@ -57,6 +59,7 @@ class Engine:
         self.blank = blank(self.genome)
         self.fleet = fleet_of(task.world)  # An outside world runs in a callback, which cannot be kept or sharded.
         self.inputs = [repr(tuple(self.fleet.greeting))] if self.fleet else traces.file_digests(config["task"])
+        _check_memory(config["population"], self.blank, task.size_of(task.training))
         self._share_out(config["population"] * task.size_of(task.training))
         traced = {key: value for key, value in config.items() if key not in _UNTRACED}
         self._identity: Any = None if own_task or self.fleet else [traced, self.inputs]
@@ -161,6 +164,13 @@ class Engine:
             dice.seed_of(loop.key_for(_key(seed, run), loop.FOR_SHRINKING, attempt)), self.config["population"]
         )
         return kernel.each(self.genome.tighten, seeds, program)  # type: ignore[arg-type]
+
+
+def _check_memory(population: int, program: Any, cases: int) -> None:
+    """Refuse at once a search that the system would kill later. Breeding holds several copies of the population."""
+    needed = population * (_COPIES * sum(leaf.nbytes for leaf in jax.tree.leaves(program)) + _COPIES * 4 * cases)
+    if needed > (memory := os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")):
+        raise InputError(f"population={population} needs about {needed >> 30} GB, but this machine has {memory >> 30}")
 
 
 def _key(seed: Array, run: Array) -> Array:

@@ -55,6 +55,11 @@ def text(tag: str, content: str) -> Summary.Value:
     return value
 
 
+def image(tag: str, png: bytes) -> Summary.Value:
+    width, height = struct.unpack(">II", png[16:24])  # A PNG begins with its signature and its header chunk.
+    return Summary.Value(tag=tag, image={"width": width, "height": height, "encoded_image_string": png})
+
+
 def histogram(tag: str, numbers: np.ndarray) -> Summary.Value:
     finite = numbers[np.isfinite(numbers)].astype(float)
     counts, edges = np.histogram(finite, _BINS)

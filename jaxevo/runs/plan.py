@@ -1,5 +1,6 @@
 """The stages of a search, and how programs pass into each: from the user's files, or from the stage before."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -13,11 +14,15 @@ from jaxevo.runs.engine import Engine
 from jaxevo.search.base import Seeds
 from jaxevo.task import Task
 
+# (task, trimmed program, problem, whether it is a run's result) -> a PNG for TensorBoard, or None
+Paint = Callable[[Task, Any, int, bool], bytes | None]
+
 
 class Plan:
     """An engine for each stage. Without incremental evolution there is one."""
 
-    def __init__(self, config: Config, own_task: Task | None) -> None:
+    def __init__(self, config: Config, own_task: Task | None, paint: Paint | None = None) -> None:
+        self.paint = paint
         seeded = bool(config["initial"] or config["stages"])
         self.engines = [Engine(stage, own_task, seeded) for stage in stage_configs(config)]
         self.population = config["population"]

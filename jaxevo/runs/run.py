@@ -83,7 +83,7 @@ class Run:
         if self._log and done:
             columns = {tag: column[:done].tolist() for tag, column in block.measures.items()}
             columns["speed/evaluations_per_second"] = [evaluations / seconds] * done
-            self._log.write(before + 1, columns, extras + self._pictures(engine, best, block.scores))
+            self._log.write(before + 1, columns, extras + self._pictures(engine, best, final, block.scores))
         if self.result or time.monotonic() - self._saved >= engine.config["checkpoint_seconds"]:
             self.save()
 
@@ -191,10 +191,14 @@ class Run:
             states=int(final.program.states) if hasattr(final.program, "states") else None,
         )
 
-    def _pictures(self, engine: Engine, best: Any, scores: Any) -> list:
-        pictures = [events.histogram("fitness/population", scores)]
-        text = self.result.program if self.result else engine.trim(self.number, best).text(engine.task.world)
+    def _pictures(self, engine: Engine, best: Any, final: Tested | None, scores: Any) -> list:
+        task = (self.plan.engines[-1] if final else engine).task
+        program = final.program if final else engine.trim(self.number, best)
+        pictures, text = [events.histogram("fitness/population", scores)], program.text(task.world)
         if text != self._shown:
             self._shown = text
             pictures.append(events.text("best/program", text))
+        problem = self.number % max(1, len(task.problems))
+        if self.plan.paint and (png := self.plan.paint(task, program, problem, bool(final))):
+            pictures.append(events.image("best/picture", png))
         return pictures
