@@ -77,7 +77,7 @@ def _inputs(one: str | None, file: Path | None) -> list[tuple[str, str]]:
     lines = numbered_lines(read_text(file)) if file else []
     if file and not lines:
         raise InputError(f"{file} has no inputs; write one a line")
-    return [("", one)] * (one is not None) + [(f"{file}, line {number}: ", line) for number, line in lines]  # type: ignore[list-item]
+    return ([] if one is None else [("", one)]) + [(f"{file}, line {number}: ", line) for number, line in lines]
 
 
 def _history(run: Path | None, program: Path | None) -> "History":

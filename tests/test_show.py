@@ -31,7 +31,7 @@ def words(picture):
 
 
 def assert_legible(picture):
-    """All text is on the page, and none covers other text."""
+    """All text is on the page, and none covers other text. No line passes behind a state."""
     left, top, width, height = map(float, picture.get("viewBox").split())
     boxes = []
     for text in picture.iter(f"{SVG}text"):
@@ -39,6 +39,13 @@ def assert_legible(picture):
         assert left <= x <= left + width - length and top + 12 <= y <= top + height
         boxes.append(svg.Box(complex(x + length / 2, y), complex(length, 14)))
     assert not any(one.meets(other) for one, other in itertools.combinations(boxes, 2))
+    states = [
+        complex(float(c.get("cx")), float(c.get("cy"))) for c in picture.iter(f"{SVG}circle") if c.get("r") == "21"
+    ]
+    for path in picture.iter(f"{SVG}path"):
+        curve = svg.Curve(*(complex(*map(float, point.strip("MC").split(","))) for point in path.get("d").split()))
+        passed = [state for state in states if min(abs(state - curve.start), abs(state - curve.end)) > 32]
+        assert all(abs(point - state) > 22 for point in curve.points() for state in passed)
 
 
 def random_sda(rng, states, alphabet="ACGT"):

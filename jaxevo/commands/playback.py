@@ -26,7 +26,7 @@ def task_for(config: Config, source: str, text: str) -> Task:
     """The task, with the settings that the program implies."""
     with prefixed(f"{source}, "):
         lines = numbered_lines(text)
-        implied = getattr(kind_of(lines), "implied_settings", lambda _: {})(lines)
+        implied: dict[str, str] = getattr(kind_of(lines), "implied_settings", lambda _: {})(lines)
     known = {key: value for key, value in implied.items() if key.removeprefix("task.") in config["task"]}
     return loading.build_task(override(config, known))
 
@@ -98,7 +98,7 @@ def _records(task: Task, program: Programs, cases: Case, key: jax.Array) -> list
     leaves, structure = jax.tree.flatten((cases, jax.tree.map(lambda leaf: leaf[0], states)))
     figures = ("steps", "errors") if isinstance(task.world, World) else ("errors",)
     return [
-        task.describe(*structure.unflatten([leaf[index] for leaf in leaves]))
+        task.describe(*jax.tree.unflatten(structure, [leaf[index] for leaf in leaves]))
         | {name: getattr(outcome, name)[0, index].item() for name in figures}
         for index in range(kernel.count(cases))
     ]

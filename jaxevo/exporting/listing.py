@@ -67,10 +67,10 @@ class Named(World):
     def __init__(self, registers: int, actions: tuple[str, ...]) -> None:
         self.registers, self.actions = ((0, 0),) * registers, actions
 
-    def reset(self, *_: Any) -> NoReturn:
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise NotImplementedError
 
-    sense = step = reset
+    reset = sense = step = _refuse
 
 
 def load(source: Source) -> Listing:

@@ -11,7 +11,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
-from jaxevo.pictures.painter import Painter, Stroke, register, sample
+from jaxevo.pictures.painter import Painter, Stroke, keep_all, register, sample
 from jaxevo.pictures.palette import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, YELLOW
 from jaxevo.pictures.plane import robot
 from jaxevo.pictures.traces import Trace, item
@@ -39,7 +39,7 @@ def _grid_painter(world: GridWorld) -> Painter:
 
 @register
 def _stream_painter(world: Stream) -> Painter:
-    return Painter(_keep_tape, _output, 0.45)
+    return Painter(keep_all, _output, 0.45)
 
 
 def _keep_tape(_: TapeWorld, state: Tape) -> tuple:
@@ -107,9 +107,10 @@ def _output(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[Artis
     fills = np.concatenate([to_rgba_array("white"), _fills(len(alphabet) + 1)[1:]])
     _image(axes, fills[cells], (0.5, columns + 0.5, len(cells) - 0.5, -0.5))
     if length <= _MOST_LETTERS:
+        style: dict[str, Any] = {"ha": "center", "va": "center", "size": min(9, 0.7 * axes.bbox.width / columns)}
         for place, symbol in enumerate(symbols):
             ink = INK if fills[symbol + 1, :3] @ (0.3, 0.6, 0.1) > 0.4 else "white"
-            axes.text(place % columns + 1, place // columns, alphabet[symbol], ha="center", va="center", color=ink)
+            axes.text(place % columns + 1, place // columns, alphabet[symbol], color=ink, **style)
     rows, places = np.divmod(np.array(task.describe(trace.case, trace.final).get("mismatches", []), int) - 1, columns)
     frames = np.stack([places + 1, rows], 1)[:, None] + 0.42 * np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)])
     axes.add_collection(LineCollection(list(frames), color=INK, linewidth=1.5), autolim=False)

@@ -45,7 +45,7 @@ register = _registered.register
 def painter_of(world: Any) -> Painter:
     from jaxevo.pictures import cells, plane  # noqa: F401  Each registers its worlds.
 
-    return Painter(_everything, _own) if hasattr(world, "draw") else _registered(world)
+    return Painter(keep_all, _own) if hasattr(world, "draw") else _registered(world)
 
 
 def sample(label: str, marker: str, colour: Any, **style: Any) -> Line2D:
@@ -53,7 +53,7 @@ def sample(label: str, marker: str, colour: Any, **style: Any) -> Line2D:
     return Line2D([], [], label=label, marker=marker, color=colour, linestyle="", **style)
 
 
-def _everything(_: World, state: State) -> State:
+def keep_all(_: Any, state: State) -> State:
     return state
 
 

@@ -34,7 +34,7 @@ def _painter(world: PlaneWorld) -> Painter:
 def scenery(axes: Axes, world: PlaneWorld, state: State) -> list[Artist]:
     """All that stands still, and its legend."""
     axes.set(xlim=(0, world.size[0]), ylim=(0, world.size[1]), aspect="equal")
-    axes.plot(*world.target_of(state), "*", color=YELLOW, zorder=4, clip_on=False, **_TARGET)
+    axes.plot(*world.target_of(state), "*", color=YELLOW, zorder=6, clip_on=False, **_TARGET)
     return [sample("target", "*", YELLOW, **_TARGET), *_obstacles(world, axes, state)]
 
 

@@ -16,7 +16,6 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
-from jaxevo.exporting.words import printable
 from jaxevo.pictures.painter import Painter, Stroke
 from jaxevo.task import Task
 
@@ -50,13 +49,13 @@ def page(panels: int, shape: float) -> Iterator[tuple[Figure, list[Axes]]]:
 
 def paint(task: Task, painter: Painter, places: Sequence[Axes], panels: Sequence[Panel]) -> list[Artist]:
     """Draw each panel afresh, and return the legend of all."""
-    legend = {}
+    legend: dict[object, Artist] = {}
     for axes, (title, strokes) in zip(places, panels, strict=True):
         for artist in (*axes.lines, *axes.images, *axes.collections, *axes.patches, *axes.texts):
             artist.remove()  # `clear` would also drop the ticks, which are slow to make.
         axes.set_prop_cycle(None)
         legend |= {entry.get_label(): entry for entry in painter.draw(axes, task, strokes)}
-        axes.set_title(printable(title))
+        axes.set_title(title)
     return list(legend.values())
 
 

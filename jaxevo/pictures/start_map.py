@@ -49,15 +49,15 @@ def survey(task: Task, program: Programs, cases: Case, heading: float, key: Arra
     x, y = np.meshgrid(
         *(margin + (np.arange(n) + 0.5) / n * (side - 2 * margin) for n, side in zip(counts, world.size, strict=True))
     )
-    starts = Pose(*np.float32([x.ravel(), y.ravel(), np.full(x.size, heading % 360)]))  # type: ignore[misc]
+    starts = Pose(*np.array([x.ravel(), y.ravel(), np.full(x.size, heading % 360)], np.float32))
     copies = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (x.size, *leaf.shape)), case)
     outcome, states = item(jax.device_get(finish(task, program, copies._replace(start=starts), key)), 0)
     state, legal = item(states, 0), np.ones(x.shape, bool)
     if isinstance(world, ArenaWorld):
         for pond_x, pond_y, radius in np.transpose(world.layout_of(state).ponds):
             legal &= np.hypot(x - pond_x, y - pond_y) >= radius
-    distance = world.distance(state._replace(x=states.x, y=states.y))
-    distance, hits, errors = (np.reshape(values, x.shape) for values in (distance, states.hits, outcome.errors))
+    ends = world.distance(state._replace(x=states.x, y=states.y))
+    distance, hits, errors = (np.reshape(values, x.shape) for values in (ends, states.hits, outcome.errors))
     return Survey(x, y, np.where(legal, distance, np.nan), legal & (hits > 0), legal & (errors == 0), state)
 
 
@@ -65,7 +65,7 @@ def start_map(task: Task, program: Programs, cases: Case, heading: float, key: A
     found = survey(task, program, kernel.first(cases, 1), heading, key)
     legal = np.isfinite(found.distance)
     outcomes = np.where(legal, np.where(found.solved, 0, 1 + found.hit), np.nan)
-    with sheet.page(2, painter_of(task.world).shape * 0.85) as (figure, (left, right)):
+    with sheet.page(2, painter_of(task.world).shape * 0.92) as (figure, (left, right)):
         scale = PowerNorm(0.5, 0, max(task.world.size))  # Fixed, so that maps compare; finest near the target.
         image = left.pcolormesh(found.x, found.y, found.distance, cmap="viridis_r", norm=scale, rasterized=True)
         figure.colorbar(image, ax=left, shrink=0.85)

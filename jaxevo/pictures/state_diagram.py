@@ -16,7 +16,7 @@ from jaxevo.pictures.palette import GREY, INK, PALE_BLUE, line_colour
 from jaxevo.pictures.svg import Box, Curve, Shape, unit
 
 _RADIUS, _LOOP = 21, 52  # Of a state, and how far a loop reaches from its centre.
-_BEND = 0.2  # Radians by which an arrow sets out to its left, so that it parts from the one that comes back.
+_CLEARANCE = 56  # How far inside the ring an arrow passes the states between its ends.
 _MOST_LABELLED, _MOST_REORDERED = 24, 48  # Arrows, and states.
 _SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.22, 0.78, 0.15)  # Places along an arrow to try for its label.
 
@@ -39,7 +39,7 @@ def _labelled(graph: Graph, order: list[int], arrows: _Arrows) -> list[Shape] | 
     least = max(80, 18 * len(order))
     for radius in range(least, least + 240, 20):
         places = _ring(order, radius, stretch=1.35)
-        curves, states = {pair: _curve(places, *pair) for pair in arrows}, _states(graph, places)
+        curves, states = _curves(places, arrows), _states(graph, places)
         if (labels := _labels(arrows, curves, places, [shape.box for shape in states])) is not None:
             return [*(svg.arrow(curves[pair], _colour(edges)) for pair, edges in arrows.items()), *states, *labels]
     return None
@@ -59,19 +59,19 @@ def _labels(
             return None
         taken = [*taken, box]
         colours = [_colour([edge]) for edge in arrows[pair]]
-        labels += [svg.rectangle(box, "white"), svg.text(box.centre, lines, colours)]
+        labels += [svg.rectangle(Box(box.centre, box.size + 8), "white"), svg.text(box.centre, lines, colours)]
     return labels
 
 
 def _spots(curve: Curve, looping_at: complex | None, size: complex) -> Iterator[Box]:
     """Where a label could stand, best first: beyond a loop; or on an arrow; or by its outer side."""
     if looping_at is not None:
-        yield _off(curve.at(0.5), unit(curve.at(0.5) - looping_at), size, 5)
+        yield _off(curve.at(0.5), unit(curve.at(0.5) - looping_at), size, 7)
         return
     ends = [Box(curve.start, 24 + 24j), Box(curve.end, 40 + 40j)]
     on = (Box(curve.at(share), size) for share in _SHARES)
     yield from (box for box in on if not any(map(box.meets, ends)))
-    yield from (_off(curve.at(share), unit(curve.end - curve.start) * -1j, size, 4) for share in _SHARES[:3])
+    yield from (_off(curve.at(share), unit(curve.end - curve.start) * -1j, size, 8) for share in _SHARES[:3])
 
 
 def _off(point: complex, direction: complex, size: complex, gap: float) -> Box:
@@ -97,7 +97,7 @@ def _listed(graph: Graph, order: list[int], arrows: _Arrows) -> list[Shape]:
         if len(cards) == 1 or not any(card.meets(cards[index - 1], 6) for index, card in enumerate(cards)):
             break
         radius *= 1.05
-    drawn = [svg.arrow(_curve(places, *pair), _colour(edges, GREY)) for pair, edges in arrows.items()]
+    drawn = [svg.arrow(curve, _colour(arrows[pair], GREY)) for pair, curve in _curves(places, arrows).items()]
     for number, card in zip(order, cards, strict=True):
         if rows[number]:
             outward = unit(places[number])
@@ -137,15 +137,31 @@ def _ring(order: list[int], radius: float, stretch: float) -> _Places:
     return {state: complex(point.real * stretch, point.imag) for state, point in zip(order, points, strict=True)}
 
 
-def _curve(places: _Places, source: int, target: int) -> Curve:
-    start, end = places[source], places[target]
-    if source == target:
-        out, back = (unit(start) * cmath.rect(1, angle) for angle in (-0.5, 0.5))
-        return Curve(start + out * _RADIUS, start + out * _LOOP * 1.35, end + back * _LOOP * 1.35, end + back * _RADIUS)
-    bend = _BEND if len(places) <= 12 else min(_BEND, 30 / abs(end - start))
-    out, back = unit(end - start) * cmath.rect(1, -bend), unit(start - end) * cmath.rect(1, bend)
-    handle = abs(end - start) * 0.4
-    return Curve(start + out * _RADIUS, start + out * handle, end + back * handle, end + back * _RADIUS)
+def _curves(places: _Places, arrows: _Arrows) -> dict[tuple[int, int], Curve]:
+    seats, curves = {state: seat for seat, state in enumerate(places)}, {}
+    for source, target in arrows:
+        skips = (seats[target] - seats[source]) % len(seats) not in (1, len(seats) - 1)
+        curves[source, target] = (
+            _loop(places[source]) if source == target else _arc(places[source], places[target], skips)
+        )
+    return curves
+
+
+def _loop(place: complex) -> Curve:
+    out, back = (unit(place) * cmath.rect(1, angle) for angle in (-0.5, 0.5))
+    return Curve(place + out * _RADIUS, place + out * _LOOP * 1.35, place + back * _LOOP * 1.35, place + back * _RADIUS)
+
+
+def _arc(start: complex, end: complex, skips: bool) -> Curve:
+    """Bent to its left, so that it parts from the arrow that comes back; and inwards, past states that it `skips`."""
+    way, middle = end - start, (start + end) / 2
+    aside = unit(way) * -1j * min(0.08 * abs(way), 36)
+    depth = (abs(start) + abs(end)) / 2 - abs(middle)
+    pull = max(1.3 * (_CLEARANCE - depth), 0.27 * abs(way) - 1.5 * depth)  # The second clears the nearest states.
+    if skips and pull > 0:
+        aside -= unit(middle) * pull
+    first, second = start + way * 0.38 + aside, end - way * 0.38 + aside
+    return Curve(start + unit(first - start) * _RADIUS, first, second, end + unit(second - end) * _RADIUS)
 
 
 def _states(graph: Graph, places: _Places) -> list[Shape]:
