@@ -5,12 +5,13 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxevo.tasks import robots
-from jaxevo.tasks.arena_file import ArenaFile
 
 from jaxevo import Task, within
 from jaxevo.worlds.floor import FloorCase, FloorWorld
 from jaxevo.worlds.plane import Pose
+
+from . import robots
+from .arena_file import ArenaFile
 
 _KEYS = ("size", "radius", "turn", "short", "long", "target", "starts", "start_area", "black")
 _BOX = "x0, y0, x1, y1"

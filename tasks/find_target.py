@@ -8,12 +8,13 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jaxevo.tasks import robots
-from jaxevo.tasks.arena_file import ArenaFile
 
 from jaxevo import Task, dice, within
 from jaxevo.worlds.arena import ArenaCase, ArenaWorld, Layout
 from jaxevo.worlds.plane import Pose
+
+from . import robots
+from .arena_file import ArenaFile
 
 BUNDLED = ("fence", "complex", "ten_around")
 _KEYS = ("size", "turn", "short", "long", "target", "starts", "ponds")

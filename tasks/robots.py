@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jaxevo.tasks.arena_file import ArenaFile, number
 
 from jaxevo import InputError, Sampler, Task, dice, kernel, listed, within
 from jaxevo.checks import quoted
 from jaxevo.worlds.plane import PlaneWorld, Pose
+
+from .arena_file import ArenaFile, number
 
 MOST_STARTS = 100_000
 _VALIDATION = 2048  # Cases. At 98% right, the share that a result states is within 0.6 points, 19 times in 20.

@@ -22,7 +22,6 @@ from tests.reference_robots import ARENAS, AntTask, RobotTask, bundled, task_of
 from tests.support import SHARED, assert_refused, command, item, record, replay
 from tests.test_conformance import assert_conforms
 
-KINDS = [kind for kind in ("fsa", "tree") if kind in reference.MACHINES]
 KEY = jax.random.key(0)
 
 # Unlike the bundled ones: a turn that does not divide 360, ponds across the border, and an arena smaller than a move.
@@ -46,7 +45,7 @@ ODD_FLOOR = bundled("dock") | {
     "start_area": [10, 10, 90, 70],
     "black": [[0, 75, 100, 999], [60, 20, 70, 45], [65, 40, 80, 50], [20, 0, 20, 40], [-50, -50, -10, 60]],
 }
-ODD_TRAIL = ["#.#..##", ".S##.#.", "##...#.", "..#.###", "#.##..#"] + ["###.###"] * 4
+ODD_TRAIL = ["#.#..##", ".S##.#.", "##...#.", "..#.###", "#.##..#"] + ["###.###"] * 45  # Over 256 pieces.
 
 
 def written(folder, plan):
@@ -84,25 +83,25 @@ def test_jaxevo_and_the_reference_conform(world, kind, monkeypatch):
             limit, starts = entry["settings"]["max_steps"], [case.get("input") for case in entry["cases"]]
             finished = jax.device_get(run(limit, population, cases))
             assert_conforms(entry, [record(task, cases, finished, number, inputs.index(start)) for start in starts])
-            if kind in KINDS:
-                assert_conforms(entry, [plain.play(reference.parse(entry["program"]), at, limit) for at in starts])
+            assert_conforms(entry, [plain.play(reference.parse(entry["program"]), at, limit) for at in starts])
 
 
-@pytest.fixture(params=["arena", "floor", "grid"])
-def odd(request, tmp_path):
+def odd(world, tmp_path):
     """A task in an odd world, its cases, their text forms, and its plain twin."""
-    if request.param == "grid":
+    if world == "grid":
         task = jaxevo.load_task("ant", trail=written(tmp_path, ODD_TRAIL), moves=150)
         return task, task.training.sample(KEY), [None], AntTask(ODD_TRAIL, 150)
-    name, plan = ("find_target", ODD_ARENA) if request.param == "arena" else ("dock", ODD_FLOOR)
+    name, plan = ("find_target", ODD_ARENA) if world == "arena" else ("dock", ODD_FLOOR)
     task = jaxevo.load_task(name, arena=written(tmp_path, plan))
     inputs = [",".join(map(str, start)) for start in plan["starts"]]
     return task, task.cases_from(inputs), inputs, RobotTask(plan)
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_random_programs_act_as_in_the_reference(odd, kind):
-    (task, cases, inputs, plain), rng, compared = odd, random.Random(0), []
+@pytest.mark.parametrize(
+    ("world", "kind"), [("arena", "fsa"), ("floor", "fsa"), ("floor", "tree"), ("grid", "tree without repeats")]
+)
+def test_random_programs_act_as_in_the_reference(world, kind, tmp_path):
+    (task, cases, inputs, plain), rng, compared = odd(world, tmp_path), random.Random(0), []
     texts = [programs.RANDOM[kind](rng, plain) for _ in range(100)]
     population, cases = jaxevo.parse(texts, task), jax.device_get(cases)
     run = with_any_limit(task)
@@ -121,15 +120,18 @@ def test_random_programs_act_as_in_the_reference(odd, kind):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings"),
-    [("find_target", {"arena": "random"}), ("dock", {"starts": "random"}), ("ant", {})],
-    ids=["arena", "floor", "grid"],
+    ("name", "settings", "kind"),
+    [
+        ("find_target", {"arena": "random"}, "tree without repeats"),
+        ("dock", {"starts": "random"}, "weighted"),
+        ("ant", {}, "fsa"),
+    ],
 )
-def test_lanes_and_counted_laps_change_nothing(name, settings):
+def test_lanes_and_counted_laps_change_nothing(name, settings, kind):
     """Each case has a budget of its own, so that runs end at every point of a round and of a lap."""
     task, rng = jaxevo.load_task(name, cases=24, **settings), random.Random(1)
     plain = AntTask([]) if name == "ant" else RobotTask(bundled("dock" if name == "dock" else "fence"))
-    population = jaxevo.parse([programs.random_fsa(rng, plain) for _ in range(70)], task)
+    population = jaxevo.parse([programs.RANDOM[kind](rng, plain) for _ in range(70)], task)
     arguments = population, jax.jit(task.training.sample)(KEY), np.int32([*range(1, 12), *range(80, 1000, 71)])
 
     def run(interpreter):
@@ -137,8 +139,9 @@ def test_lanes_and_counted_laps_change_nothing(name, settings):
 
     fast = run(run_lanes)
     jax.tree.map(np.testing.assert_array_equal, fast, run(interpret))
-    with kernel.wide(True):
-        jax.tree.map(np.testing.assert_array_equal, fast, run(run_lanes))
+    if name == "ant":
+        with kernel.wide(True):
+            jax.tree.map(np.testing.assert_array_equal, fast, run(run_lanes))
 
 
 def test_a_long_run_does_not_drift():

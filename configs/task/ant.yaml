@@ -6,4 +6,3 @@ steps: 1000  # An automaton's budget.
 search:
   generations: 5000
   fsa: {genome.transitions: 3}  # One register with two values needs few transitions.
-  tree: {algorithm.mutations: 3}

@@ -1,5 +1,7 @@
 """The artificial ant: food on a torus of square cells (Koza, 1992)."""
 
+import operator
+from functools import reduce
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -14,6 +16,8 @@ MOVE, LEFT, RIGHT = range(3)
 UP, EAST, DOWN, WEST = range(4)  # Row 0 is the top one.
 NO_FOOD = -1
 _BITS = 32
+_FEW_WORDS = 8
+_SPARE = 64  # Or the same cell of every lane's copy would compete for one place in the processor's cache.
 
 
 class Trail(NamedTuple):
@@ -25,8 +29,8 @@ class Trail(NamedTuple):
 class Grid(NamedTuple):
     """The cells never change. What is eaten is a set of bits, which is cheap to carry from step to step."""
 
-    cells: Array  # As in `Trail`.
-    eaten: Array  # uint32[words]: piece p is bit p % 32 of word p // 32
+    cells: Array  # Those of `Trail`, row after row in the smallest integers that hold them, then _SPARE more.
+    eaten: tuple[Array, ...]  # uint32: piece p is bit p % 32 of word p // 32. A few scalars, or one vector of many.
     row: Array  # int32[]
     column: Array  # int32[]
     facing: Array  # int32[]: UP, EAST, DOWN or WEST
@@ -44,11 +48,14 @@ class GridWorld(SmallWorld):
 
     def __init__(self, rows: int, columns: int, pieces: int, moves: int) -> None:
         self.rows, self.columns, self.pieces, self.moves = rows, columns, pieces, moves
-        self._first_pieces = np.arange(0, pieces, _BITS, dtype=np.int32)  # Of each word.
+        firsts = np.arange(0, pieces, _BITS, dtype=np.int32)
+        self._first_pieces = tuple(firsts) if len(firsts) <= _FEW_WORDS else (firsts,)  # Of each word of `eaten`.
 
     def reset(self, case: Trail) -> Grid:
-        eaten, zero = jnp.zeros(len(self._first_pieces), jnp.uint32), jnp.int32(0)
-        return self._look(Grid(case.cells, eaten, *case[1:], zero + EAST, zero, zero + self.pieces, zero))
+        cells, zero = jnp.pad(case.cells.ravel(), (0, _SPARE)).astype(np.min_scalar_type(-self.pieces)), jnp.int32(0)
+        return self._look(
+            Grid(cells, self._set_of(zero + NO_FOOD), *case[1:], zero + EAST, zero, zero + self.pieces, zero)
+        )
 
     def sense(self, state: Grid) -> Array:
         return (state.ahead != NO_FOOD).astype(jnp.int32)[None]
@@ -57,7 +64,7 @@ class GridWorld(SmallWorld):
         row, column = kernel.settled(self.neighbour(state.row, state.column, state.facing, action == MOVE))
         facing = kernel.settled(state.facing + (action == RIGHT) - (action == LEFT) & 3)
         meal = kernel.settled(jnp.where(action == MOVE, state.ahead, NO_FOOD))
-        eaten, left = state.eaten | self._bit_of(meal), state.left - (meal != NO_FOOD)
+        eaten, left = tuple(map(operator.or_, state.eaten, self._set_of(meal))), state.left - (meal != NO_FOOD)
         return self._look(Grid(state.cells, eaten, row, column, facing, meal, left, state.moves + 1))
 
     def ended(self, state: Grid) -> Array:
@@ -82,18 +89,18 @@ class GridWorld(SmallWorld):
 
     def food(self, state: Grid) -> np.ndarray:
         """Where food is left, bool[rows, columns]. Not for use under `jit`."""
-        cells = np.asarray(state.cells)
-        return (cells != NO_FOOD) & (np.asarray(state.eaten)[cells // _BITS] >> cells % _BITS & 1 == 0)
+        cells = np.asarray(state.cells, np.int32)[:-_SPARE].reshape(self.rows, self.columns)
+        return (cells != NO_FOOD) & (np.hstack(state.eaten)[cells // _BITS] >> cells % _BITS & 1 == 0)
 
     def _look(self, state: Grid) -> Grid:
         row, column = self.neighbour(state.row, state.column, state.facing)
-        piece = kernel.at(state.cells.ravel(), kernel.settled(row * self.columns + column))
-        gone = jnp.bitwise_or.reduce(state.eaten & self._bit_of(piece)) != 0
+        piece = kernel.at(state.cells, kernel.settled(row * self.columns + column)).astype(jnp.int32)
+        gone = reduce(operator.or_, map(operator.and_, state.eaten, self._set_of(piece))).any()
         return state._replace(ahead=jnp.where(gone, NO_FOOD, piece))
 
-    def _bit_of(self, piece: Array) -> Array:
+    def _set_of(self, piece: Array) -> tuple[Array, ...]:
         """The set of this piece alone; empty for NO_FOOD. A shift by 32 or more leaves nothing."""
-        return np.uint32(1) << (piece - self._first_pieces).astype(jnp.uint32)
+        return tuple(np.uint32(1) << (piece - first).astype(jnp.uint32) for first in self._first_pieces)
 
 
 def trail_of(food: np.ndarray, row: int, column: int) -> Trail:
