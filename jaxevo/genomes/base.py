@@ -96,6 +96,8 @@ def fitted(programs: Programs, genome: Genome) -> Programs:
         )
 
     programs = jax.tree.map(fit, programs, model)
+    if np.max(getattr(programs, "states", 0)) > len(model[0]):  # Empty states are all zeros, but may be targets.
+        raise InputError("it does not fit the genome; raise genome.states")
     if genome.check:
         genome.check(programs)
     return programs
