@@ -24,18 +24,22 @@ _READ = {
     "algorithm": ["elites", "crossover", "mutation", "mutations", "restart"],
 }
 _FIXED = {
-    "task": {"name": "switch", "padding": 0, "markers": True, "infinite": False},
+    "task": {"name": "switch", "padding": 0, "markers": True, "infinite": False, "formula": "errors"}
+    | dict.fromkeys(("registers", "relations", "constants", "actions"), "all"),
     "algorithm": {
         "name": "lexicase",
         "selection": "lexicase",
         "remove_after_select": False,
         "distinct_elites": True,
         "broods": 1,
+        "size_penalty": 0,
+        "step_penalty": 0,
+        "refine": 0,
         "fresh_cases": True,
     },
 }
 _IDLE = {"_target_", "tournament_size", "tournament_probability", "normalize", "epsilon"}
-_IDLE |= {"brooding", "brood_cases", "strict_brooding"}
+_IDLE |= {"brooding", "brood_cases", "strict_brooding", "refine_rate"}
 
 _SMOOTHING, _GAIN = 0.2, 0.03  # As in jaxevo/search/restarts.py.
 
@@ -90,7 +94,7 @@ def search(config: Mapping[str, Any]) -> dict[str, Any]:
         if watch.spent(sum(ranked[0].fitness.values)):
             population, watch = toolbox.population(n=len(population)), watch.again()
             continue
-        elites = _distinct(ranked, settings["elites"])
+        elites = distinct(ranked, settings["elites"])
         parents = toolbox.select(population, len(population) - len(elites))
         population = elites + algorithms.varAnd(parents, toolbox, settings["crossover"], settings["mutation"])
     seconds = time.perf_counter() - began
@@ -125,7 +129,7 @@ def _passes(automaton: fsa.Automaton, words: Words) -> bool:
     return not any(errors_and_steps(automaton, case)[0] for case in words.validation())
 
 
-def _distinct(ranked: list[fsa.Automaton], count: int) -> list[fsa.Automaton]:
+def distinct(ranked: list[fsa.Automaton], count: int) -> list[fsa.Automaton]:
     chosen: list[fsa.Automaton] = []
     for individual in ranked:
         if len(chosen) < count and individual not in chosen:

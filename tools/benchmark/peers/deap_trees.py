@@ -17,7 +17,7 @@ from typing import Any
 
 from deap import algorithms, base, creator, gp, tools
 
-from tools.benchmark.peers.deap_search import _distinct
+from tools.benchmark.peers.deap_search import distinct
 from tools.benchmark.peers.fsa import MARKER, SIGNS, Relation, always
 from tools.benchmark.peers.switch import Case, Words
 
@@ -112,6 +112,8 @@ def primitives(machine: Machine, symbols: int, genome: Mapping[str, Any]) -> tup
     actions |= {f"write{symbol}": partial(machine.write, symbol) for symbol in range(symbols + 1)}
     for name, action in actions.items():
         nodes.addTerminal(action, name)
+    shares = {name: genome["action_weights"].get(name, 1) for name in actions}
+    nodes.terminals[nodes.ret] = [nodes.mapping[name] for name in actions for _ in range(round(10 * shares[name]))]
     return nodes, heads
 
 
@@ -135,7 +137,7 @@ def search(config: Mapping[str, Any]) -> dict[str, Any]:
     for generation in range(config["generations"]):
         if generation:
             ranked = sorted(population, key=lambda tree: (sum(tree.fitness.values), len(tree)))
-            elites = _distinct(ranked, settings["elites"])
+            elites = distinct(ranked, settings["elites"])
             parents = tools.selLexicase(population, len(population) - len(elites))
             population = elites + algorithms.varAnd(parents, toolbox, settings["crossover"], settings["mutation"])
         cases, outcomes = words.training(), []

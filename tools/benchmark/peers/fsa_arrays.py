@@ -34,7 +34,7 @@ def pack_automata(automata: Sequence[Automaton]) -> Automata:
         for state, row in enumerate(automaton):
             counts[program, state] = len(row)
             for slot, (relation, constant, target, action) in enumerate(row):
-                transitions[program, state, slot] = _symbols(relation, constant), target, action
+                transitions[program, state, slot] = symbol_bits(relation, constant), target, action
     return Automata(transitions, counts)
 
 
@@ -84,6 +84,6 @@ def _scan(max_steps: int, transitions: Array, case: Tapes) -> tuple[Array, Array
 
 
 @cache
-def _symbols(relation: Relation, constant: int) -> int:
+def symbol_bits(relation: Relation, constant: int) -> int:
     """A condition as a bit for each symbol that passes it, so that no relation costs a peer more than `==` does."""
     return sum(relation(symbol, constant) << (symbol - MARKER) for symbol in range(MARKER, len(ACTIONS) - WRITE))

@@ -7,7 +7,7 @@ import numpy as np
 
 from tools.benchmark import native
 from tools.benchmark.peers import fsa
-from tools.benchmark.peers.fsa_arrays import Tapes, _symbols
+from tools.benchmark.peers.fsa_arrays import Tapes, symbol_bits
 from tools.benchmark.timing import Contender
 
 _KINDS = ("", "seq", "if", "while", "repeat")  # As tree.c numbers them; the first is a leaf.
@@ -31,7 +31,7 @@ def pack_weighted(texts: Sequence[str]) -> np.ndarray:
     for program, (automaton, text) in enumerate(zip(automata, texts, strict=True)):
         weights = map(float, re.findall(r"@(.*)", text))
         for state, row in enumerate(automaton):
-            listed = [(_symbols(*transition[:2]), *transition[2:], next(weights)) for transition in row]
+            listed = [(symbol_bits(*transition[:2]), *transition[2:], next(weights)) for transition in row]
             live = [transition for transition in listed if transition[0] and transition[-1]]
             packed[program, state, : len(live)] = live
     return packed
@@ -53,6 +53,6 @@ def _subtree(words: Iterator[str]) -> list[tuple[int, int, int]]:
         argument = int(next(words)) if word == "repeat" else 0
     else:
         condition = (fsa.always, 0) if next(words) == "always" else (fsa.SIGNS[next(words)], int(next(words)))
-        argument = _symbols(*condition)
+        argument = symbol_bits(*condition)
     first = _subtree(words)
     return [(_KINDS.index(word), argument, 1 + len(first)), *first, *_subtree(words)]

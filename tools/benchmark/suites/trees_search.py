@@ -22,13 +22,13 @@ DEAP, OURS = "DEAP", "jaxevo"
 def run(options: Options) -> Iterator[str]:
     if not find_spec("deap"):
         raise BenchmarkError("the trees_search suite needs DEAP; run pip install -e '.[test]'")
-    from tools.benchmark.peers import deap_trees
+    from tools.benchmark.peers import deap_search, deap_trees
 
     generations = QUICK_GENERATIONS if options.quick else GENERATIONS
     settings = {"task": "switch", "genome": "tree", "generations": generations, "shrink": 0, "algorithm.restart": 0}
     config, runs = compose(settings), defaultdict(list)
-    if config["algorithm"]["selection"] != "lexicase":
-        raise BenchmarkError(f"{deap_trees.__name__} has only lexicase selection; add the default to it")
+    if unmatched := deap_search.unmatched(config):
+        raise BenchmarkError(f"{deap_trees.__name__} cannot match {', '.join(unmatched)}; add that to it")
     with tempfile.TemporaryDirectory() as cache:
         for turn in range(max(options.seeds, options.deap_seeds)):
             seeded = settings | {"seed": options.seed + turn}
