@@ -58,7 +58,7 @@ def random_layout(seed: Array, size: tuple[float, float]) -> Layout:
 
         return jnp.where(jnp.arange(_PONDS) == index, jnp.stack(_first_fit(propose, crowded))[:, None], ponds)
 
-    far_away = jnp.broadcast_to(np.float32([[-1e6], [-1e6], [0]]), (3, _PONDS))
+    far_away = jnp.broadcast_to(np.array([[-1e6], [-1e6], [0]], np.float32), (3, _PONDS))
     return Layout(jnp.stack(target), lax.fori_loop(0, _PONDS, add_pond, far_away))
 
 

@@ -124,7 +124,7 @@ def _samplers(source: Starts, starts: str, starts_seed: int, cases: int) -> tupl
 
 def _poses(starts: np.ndarray) -> Any:
     x, y, heading = starts.reshape(-1, 3).T
-    return Pose(*np.float32([x, y, heading % 360]))  # type: ignore[misc]
+    return Pose(*np.array([x, y, heading % 360], np.float32))
 
 
 def _cases(source: Starts, starts: np.ndarray) -> Any:

@@ -64,9 +64,10 @@ class FloorWorld(PlaneWorld):
         course = state.facing + 2 * (action & 1)
         sideways, rising = course & 1 == 1, course & 2 == 0
         # From here on, `along` is the leading sensor's coordinate in the direction of travel, whatever that is.
+        width, height = self.ticks(np.array(self.size))
         sign = jnp.where(rising, 1, -1)
         along = sign * jnp.where(sideways, state.x, state.y) + self.ticks(self.radius)
-        to_wall = kernel.settled(jnp.where(rising, jnp.where(sideways, *self.ticks(np.array(self.size))), 0) - along)
+        to_wall = kernel.settled(jnp.where(rising, jnp.where(sideways, width, height), 0) - along)
         to_black = kernel.settled(self._to_black(sideways, rising, along, jnp.where(sideways, state.y, state.x)))
         stopped = (state.stop == 1) & (to_black <= jnp.minimum(length, to_wall))
         way = sign * jnp.where(stopped, to_black, jnp.minimum(length, to_wall))
@@ -86,7 +87,7 @@ class FloorWorld(PlaneWorld):
         return (state.facing * 90).astype(np.float32)
 
     def target_of(self, state: Floor) -> Any:
-        return np.float32(self.target)
+        return np.array(self.target, np.float32)
 
     def _to_black(self, sideways: Array, rising: Array, along: Array, across: Array) -> Array:
         """The ticks until the sensor touches black: 0 if it does already, _NEVER if there is none ahead."""
