@@ -1,9 +1,14 @@
 """Evolve small programs that people can read. docs/api.md describes the names below."""
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+# In a checkout, tasks/ and configs/ stand beside this package, and Python finds it there before any installed copy.
+if not (Path(__file__).parent / "configs").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))
 
 # Names load on first use, so that `--help` and a mistyped key need not wait for JAX.
 _MODULES = {

@@ -68,6 +68,10 @@ class Task:
     describe: Callable[[Case, State], dict[str, Any]] = lambda case, state: {}  # For `replay`, on NumPy arrays.
     layout: Callable[[dict[str, Any]], str] = lambda record: "  ".join(f"{k} {v}" for k, v in record.items())
 
+    def __post_init__(self) -> None:
+        if jnp.result_type(int) != jnp.int32:
+            raise InputError("jaxevo packs programs into 32-bit integers; turn jax_enable_x64 off to use it")
+
     def cases_of(self, sampler: Sampler, key: Array, problem: Array, indices: Array | None = None) -> Case:
         """`sampler.sample`, or just one problem's case if each has runs of its own."""
         return sampler.sample(key, problem[None] if self.problems else indices)

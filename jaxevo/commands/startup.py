@@ -18,6 +18,7 @@ def configure_jax() -> None:
     """Make each core a JAX device and keep compiled code between starts, unless JAX's own variables say otherwise."""
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         jax.config.update("jax_num_cpu_devices", kernel.cores())
+    jax.config.update("jax_enable_x64", False)
     cache = Path(jax.config.values["jax_compilation_cache_dir"] or platformdirs.user_cache_path("jaxevo"))
     jax.config.update("jax_compilation_cache_dir", str(cache))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
