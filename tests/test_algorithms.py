@@ -87,10 +87,11 @@ def test_a_stepwise_search_ranks_nan_last(name, population, settings):
 
 
 @pytest.mark.parametrize("name", config.options("algorithm"))
-@pytest.mark.parametrize("population", [1, 0, -3])
-def test_an_impossible_population_is_refused_with_the_minimum(name, population):
-    with pytest.raises(jaxevo.InputError, match=rf"population.* {7 if name == 'steady_state' else 2}\b"):
-        load(name, population)
+@pytest.mark.parametrize("shortfall", [1, 2, 10])
+def test_an_impossible_population_is_refused_with_the_minimum(name, shortfall):
+    minimum = {"anneal": 1, "steady_state": 7}.get(name, 2)
+    with pytest.raises(jaxevo.InputError, match=rf"population.* {minimum}\b"):
+        load(name, minimum - shortfall)
 
 
 @pytest.fixture(scope="module")

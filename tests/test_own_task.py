@@ -25,8 +25,8 @@ SETTINGS = {
 
 
 def plain(text, length):
-    world = PlainCorridor(length)
-    steps = reference.run(reference.parse(text), world, abs(length) + 5)
+    world, machine = PlainCorridor(length), reference.parse(text)
+    steps = reference.run(machine, world, (abs(length) + 5) * machine.step_factor)
     return world.errors(), steps
 
 
@@ -35,7 +35,7 @@ def result(tmp_path_factory):
     return jaxevo.evolve(corridor(), runs=2, out=tmp_path_factory.mktemp("corridor"), **SETTINGS)
 
 
-@pytest.mark.parametrize("kind", RANDOM)
+@pytest.mark.parametrize("kind", ["fsa", "tree"])
 def test_random_programs_agree_with_the_reference(kind):
     rng, rules = random.Random(0), SimpleNamespace(registers=Corridor.registers, actions=["nop", *Corridor.actions])
     task, texts, lengths = corridor(), [RANDOM[kind](rng, rules) for _ in range(200)], range(-3, 4)
