@@ -28,7 +28,7 @@ def claim(path: Path, config: Config) -> Iterator[None]:
     with _explained(path):
         if path.exists() and not path.is_dir():
             raise InputError(f"out={path} is a file, but must be a folder")
-        made = not path.exists()
+        made = [folder for folder in (path, *path.parents) if not folder.exists()]
         path.mkdir(parents=True, exist_ok=True)
     try:
         with hold(path):
@@ -47,7 +47,8 @@ def claim(path: Path, config: Config) -> Iterator[None]:
         if made and not (path / CONFIG).exists():
             with suppress(OSError):
                 (path / _LOCK).unlink(missing_ok=True)
-                path.rmdir()
+                for folder in made:
+                    folder.rmdir()
 
 
 @contextmanager
