@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxevo import InputError, Sampler, Task, dice, kernel, listed, within
-from jaxevo.checks import quoted
+from jaxevo.checks import one_of, quoted
 from jaxevo.worlds.plane import PlaneWorld, Pose
 
 from .arena_file import ArenaFile, number
@@ -39,16 +39,23 @@ def robot_task(
     cases: int,
     hit_penalty: float,
     tolerance: float,
+    formula: str,
     steps: int,
     max_steps: int | None,
 ) -> Task:
-    """Errors are `hit_penalty` a hit, plus what the final distance from the target exceeds `tolerance`."""
+    """Errors are `hit_penalty` a hit, plus what the final distance from the target exceeds `tolerance`.
+
+    With the paper's formula, a distance beyond the tolerance counts whole, and squared.
+    """
+    one_of("task.formula", formula, ("errors", "paper"))
     within("task.cases", cases, 1, MOST_STARTS)
     within("task.starts_seed", starts_seed, 0, 2**32 - 1)
     within("task.steps", steps, 1)
 
     def errors(_: Any, state: Any) -> Array:
-        return state.hits * np.float32(hit_penalty) + jnp.maximum(world.distance(state) - tolerance, 0)
+        distance = world.distance(state)
+        missed = (distance > tolerance) * distance**2 if formula == "paper" else jnp.maximum(distance - tolerance, 0)
+        return state.hits * np.float32(hit_penalty) + missed
 
     def describe(case: Any, state: Any) -> dict[str, Any]:
         x, y, heading = map(_rounded, world.pose(state))

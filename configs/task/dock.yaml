@@ -5,6 +5,7 @@ starts_seed: 0  # Which starts a number draws.
 cases: 16  # Random starts a generation.
 wall_penalty: 1000.0  # For each hit; 0 allows pushing against walls.
 tolerance: 100.0  # The distance from the target that counts as docked.
+formula: errors  # Or `paper`: the FSA paper's, with the distance squared.
 steps: 80  # An automaton's budget.
 search:
   generations: 2000

@@ -4,6 +4,7 @@ starts: listed  # The arena's own. Or random: fresh ones every generation. Or a 
 starts_seed: 0  # Which starts a number draws.
 cases: 32  # Random starts a generation.
 hit_penalty: 1000.0
+formula: errors  # Or `paper`: the FSA paper's, with the distance squared.
 steps: 150  # An automaton's budget.
 search:
   algorithm.epsilon: false  # Errors of zero are common, and forgiving small ones only blurs them.

@@ -1,7 +1,7 @@
 """GP-trees as flat arrays in prefix order (the FSA paper, 3.1): array form, lowering and trimming."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -71,10 +71,8 @@ def parse(lines: list[tuple[int, str]], world: World) -> Tree:
     rows, spans = tree_text.read(lines, world)
     fields = TIMES + any(row[KIND] == REPEAT for row in rows)
     padding = 16 - len(rows) % 16  # Sizes are rounded up, so that similar programs share a compilation.
-    return Tree(
-        np.pad(np.array(rows, np.int16)[:, :fields], ((0, padding), (0, 0))),
-        np.pad(np.array(spans, np.int32), (0, padding)),
-    )  # type: ignore[arg-type]
+    nodes: Any = np.pad(np.array(rows, np.int16)[:, :fields], ((0, padding), (0, 0)))
+    return Tree(nodes, np.pad(np.array(spans, np.int32), (0, padding)))  # type: ignore[arg-type]
 
 
 def tree_of(nodes: Array, size: Array) -> Tree:

@@ -34,8 +34,8 @@ def weighted(task: Task, *, alter_weight: float, **settings: Any) -> Genome:
 
         return jax.jit(operate)
 
-    operators: dict[str, Any] = plain._asdict()
-    return Genome(**{name: lifted(value) if callable(value) else value for name, value in operators.items()})
+    operators: list[Any] = [lifted(value) if callable(value) else value for value in plain]
+    return Genome(*operators)
 
 
 def change_weight(space: object, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:

@@ -71,7 +71,7 @@ def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
             raise InputError(_unchangeable(key))
         config = changed
     if "command" in saved["task"] and not settings.keys() & set(configs.PLACES):
-        raise InputError(f"give task.command or task.address again; for safety, a saved one is never used")
+        raise InputError("give task.command or task.address again; for safety, a saved one is never used")
     with folder.hold(path):
         if config != saved:
             folder.save_config(path, config)
