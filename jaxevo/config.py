@@ -40,8 +40,10 @@ def compose(settings: Mapping[str, Any], own_search: Mapping[str, Any] | None = 
     choices = {group: str(settings[group]) for group in CHOICES if group in settings}
     if "experiment" in choices:
         preset = _defaults(_arguments({"experiment": choices["experiment"]}))["experiment"]
+    elif choices.get("task") == OWN_TASK:
+        preset = own_search or {}
     else:
-        preset = own_search or _defaults(_arguments(choices))["task"].get("search", {})
+        preset = _defaults(_arguments(choices))["task"].get("search", {})
     choices = {group: preset[group] for group in GROUPS if group in preset} | choices
     config = copy.deepcopy(_defaults(_arguments(choices)))
     config.pop("experiment", None)
@@ -89,6 +91,11 @@ def layered(saved: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any
     """Saved settings under newly given ones. Choosing another task, say, drops the settings of the saved one."""
     replaced = [group for group in GROUPS if given.get(group, saved.get(group)) != saved.get(group)]
     return {key: value for key, value in saved.items() if key.partition(".")[0] not in replaced} | dict(given)
+
+
+def task_search(name: str) -> dict[str, Any]:
+    """The `search` section of a bundled task."""
+    return _defaults(_arguments({"task": name}))["task"].get("search", {})
 
 
 def options(group: str) -> list[str]:
@@ -177,7 +184,9 @@ def _set(config: Config, key: str, value: Any) -> None:
     elif key in _LISTS:
         config[key] = _LISTS[key](value)
     elif parts[0] == "task" and isinstance(holder[parts[-1]], str):
-        holder[parts[-1]] = _anchored(str(value))
+        # A bare word is a bundled name or a choice, except in a target, where it is a file if there is one.
+        bare = not re.search(r"[./]", str(value)) and (key != "task.target" or re.fullmatch(r"seq\d", str(value)))
+        holder[parts[-1]] = str(value) if bare or key in PLACES else _anchored(str(value))
     else:
         holder[parts[-1]] = _typed(key, value, None if key == "max_steps" else holder[parts[-1]])
 
@@ -185,7 +194,11 @@ def _set(config: Config, key: str, value: Any) -> None:
 def _anchored(text: str) -> str:
     """A file's path is made absolute, so that the run can be resumed and replayed from any directory."""
     path = os.path.expanduser(text)  # noqa: PTH111  Unlike pathlib, these take any text.
-    return os.path.abspath(path) if re.search(r"[./]", text) and os.path.isfile(path) else text  # noqa: PTH100, PTH113
+    if not os.path.exists(path) or os.path.isdir(path):  # noqa: PTH110, PTH112
+        return text
+    if not os.path.isfile(path) or path.startswith(("/dev/", "/proc/")):  # noqa: PTH113
+        raise InputError(f"{text} is a stream, which could not be read again to resume or replay; save it in a file")
+    return os.path.abspath(path)  # noqa: PTH100
 
 
 def _stages(value: Any) -> list[dict[str, Any]]:
@@ -199,8 +212,10 @@ def _initial(value: Any) -> list[str]:
     """The programs' texts, so that config.yaml holds all that the run needs. A path may name a folder of .txt files."""
     if isinstance(value, list):
         return [str(text) for text in value]
+    if "\n" in str(value):
+        return [value]
     path = Path(os.path.expanduser(value))  # noqa: PTH111
-    files = sorted(path.glob("*.txt")) if path.is_dir() else [path]
+    files = sorted(path.glob("*.txt")) if os.path.isdir(path) else [path]  # noqa: PTH112
     if not files:
         raise InputError(f"initial={value} is a folder without .txt files")
     return [read_text(file) for file in files]

@@ -5,7 +5,7 @@ import pkgutil
 from typing import Any
 
 from jaxevo.checks import InputError
-from jaxevo.config import OWN_TASK, Config, compose
+from jaxevo.config import OWN_TASK, Config, compose, task_search
 from jaxevo.genomes.base import Genome
 from jaxevo.search.base import Algorithm
 from jaxevo.task import Task, Vocabulary
@@ -17,7 +17,8 @@ def load_task(name: str, max_steps: int | None = None, **settings: Any) -> Task:
     >>> load_task("switch", symbols=2).world.actions
     ('left', 'right', 'write0', 'write1', 'write2')
     """
-    return build_task(_compose("task", name, settings, max_steps=max_steps))
+    task = build_task(_compose("task", name, settings, max_steps=max_steps))
+    return dataclasses.replace(task, search=task_search(name))
 
 
 def load_genome(name: str, task: Task, **settings: Any) -> Genome:

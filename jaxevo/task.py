@@ -60,6 +60,7 @@ class Task:
     solvable: bool = True  # If not, zero errors mean nothing special, and a run uses all its generations.
     guide: Callable[[Case, State], Guide] | None = None
     problems: Sequence[str] = ()  # If given, these name the listed cases, and each case gets runs of its own.
+    hopeless: str = ""  # Why no search should be started, if programs can still be replayed.
     minimize: bool = False  # After a solution, search for one with fewer states.
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     search: Mapping[str, Any] = field(default_factory=dict)  # Its own defaults, as under `search:` in a task's YAML.

@@ -4,6 +4,7 @@ import gzip
 import io
 import re
 import zlib
+from collections import Counter
 from importlib import resources
 from pathlib import Path
 
@@ -21,7 +22,7 @@ def read_targets(target: str, record: str) -> list[tuple[str, str]]:
     if target in dict(bundled):
         targets = [(target, dict(bundled)[target])]
     elif _is_file(target) or _LOOKS_LIKE_PATH.search(target):
-        targets = _records(target, _read(Path(target).expanduser()))
+        targets = _records(target, _read(Path(target)))
     elif target:
         targets = [("target", target)]
     else:
@@ -68,13 +69,18 @@ def _records(source: str, content: bytes) -> list[tuple[str, str]]:
                 f"{source}: the record {quoted(name)} has {odd[0]!r} at place {odd.start() + 1}, not a letter"
             )
         records.append((name, letters))
-    return records
+    # Results are told apart by name, so those that repeat gain the record's number.
+    repeats = Counter(name for name, _ in records)
+    return [
+        (f"{name}#{number}" if repeats[name] > 1 else name, letters)
+        for number, (name, letters) in enumerate(records, 1)
+    ]
 
 
 def _pick(targets: list[tuple[str, str]], record: str, source: str) -> tuple[str, str]:
     names = [name for name, _ in targets]
-    if names.count(record) > 1:
-        raise InputError(f"{source} has {names.count(record)} records named {quoted(record)}; pick one by its number")
+    if record not in names and (same := sum(name.rpartition("#")[0] == record for name in names)):
+        raise InputError(f"{source} has {same} records named {quoted(record)}; pick one by its number")
     if record not in names and record.isdecimal() and 1 <= int(record[:9]) <= len(names):
         return targets[int(record) - 1]
     one_of("task.record", record, names)

@@ -52,7 +52,11 @@ def sequence(target: str, record: str, alphabet: str, minimize: bool, max_steps:
             "mismatches": (np.flatnonzero(~right) + 1).tolist(),
         }
 
-    cases = listed(cases_of(targets))
+    given = cases_of(targets)
+    cases, unmatched = listed(given), given.letters[(given.allowed == 0) & (given.letters > 0)]
+    hopeless = (
+        f"the target has {chr(unmatched[0])!r}, which the alphabet {world.alphabet} lacks" if len(unmatched) else ""
+    )
     return Task(
         world=world,
         training=cases,
@@ -62,6 +66,7 @@ def sequence(target: str, record: str, alphabet: str, minimize: bool, max_steps:
         guide=guide,
         problems=names,
         minimize=minimize,
+        hopeless=hopeless,
         read=cases_of,
         describe=describe,
         layout=aligned,
@@ -121,8 +126,9 @@ def _alphabet(choice: str, letters: str) -> str:
         choice = "protein"
     elif choice == "auto":
         return "".join(sorted(set(letters) if len(set(letters)) > 1 else {*letters, "1" if "0" in letters else "0"}))
-    if choice not in ALPHABETS:
+    if choice not in ALPHABETS and choice not in ("DNA", "RNA"):
         return choice
+    choice = choice.lower()
     others = set(letters.upper()) - set(ALPHABETS[choice]) - (set() if choice == "protein" else set(CODES))
     return ALPHABETS[choice] + "".join(sorted(others))
 

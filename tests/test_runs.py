@@ -113,6 +113,11 @@ def test_resuming_keeps_finished_runs_and_adds_new_ones(three, copy):
     assert contents(copy / "tensorboard/run-000") == contents(three[0] / "tensorboard/run-000")
 
 
+def test_fewer_generations_end_the_runs_where_they_stand(three, copy):
+    assert command("train", f"resume={copy}", "generations=1", "runs=4").returncode == 0
+    assert [run["generations"] for run in saved_runs(copy)] == [GENERATIONS] * 3 + [1]
+
+
 def test_checkpoints_hold_no_pickle(three):
     paths = list((three[0] / "checkpoints").iterdir())
     assert len(paths) == 3
@@ -138,7 +143,6 @@ def test_a_damaged_checkpoint_is_named_and_nothing_is_lost(copy):
         (["resume={}", "seed=1"], "seed"),
         (["resume={}", "task=fill"], "task"),
         (["resume={}", "population=9"], "population"),
-        (["resume={}", "generations=10"], str(GENERATIONS)),
         (["resume={}", "runs=2"], "runs"),
         (["resume={}", "out=elsewhere"], "out"),
     ],

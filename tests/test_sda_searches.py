@@ -1,5 +1,6 @@
 """Whole searches with `anneal` and `steady_state`: what they find, report, and do when resumed."""
 
+import dataclasses
 import os
 
 import jax.numpy as jnp
@@ -8,7 +9,7 @@ from jaxevo.tasks.fasta import read_targets
 
 import jaxevo
 from tests import reference, reference_sda
-from tests.support import arguments, command, python, replay, saved_runs, scalars
+from tests.support import arguments, assert_refused, command, python, replay, saved_runs, scalars
 
 PAPER = {"experiment": "sda_paper", "population": 11, "algorithm.events": 200, "algorithm.patience": 10}
 MINIMISING = {"task": "sequence", "task.target": "GATTACAGATCCGTAAGCTT", "task.minimize": True, "algorithm.moves": 300}
@@ -109,3 +110,37 @@ def test_they_evolve_automata_on_a_tape_too(settings):
     (run,) = jaxevo.evolve("fill", population=31, shrink=0, **TINY_FSA, **settings).runs
     assert run.solved
     assert reference.TASKS["fill"].play(reference.parse(run.program), "0010" * 50)["errors"] == 0
+
+
+def test_a_small_seed_grows_into_all_the_states_that_the_genome_has():
+    seed = "sda ACGT\nstart G\nstate 1\nG -> 1 GA\n"
+    task = jaxevo.load_task("sequence", target="seq1")  # It brings its own genome and algorithm.
+    assert jaxevo.evolve(task, initial=seed, initial_share=1, generations=200).solved
+
+
+def test_a_solved_stage_that_meets_the_stop_rule_hands_over_to_the_next():
+    stages = {"task.target": "ACGTACGG", "stages": [{"task.target": "ACGTAC"}], "generations": 40}
+    run = jaxevo.evolve(**PAPER | stages | {"algorithm.patience": 3}).runs[0]
+    assert len(run.stages) == 1 and run.stages[0] < 30
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [("task.alphabet=AC", "lacks"), ("task.target=/dev/null", "stream"), ("task.target=~genes.fa", "cannot read")],
+)
+def test_a_target_that_cannot_be_searched_for_is_refused(setting, cause, here):
+    assert_refused(command("train", "task=sequence", setting), cause)
+    assert not list(here.iterdir())
+
+
+def test_records_of_one_name_stay_apart(here):
+    (here / "twins.fa").write_text(">sample A\nACGT\n>sample B\nGGTT\n")
+    assert [name for name, _ in read_targets("twins.fa", "")] == ["sample#1", "sample#2"]
+
+
+def test_a_score_without_a_goal_may_be_anything_on_sampled_cases():
+    task = jaxevo.generator_task(8, lambda symbols: symbols.sum())
+    drawn = task.training._replace(fixed=False)
+    task = dataclasses.replace(task, training=drawn, validation=drawn)
+    run = jaxevo.evolve(task, generations=130, **{"algorithm.moves": 5}).runs[0]
+    assert (run.solved, run.score, run.validation.cases) == (False, 8, 1)

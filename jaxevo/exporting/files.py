@@ -40,7 +40,9 @@ def best_of(run: Path | None) -> Path:
         raise InputError("no program: give program=FILE, or run=DIR")
     if not (run / folder.BEST).exists():
         folder.saved_settings(run)  # Refuses a folder that holds no run.
-        raise InputError(f"{run} has no {folder.BEST} yet; finish it with `train resume={run}`")
+        raise InputError(
+            f"{run} has no {folder.BEST} yet; `train resume={run}` finishes it, at once with generations=1"
+        )
     return run / folder.BEST
 
 

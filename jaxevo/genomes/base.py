@@ -44,7 +44,7 @@ class Genome(NamedTuple):
     mutate: Callable[[Array, Any], Program]
     cross: Callable[[Array, Any, Any], tuple[Program, Program]]
     # The rest are optional, and serve the searches that can use them.
-    check: Callable[[Programs], None] | None = None  # Refuses given programs that fit the arrays but not the bounds.
+    adopt: Callable[[Programs], Programs] | None = None  # Makes given programs its own, or refuses them.
     simplify: Callable[[Array, Any], Program] | None = None  # A change that tends to leave less after trimming.
     tighten: Callable[[Array, Any], Program] | None = None  # From a trimmed program, one with a state less.
     renew: Callable[[Array, Any], Program] | None = None  # As `random`, but keeping what is frozen in a program.
@@ -98,9 +98,7 @@ def fitted(programs: Programs, genome: Genome) -> Programs:
     programs = jax.tree.map(fit, programs, model)
     if np.max(getattr(programs, "states", 0)) > len(model[0]):  # Empty states are all zeros, but may be targets.
         raise InputError("it does not fit the genome; raise genome.states")
-    if genome.check:
-        genome.check(programs)
-    return programs
+    return genome.adopt(programs) if genome.adopt else programs
 
 
 def texts(programs: Programs, task: Task) -> list[str]:

@@ -52,6 +52,9 @@ def sda(
         strength=strength,
         mutate_by=jax.jit(counted) if mutation == "paper" else None,
         mutate_at=jax.jit(partial(aimed, world)) if mutation == "aimed" else None,
+        adopt=lambda programs: jax.device_get(
+            jax.vmap(complete)(dice.many(jnp.uint32(0), len(programs.start)), programs)
+        ),
         tighten=jax.jit(tighten),
     )
 
@@ -115,6 +118,12 @@ def cross(span: Callable, seed: Array, mother: SDA, father: SDA) -> tuple[SDA, S
     return kernel.choose(
         mother.states == father.states, (child(mother, father), child(father, mother)), (mother, father)
     )
+
+
+def complete(seed: Array, program: SDA) -> SDA:
+    """An automaton with all the states that its table has room for, and random transitions where it lacks one."""
+    filler = random(seed, program.table.shape, jnp.int32(len(program.table)))
+    return SDA(jnp.where(program.table == 0, filler.table, program.table), program.start, filler.states)
 
 
 def tighten(seed: Array, program: SDA) -> SDA:

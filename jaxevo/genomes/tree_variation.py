@@ -75,16 +75,17 @@ def tree(
     )
     space = Space(words, nodes, depth, min(first_depth, depth), insert_depth, insert_copy, kinds, max_repeat)
 
-    def check(programs: Tree) -> None:
+    def adopt(programs: Tree) -> Tree:
         if np.max(programs.spans[:, 0]) > nodes or kernel.each(depths, programs).max() > depth:
             raise InputError("it is larger than the genome's bounds; raise genome.nodes or genome.depth")
+        return programs
 
     return Genome(
         random=jax.jit(partial(random, space)),
         mutate=jax.jit(partial(mutate, space, weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))),
         cross=jax.jit(partial(cross, space, combine * (kinds[0] > 0), homologic)),
         simplify=jax.jit(partial(mutate, space, [3, 2, 1, 4, 0])),
-        check=check,
+        adopt=adopt,
     )
 
 

@@ -42,7 +42,7 @@ def _search(plan: Plan, config: Config, path: Path | None, progress: bool) -> Re
         finally:
             stop.set()
             interrupt()
-    result = Result([finished[number] for number in range(engine.runs)], path)
+    result = Result([finished[number] for number in range(engine.runs)], path, engine.task.minimize)
     if path:
         device = jax.local_devices()[0]
         folder.replace(path / folder.BEST, result.best.encode())

@@ -51,6 +51,8 @@ class Engine:
     def __init__(self, config: Config, own_task: Task | None, seeded: bool) -> None:
         """With `seeded`, `start` takes a population of seeds."""
         self.config, self.task = config, (task := own_task or loading.build_task(config))
+        if task.hopeless:
+            raise InputError(task.hopeless)
         self.genome = loading.build_genome(config, task)
         self.algorithm = loading.build_algorithm(config, self.genome)
         if task.minimize and not self.genome.tighten:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Search = Callable[[Config, Path | None], Result]
 
-_RAISABLE = ("generations", "runs")  # More of either leaves what is done as it was.
+_BOUNDS = ("generations", "runs")  # A change of either leaves what is done as it was.
 _FREE = ("checkpoint_seconds", *configs.PLACES, "task.copies", "task.timeout", "task.echo")  # They change no result.
 
 
@@ -56,7 +56,7 @@ def started(path: Path, config: Config, search: Search) -> Result:
 
 
 def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
-    """Go on with the search in `path`. Settings may repeat its own, or raise `generations` or `runs`."""
+    """Go on with the search in `path`. Settings may repeat its own, change `generations` or raise `runs`."""
     saved = configs.compose(folder.saved_settings(path))
     settings = {key: value for key, value in settings.items() if key != "experiment"}  # Its values are saved.
     for key in ("out", *configs.GROUPS):
@@ -65,9 +65,9 @@ def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
     config = saved
     for key, value in settings.items():
         changed = config if key in ("out", *configs.GROUPS) else configs.override(config, {key: value})
-        if key in _RAISABLE and changed[key] < saved[key]:
+        if key == "runs" and changed[key] < saved[key]:
             raise InputError(f"{key} is {changed[key]}, but on resume must be at least the saved {saved[key]}")
-        if changed != config and key not in (*_RAISABLE, *_FREE):
+        if changed != config and key not in (*_BOUNDS, *_FREE):
             raise InputError(_unchangeable(key))
         config = changed
     if "command" in saved["task"] and not settings.keys() & set(configs.PLACES):

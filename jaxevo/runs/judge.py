@@ -8,6 +8,7 @@ from jaxevo.search import shrinking
 from jaxevo.search.validation import Verdict
 
 _POLISH = 4  # The last round of shrinking is this many times as long as the others.
+_RETRIES = 8  # Failed validations in a row that do not count as rounds without a smaller program.
 
 
 class Tested(NamedTuple):
@@ -42,14 +43,18 @@ def shrunk(engine: Engine, run: int, attempt: int, solution: Tested) -> Tested:
     patience = engine.config["shrink"] if engine.genome.simplify else 0
     walker = engine.trim(run, solution.program)
     solution = solution._replace(program=walker)
-    turn = idle = 0
+    turn, idle, failures = 0, 0, 0
     while patience and idle <= patience:
-        turn, polish = turn + 1, idle == patience
-        generations = shrinking.GENERATIONS * (_POLISH if polish else 1)
-        walker, idle = engine.shrink(run, turn, solution.program if polish else walker, generations, polish), idle + 1
-        if polish or size_of(walker) < size_of(solution.program):
+        turn, last = turn + 1, idle == patience
+        # After a failure the walk is shorter and spares steps, so that less of what training cannot see goes wrong.
+        generations = max(1, shrinking.GENERATIONS * (_POLISH if last else 1) >> failures)
+        walker = engine.shrink(run, turn, solution.program if last else walker, generations, last or failures > 0)
+        idle += 1
+        if last or size_of(walker) < size_of(solution.program):
             if (found := Tested(walker, engine.validate(run, attempt + turn, walker, 0))).solved:
-                solution, idle = found, idle * polish
+                solution, idle, failures = found, idle * last, max(0, failures - 1)
+            elif failures < _RETRIES and not last:
+                idle, failures = idle - 1, failures + 1
             walker = solution.program
     return solution
 

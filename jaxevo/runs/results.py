@@ -42,12 +42,15 @@ class RunResult:
 class Result:
     runs: list[RunResult]
     folder: Path | None
+    minimized: bool = False  # The search was for the fewest states.
 
     @property
     def best_run(self) -> RunResult:
-        """The run with the least loss, and so the highest score; of those, the first with the fewest states and
-        transitions."""
-        return min(self.runs, key=lambda run: (math.inf if run.loss is None else run.loss, run.states or 0, run.size))
+        """The run with the least loss, and so the highest score; of those, the first with the smallest program."""
+        return min(
+            self.runs,
+            key=lambda run: (math.inf if run.loss is None else run.loss, run.states if self.minimized else 0, run.size),
+        )
 
     @property
     def best(self) -> str:
@@ -58,7 +61,7 @@ class Result:
         """The runs of each problem, for a task that has several."""
         problems: dict[str | None, Result] = {}
         for run in self.runs:
-            problems.setdefault(run.problem, Result([], self.folder)).runs.append(run)
+            problems.setdefault(run.problem, replace(self, runs=[])).runs.append(run)
         return problems
 
     @property

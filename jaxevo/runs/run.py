@@ -139,7 +139,8 @@ class Run:
             else:
                 self._champion = tested
             logged.append(events.scalar("validation/errors", tested.verdict.errors / tested.verdict.cases))
-        if self.generation == self._stage_end() and self._champion:
+        stopped = self._progress.finished and self._stage_end() < MAX_INT32
+        if (self.generation == self._stage_end() or stopped) and self._champion:
             members = jax.device_get(self.engine.algorithm.members(self._progress.algorithm))
             solution = self.engine.trim(self.number, self._champion.program)
             seeds = self.plan.seeds_after(len(tally.stages), members, solution)

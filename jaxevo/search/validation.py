@@ -45,6 +45,6 @@ def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Ar
         return chunk + 1, jax.tree.map(jnp.add, verdict, found)
 
     def undecided(carry: tuple[Array, Verdict]) -> Array:
-        return (carry[0] < chunks) & ~(carry[1].errors > tolerance)
+        return (carry[0] < chunks) & ~((carry[1].errors > tolerance) & (carry[1].failed > 0) & task.solvable)
 
     return lax.while_loop(undecided, check, (jnp.int32(0), Verdict(*jnp.zeros(2, jnp.int32), *jnp.zeros(2))))[1]
