@@ -83,7 +83,6 @@ def main() -> None:
         jaxevo.evolve("switch", **common, **{"task.symbols": 3, "algorithm.refine": steps}) for steps in (0, STEPS)
     ]
     _row("3-symbol `switch`", "evaluations", *([run.evaluations for run in result.runs] for result in tapes))
-    _row("3-symbol `switch`", "seconds", *([run.seconds for run in result.runs] for result in tapes))
 
 
 def _row(task: str, measure: str, plain: list, refined: list) -> None:
