@@ -1,6 +1,6 @@
 # The FSA paper's figure 25: the robot may push against walls.
 defaults:
-  - fsa_complex
+  - fsa_ten_around
   - _self_
 
 task: dock

@@ -1,7 +1,17 @@
-# The FSA paper's figure 12: ten starts around the target.
+# The FSA paper's figure 12: ten starts around the target. The search's settings are those it gives for figure 9.
 defaults:
-  - fsa_complex
+  - fsa_switch
   - _self_
 
+task: find_target
 task.arena: ten_around
+population: 250
+generations: 600
 max_steps: 50
+algorithm.tournament_size: 4
+algorithm.mutation: 0.7
+algorithm.broods: 4
+algorithm.brood_cases: 1
+algorithm.strict_brooding: true
+genome.relation_weights: {eq: 1, ne: 0, lt: 1, gt: 1, le: 0, ge: 0, always: 0}
+tree: {algorithm.selection: tournament}
