@@ -56,6 +56,7 @@ class Task:
     budget: Callable[[Case], Array | int] = lambda case: 1000  # An automaton's steps for a case.
     max_steps: int | None = None  # Replaces `budget`, for every kind of program.
 
+    test: Sampler | None = None  # Held-out cases. They judge the program shown, and play no part in picking it.
     full_score: Callable[[Case], Array | float] = lambda case: 0  # The score is this minus the errors.
     solvable: bool = True  # If not, zero errors mean nothing special, and a run uses all its generations.
     guide: Callable[[Case, State], Guide] | None = None
