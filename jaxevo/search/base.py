@@ -34,6 +34,14 @@ class Report(NamedTuple):
     evaluations: Array  # int32[], programs that were asked to be scored
     notes: dict[str, Array]  # Further scalars to log, by tag.
     finished: Array | bool = False  # The algorithm's own stop rule has fired.
+    improvements: Any = None  # Each new best within the generation, if the algorithm makes several in turn.
+
+
+class Archive(NamedTuple):
+    """A program for each cell of a grid over the task's descriptors, the last descriptor changing fastest."""
+
+    programs: Programs  # [cells]
+    scores: Array  # float32[*bins], on the cases that each was last scored on; NaN where a cell is empty
 
 
 class Algorithm(NamedTuple):
@@ -46,6 +54,7 @@ class Algorithm(NamedTuple):
     members: Callable[[Any], Programs]  # state -> its population
     fresh_cases: bool  # Whether each generation wants new training cases.
     rounds: int = 1  # How often a generation scores the population in parts that devices can share; 0 if it cannot.
+    archive: Callable[[Any], Archive] | None = None  # state -> what it keeps; it only picks fields, so NumPy will do
 
 
 def origin_of(crossed: Array, mutated: Array) -> Array:
