@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -38,6 +38,19 @@ class Guide(NamedTuple):
     focus: Array  # int32[], the place of the first mistake, for mutations to aim at
 
 
+class Descriptor(NamedTuple):
+    """One side of a program's behaviour, along which `map_elites` and `novelty` spread their search.
+
+    A program's value is the mean of `measure` over the cases. One outside the range counts as at its nearer end.
+    """
+
+    name: str
+    low: float
+    high: float
+    measure: Callable[[Case, State], Array] | Literal["states", "steps"]  # Or the states used; the share of the budget.
+    bins: int | None = None  # The most cells that an archive has along it.
+
+
 class Vocabulary(NamedTuple):
     """What a search may write; a given program may use anything. Each is `all` or a list, such as `R1,R3`."""
 
@@ -60,6 +73,7 @@ class Task:
     full_score: Callable[[Case], Array | float] = lambda case: 0  # The score is this minus the errors.
     solvable: bool = True  # If not, zero errors mean nothing special, and a run uses all its generations.
     guide: Callable[[Case, State], Guide] | None = None
+    descriptors: Sequence[Descriptor] = ()  # By default a string's composition; else the states used and the steps.
     problems: Sequence[str] = ()  # If given, these name the listed cases, and each case gets runs of its own.
     hopeless: str = ""  # Why no search should be started, if programs can still be replayed.
     minimize: bool = False  # After a solution, search for one with fewer states.

@@ -10,6 +10,7 @@ from jax import Array, lax
 
 from jaxevo import InputError, Sampler, Task, dice, kernel, listed, within
 from jaxevo.checks import read_text
+from jaxevo.task import Descriptor
 from jaxevo.worlds.grid import EAST, NO_FOOD, Grid, GridWorld, Trail, trail_of
 
 _MOST_CELLS = 1 << 20
@@ -36,7 +37,14 @@ def ant(trail: str, cases: int, moves: int, steps: int, max_steps: int | None) -
     def describe(_: Trail, state: Grid) -> dict[str, int]:
         return {"eaten": world.pieces - int(state.left)}
 
-    return Task(world, training, validation, lambda _, state: state.left, lambda _: steps, max_steps, describe=describe)
+    def errors(_: Trail, state: Grid) -> Array:
+        return state.left
+
+    ends = (
+        Descriptor("end row", 0.5, world.rows + 0.5, lambda _, state: state.row + 1, world.rows),
+        Descriptor("end column", 0.5, world.columns + 0.5, lambda _, state: state.column + 1, world.columns),
+    )
+    return Task(world, training, validation, errors, lambda _: steps, max_steps, descriptors=ends, describe=describe)
 
 
 def read_trail(path: str) -> np.ndarray:

@@ -16,7 +16,7 @@ from jaxevo.worlds.plane import Pose
 from . import robots
 from .arena_file import ArenaFile
 
-BUNDLED = ("fence", "complex", "ten_around")
+BUNDLED = ("fence", "complex", "ten_around", "cup")
 _KEYS = ("size", "turn", "short", "long", "target", "starts", "ponds")
 _MOST_PONDS = 10_000
 _LEAST_DRY = 0.01  # The share of an arena that must be dry for starts to be drawn by trial.

@@ -10,6 +10,7 @@ from jax import Array
 
 from jaxevo import InputError, Sampler, Task, dice, kernel, listed, within
 from jaxevo.checks import one_of, quoted
+from jaxevo.task import Descriptor
 from jaxevo.worlds.plane import PlaneWorld, Pose
 
 from .arena_file import ArenaFile, number
@@ -68,7 +69,13 @@ def robot_task(
         return _cases(source, np.array([_read_start(*item, source.objection) for item in enumerate(inputs)]))
 
     training, validation = _samplers(source, str(starts).strip().lower(), starts_seed, cases)
-    return Task(world, training, validation, errors, lambda _: steps, max_steps, read=read, describe=describe)
+    ends = (
+        Descriptor("end y", 0, world.size[1], lambda _, state: world.units(state.y)),
+        Descriptor("end x", 0, world.size[0], lambda _, state: world.units(state.x)),
+    )
+    return Task(
+        world, training, validation, errors, lambda _: steps, max_steps, descriptors=ends, read=read, describe=describe
+    )
 
 
 def read_rectangle(file: ArenaFile) -> tuple[tuple[float, float], tuple[float, float]]:

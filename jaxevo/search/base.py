@@ -1,7 +1,7 @@
 """The contract of an algorithm."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax.numpy as jnp
 from jax import Array
@@ -9,7 +9,8 @@ from jax import Array
 from jaxevo import dice, kernel
 from jaxevo.genomes.base import Genome, Programs
 from jaxevo.search.ranking import Fitness
-from jaxevo.search.scoring import Scorer
+
+T = TypeVar("T")
 
 # What made a program. ELITE is one that was kept from the generation before.
 RANDOM, COPY, ELITE, MUTATION, CROSSOVER, BOTH = range(6)
@@ -41,20 +42,25 @@ class Archive(NamedTuple):
     """A program for each cell of a grid over the task's descriptors, the last descriptor changing fastest."""
 
     programs: Programs  # [cells]
-    scores: Array  # float32[*bins], on the cases that each was last scored on; NaN where a cell is empty
+    fitness: Fitness  # [cells], on the last generation's cases; the loss is NaN where a cell is empty
+    full_score: Array  # float32[], of a program without errors on those cases
+    room: Array  # int32[], how many of the cells the grid uses; 0 before the first generation
 
 
 class Algorithm(NamedTuple):
-    """Pure functions of a key and a state. `ask` and `tell` let the caller score; `generation` is given a scorer."""
+    """Pure functions of a key and a state. `ask` and `tell` let the caller score; `generation` is given a scorer.
+
+    Both `ask` and `generation` take `guests=`, `Seeds` from other islands, which are scored like any other member.
+    """
 
     init: Callable[..., Any]  # key, seeds=None -> state
     ask: Callable[..., tuple[Programs, Any]]  # key, state -> programs, state
     tell: Callable[..., tuple[Any, Report]]  # key, state, programs, errors, steps=None -> state, report
-    generation: Callable[[Array, Any, Scorer], tuple[Any, Report]]
+    generation: Callable[..., tuple[Any, Report]]  # key, state, scorer -> state, report
     members: Callable[[Any], Programs]  # state -> its population
     fresh_cases: bool  # Whether each generation wants new training cases.
     rounds: int = 1  # How often a generation scores the population in parts that devices can share; 0 if it cannot.
-    archive: Callable[[Any], Archive] | None = None  # state -> what it keeps; it only picks fields, so NumPy will do
+    archive: Callable[[Any], Archive] | None = None  # state -> the elites that it keeps
 
 
 def origin_of(crossed: Array, mutated: Array) -> Array:
@@ -65,6 +71,12 @@ def planted(seeds: Seeds, population: int) -> tuple[Programs, Array]:
     """A population of the seeds, and which of its members are to be kept."""
     members = jnp.arange(population)
     return kernel.take(seeds.programs, members % kernel.count(seeds.programs)), members < seeds.members
+
+
+def welcomed(members: T, guests: T, count: Array, turns: Array) -> T:
+    """The first `count` guests in place of the members whose turns, counted from 0, come first."""
+    arrivals = kernel.take(guests, jnp.clip(turns, 0, kernel.count(guests) - 1))
+    return kernel.choose((turns >= 0) & (turns < count), arrivals, members)
 
 
 def first_population(genome: Genome, seed: Array, population: int, seeds: Seeds | None) -> Programs:

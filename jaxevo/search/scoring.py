@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxevo import dice, kernel
+from jaxevo import descriptors, dice, kernel
 from jaxevo.evaluation.population import Outcome, run, with_draws
 from jaxevo.genomes.base import Programs
 from jaxevo.task import Guide, Task
@@ -39,6 +39,14 @@ class Scorer:
             self.task, lambda *run: (errors(*run), guide(*run)), with_draws(programs, self.seed), self.cases
         )
         return Outcome(found, steps), Guide(guides.loss.astype(jnp.float32).mean(1), guides.focus.min(1))
+
+    def described(self, programs: Programs) -> tuple[Outcome, Array]:
+        """Also the task's descriptors, float32[programs, descriptors], each scaled from its range to [0, 1]."""
+        return descriptors.described(self.task, programs, self.cases, self.seed)
+
+    def full_score(self) -> Array:
+        """The score of a program without errors."""
+        return jnp.mean(jax.vmap(self.task.full_score)(self.cases), dtype=jnp.float32)
 
     def anew(self, number: Array) -> "Scorer":
         """The same cases with other draws, for one of many calls in a generation."""

@@ -1,0 +1,73 @@
+"""A search's archive on the host: as a heatmap's arrays, and as programs in text form."""
+
+import math
+from functools import partial
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo import kernel
+from jaxevo.descriptors import descriptors_of
+from jaxevo.genomes.base import Programs, texts
+from jaxevo.search.base import Algorithm
+from jaxevo.search.grid import shape_of
+from jaxevo.task import Descriptor, Task
+
+
+def arrays(algorithm: Algorithm, task: Task, state: Any) -> dict[str, np.ndarray]:
+    """`values[rows, columns]` of scores, NaN where a cell is empty, with labels; nothing without an archive.
+
+    Rows are the first descriptor and columns the second, each from low to high. Over any others the best is shown.
+    A single descriptor gives one row.
+    """
+    if not algorithm.archive:
+        return {}
+    _, descriptors, scores = _read(algorithm, task, state)
+    axes = [
+        (descriptor.name, _labels(descriptor, bins)) for descriptor, bins in zip(descriptors, scores.shape, strict=True)
+    ]
+    (row_title, rows), (column_title, columns) = axes[:2] if len(axes) > 1 else [("", [""]), *axes]
+    values = np.fmax.reduce(scores.reshape(len(rows), len(columns), -1), 2)
+    named = {"values": values, "rows": rows, "columns": columns, "row_title": row_title, "column_title": column_title}
+    return {name: np.asarray(part) for name, part in named.items()}
+
+
+def elites(algorithm: Algorithm, task: Task, state: Any) -> dict[str, str]:
+    """Each elite's trimmed text, under a file stem that names its cell; nothing without an archive."""
+    if not algorithm.archive:
+        return {}
+    programs, descriptors, scores = _read(algorithm, task, state)
+    filled = np.flatnonzero(~np.isnan(scores))
+    trimmed = jax.tree.map(lambda leaf: leaf[filled], jax.device_get(_trimmed(task, programs)))
+    labels = [_labels(descriptor, bins) for descriptor, bins in zip(descriptors, scores.shape, strict=True)]
+    files = {}
+    for cell, text in zip(np.argwhere(~np.isnan(scores)), texts(trimmed, task), strict=True):
+        stem = "-".join(f"{place + 1:0{len(str(bins))}}" for place, bins in zip(cell, scores.shape, strict=True))
+        where = ", ".join(
+            f"{descriptor.name} {labels[axis][cell[axis]]}" for axis, descriptor in enumerate(descriptors)
+        )
+        # A name with a line break would otherwise end the comment.
+        files[f"cell-{stem}"] = f"# {' '.join(where.split())}: score {scores[tuple(cell)]:.6g}\n{text}"
+    return files
+
+
+def _read(algorithm: Algorithm, task: Task, state: Any) -> tuple[Programs, list[Descriptor], np.ndarray]:
+    """The programs of all cells, the descriptors, and the scores with an axis for each."""
+    archive = jax.device_get(algorithm.archive(jax.device_get(state)))  # type: ignore[misc]
+    descriptors = descriptors_of(task, archive.programs)
+    shape = shape_of(len(archive.fitness.loss), [descriptor.bins for descriptor in descriptors])
+    return archive.programs, descriptors, (archive.full_score - archive.fitness.loss)[: math.prod(shape)].reshape(shape)
+
+
+def _labels(descriptor: Descriptor, bins: int) -> list[str]:
+    """The middle of each bin, with digits enough to tell them apart."""
+    width = (descriptor.high - descriptor.low) / bins
+    middles = np.round(descriptor.low + (np.arange(bins) + 0.5) * width, 1 - math.floor(math.log10(width)))
+    return [np.format_float_positional(middle + 0.0, trim="-") for middle in middles]
+
+
+@partial(jax.jit, static_argnums=0)
+def _trimmed(task: Task, programs: Programs) -> Programs:
+    cases = task.training.sample(jax.random.key(0))
+    return kernel.each(lambda program, cases: program.trim(task.world, cases), programs, cases)

@@ -1,0 +1,90 @@
+"""Novelty search (Lehman and Stanley, 2011): breed the programs that behave least like others, present and past."""
+
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo import dice, kernel
+from jaxevo.checks import within
+from jaxevo.descriptors import MOST_DESCRIPTORS
+from jaxevo.genomes.base import Genome
+from jaxevo.search.archiving import Policy, Stock, among_elites, archiving
+from jaxevo.search.base import Algorithm
+from jaxevo.search.ranking import LAST
+
+# Neighbours are sought among this many of the generation and of the past, so that time is linear in the population.
+PEERS, REMEMBERED = 64, 64
+_BLOCK = 64  # Programs whose neighbours are sought side by side.
+
+
+class Memory(NamedTuple):
+    novelty: Array  # float32[population], of the last generation; -1 for a program with a NaN loss or descriptor
+    past: Array  # float32[REMEMBERED, MOST_DESCRIPTORS], padded with zeros; NaN where nothing is remembered yet
+    generations: Array  # int32[]
+
+
+def novelty(
+    genome: Genome, *, population: int, neighbours: int, tournament_size: int, quality: float, **archive: Any
+) -> Algorithm:
+    """The algorithm of configs/algorithm/novelty.yaml."""
+    within("population", population, 1)
+    within("algorithm.neighbours", neighbours, 1, PEERS)
+    within("algorithm.tournament_size", tournament_size, 1, 256)
+    within("algorithm.quality", quality, 0, 1)
+
+    def parents(seed: Array, state: Stock, count: int) -> Array:
+        for_kind, for_elites, for_entrants = dice.split(seed, 3)
+
+        def contest(seed: Array, novelty: Array) -> Array:
+            entrants = dice.below(dice.many(seed, tournament_size), population)
+            return kernel.at(entrants, jnp.argmax(kernel.take(novelty, entrants)))
+
+        novel = len(state.fitness.loss) + kernel.each(contest, dice.many(for_entrants, count), state.memory.novelty)
+        good = among_elites(for_elites, state, count, tournament_size)
+        return jnp.where(dice.chance(dice.many(for_kind, count), quality), good, novel)
+
+    def learn(seed: Array, memory: Memory, places: Array, losses: Array) -> Memory:
+        for_peers, for_past, for_place = dice.split(seed, 3)
+        places = jnp.where(jnp.isnan(losses)[:, None], jnp.nan, jnp.clip(places, 0, 1))
+        # Children come in no order, so any stretch of them is a fair sample.
+        peers = (dice.below(for_peers, population) + jnp.arange(min(PEERS, population))) % population
+        others = jnp.concatenate([kernel.take(places, peers), memory.past[:, : places.shape[1]]])
+        found = sparseness(places, others, jnp.pad(peers, (0, REMEMBERED), constant_values=-1), neighbours)
+        # Reservoir sampling of one program a generation: every generation so far is as likely to be remembered.
+        place = jnp.where(
+            memory.generations < REMEMBERED, memory.generations, dice.below(for_place, memory.generations + 1)
+        )
+        newest = jnp.pad(kernel.at(places, dice.below(for_past, population)), (0, MOST_DESCRIPTORS - places.shape[1]))
+        past = jnp.where((jnp.arange(REMEMBERED) == place)[:, None], newest, memory.past)
+        return Memory(found, past, memory.generations + 1)
+
+    nothing = np.full((REMEMBERED, MOST_DESCRIPTORS), np.nan, np.float32)
+    first = Memory(np.broadcast_to(np.float32(0), population), nothing, np.int32(0))  # type: ignore[arg-type]
+    return archiving(genome, Policy(parents, learn, first), population=population, **archive)
+
+
+def sparseness(places: Array, others: Array, owners: Array, neighbours: int) -> Array:
+    """Each place's mean distance to its nearest `neighbours` among `others`, or -1 if it has none.
+
+    `owners` says which of the places each of the others is, since nothing is its own neighbour. NaN is near nothing.
+    """
+
+    def block(item: tuple[Array, Array], others: Array, owners: Array) -> Array:
+        places, numbers = kernel.settled(item[0].T), item[1]
+
+        def meet(nearest: Array, other: tuple[Array, Array]) -> tuple[Array, None]:
+            """One step of an insertion sort, on the bits of squared distances, which are in the same order."""
+            squared = sum((row - other[0][axis]) ** 2 for axis, row in enumerate(places))
+            key = kernel.settled(jnp.where((squared >= 0) & (numbers != other[1]), squared.view(jnp.int32), LAST))
+            return jnp.minimum(nearest, jnp.concatenate([key[None], jnp.maximum(nearest[:-1], key)])), None
+
+        nearest = lax.scan(meet, jnp.full((neighbours, len(numbers)), LAST), (others, owners))[0]
+        found = (nearest < LAST).sum(0)
+        return jnp.where(
+            found > 0, jnp.where(nearest < LAST, jnp.sqrt(nearest.view(jnp.float32)), 0).sum(0) / found, -1
+        )
+
+    blocks = kernel.blocks((places, jnp.arange(len(places))), _BLOCK)
+    return kernel.spread_each(block, blocks, others, owners).ravel()[: len(places)]
