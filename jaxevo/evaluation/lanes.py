@@ -17,6 +17,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo import kernel
+from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.folding import folded, look_ahead
 from jaxevo.evaluation.interpreter import Observe, Run, begin, interpret, step, tuned
 from jaxevo.genomes.base import Programs
@@ -27,9 +28,8 @@ from jaxevo.worlds.small import SmallWorld
 _LANES = 64  # Loops of 32 or fewer are not vectorised.
 _ROUND = 8
 _BLOCK = 1024  # Programs that are lowered at a time.
-_LANE_BYTES = (
-    1 << 16
-)  # A lane has its own copy of its machine and state. Beyond this, copying costs more than it saves.
+# A lane has its own copy of its machine and state. Beyond this, copying costs more than it saves.
+_LANE_BYTES = 1 << 16
 
 
 class Mark(NamedTuple):
@@ -78,10 +78,7 @@ def run_lanes(
     lane = jax.eval_shape(lambda: (kernel.at(programs, 0).lower(world, readings(world)), kernel.at(cases, 0)))
     if kernel.is_wide() or sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES:
         return interpret(world, observe, programs, cases, budgets)
-    total = kernel.count(programs)
-    size = -(-total // -(-total // _BLOCK))  # Blocks of even size leave little padding.
-    results = kernel.each(partial(_run_block, world, observe), kernel.blocks(programs, size), cases, budgets)
-    return kernel.first(kernel.flatten(results), total)
+    return in_chunks(partial(_run_block, world, observe), even(programs, _BLOCK), programs, cases, budgets)
 
 
 def _run_block(

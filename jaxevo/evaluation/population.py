@@ -5,10 +5,11 @@ from functools import cache, partial
 from typing import Any, NamedTuple
 
 import jax
-from jax import Array, lax
+from jax import Array
 
 from jaxevo import dice, kernel
 from jaxevo.evaluation import lanes, stream, tape  # noqa: F401  Each registers its world's shortcut.
+from jaxevo.evaluation.chunks import bounded, chunk, stitched
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.base import Programs
 from jaxevo.task import Task
@@ -33,7 +34,7 @@ def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = No
     """Run every program on every case. Only weighted programs use the key, which is `key(0)` by default.
 
     Called directly, it uses every CPU core. Inside `jit`, or under `jax.set_mesh`, it uses the devices of the
-    mesh, or one device if none is set.
+    mesh, or one device if none is set. A large population is run in chunks, which changes no result.
 
     >>> import jaxevo
     >>> task = jaxevo.load_task("fill")
@@ -65,7 +66,7 @@ def _evaluate(task: Task, programs: Programs, cases: Case, key: Array | None) ->
 def run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple[Any, Array]:
     """What `observe` keeps of every run, and its steps; under a trace, for programs that have their draws."""
     budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
-    return kernel.spread(partial(tuned, task.world, observe), programs, cases, budgets)
+    return kernel.spread(partial(bounded, partial(tuned, task.world, observe)), programs, cases, budgets)
 
 
 def draws(programs: Programs) -> bool:
@@ -93,15 +94,12 @@ def _evaluate_in_threads(task: Task, programs: Programs, cases: Case, key: Array
 
 @partial(jax.jit, static_argnums=0)
 def _gather(total: int, *parts: Outcome) -> Outcome:
-    """The last slice ends at the last program, so it may overlap the one before."""
-    rest = total - sum(map(kernel.count, parts[:-1]))
-    return kernel.join(*parts[:-1], jax.tree.map(lambda array: array[-rest:], parts[-1]))
+    return stitched(kernel.join(*parts), total, kernel.count(parts[0]))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _evaluate_slice(task: Task, size: int, programs: Programs, cases: Case, key: Array | None, start: int) -> Outcome:
-    part = jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, start, size), with_draws(programs, _seed(key)))
-    return Outcome(*run(task, task.errors, part, cases))
+    return Outcome(*run(task, task.errors, chunk(with_draws(programs, _seed(key)), start, size), cases))
 
 
 @cache

@@ -12,6 +12,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo import kernel
+from jaxevo.evaluation.chunks import in_chunks
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.sda import LENGTH, SDA, TARGET, response_length, unfold
 from jaxevo.worlds.stream import Output, Stream
@@ -24,8 +25,8 @@ def run_streams(world: Stream, observe: Observe, programs: SDA, cases: Any, _: A
     """An automaton's output does not depend on the case, so each is run once."""
     total = kernel.count(programs)
     size = total if kernel.is_wide() else _LANES if total >= _LANES else min(total, _PAIR)
-    observed = kernel.each(partial(_run_block, world, observe), kernel.blocks(programs, size), cases)
-    return kernel.first(kernel.flatten(observed), total), jnp.zeros((total, kernel.count(cases)), jnp.int32)
+    observed = in_chunks(partial(_run_block, world, observe), size, programs, cases)
+    return observed, jnp.zeros((total, kernel.count(cases)), jnp.int32)
 
 
 def _run_block(world: Stream, observe: Observe, programs: SDA, cases: Any) -> Any:
