@@ -1,5 +1,6 @@
 """Annealed Metropolis chains side by side, over any genome."""
 
+import math
 from typing import Any, NamedTuple
 
 import jax
@@ -10,7 +11,7 @@ from jax import Array, lax
 from jaxevo import dice, kernel
 from jaxevo.checks import within
 from jaxevo.genomes.base import Genome, Programs
-from jaxevo.search.base import COPY, MUTATION, RANDOM, Algorithm, Report, Seeds, first_population
+from jaxevo.search.base import COPY, MUTATION, RANDOM, Algorithm, Report, Seeds, first_population, instead_of_worst
 from jaxevo.search.ranking import LAST, Fitness, beats, best_of, checked_outcome, fitness_of, ordinal, unscored_fitness
 from jaxevo.search.scoring import Scorer
 from jaxevo.task import Guide
@@ -32,10 +33,19 @@ class Chains(NamedTuple):
     best: Any  # Scored again with the chains, so that changing cases do not lose it.
     best_fitness: Fitness
     moves: Array  # int32[], made by each chain, modulo a cycle's
+    idle: Array  # int32[], generations since the best loss fell
 
 
 def anneal(
-    genome: Genome, *, population: int, moves: int, hottest: float, coldest: float, cycle: int, fresh_cases: bool
+    genome: Genome,
+    *,
+    population: int,
+    moves: int,
+    hottest: float,
+    coldest: float,
+    cycle: int,
+    patience: int,
+    fresh_cases: bool,
 ) -> Algorithm:
     """The algorithm of configs/algorithm/anneal.yaml."""
     within("population", population, 1)
@@ -43,15 +53,17 @@ def anneal(
     within("algorithm.coldest", coldest, 1e-30, 1e30)
     within("algorithm.hottest", hottest, coldest, 1e30)
     within("algorithm.cycle", cycle, 1, (1 << 30) // moves)
-    cooling = optax.exponential_decay(hottest, 1, coldest / hottest)
+    within("algorithm.patience", patience, 0)
+    cooling = optax.exponential_decay(hottest, 1, 1 / math.e)  # optax needs a plain rate, so the time is scaled.
 
     def temperatures(state: Chains) -> Array:
-        return jnp.asarray(cooling((state.moves / (cycle * moves) + jnp.arange(population) / population) % 1))
+        phases = (state.moves / (cycle * moves) + jnp.arange(population) / population) % 1
+        return jnp.asarray(cooling(phases * (jnp.log(hottest) - jnp.log(coldest))))
 
     def init(key: Array, seeds: Seeds | None = None) -> Chains:
         programs = first_population(genome, dice.seed_of(key), population, seeds)
         unscored = Guide(jnp.full(population, jnp.nan), jnp.full(population, -1))
-        return Chains(programs, unscored, kernel.at(programs, 0), unscored_fitness(), jnp.int32(0))
+        return Chains(programs, unscored, kernel.at(programs, 0), unscored_fitness(), jnp.int32(0), jnp.int32(0))
 
     def points(score: Scorer, programs: Programs, origin: Array | int) -> Point:
         outcome, guides = score.guided(programs)
@@ -75,9 +87,10 @@ def anneal(
 
         return lax.fori_loop(0, moves, move, (start, start))
 
-    def generation(key: Array, state: Chains, score: Scorer) -> tuple[Chains, Report]:
+    def generation(key: Array, state: Chains, score: Scorer, guests: Seeds | None = None) -> tuple[Chains, Report]:
         origin = jnp.where(jnp.isnan(state.guides.loss).all(), RANDOM, COPY)
-        scored = points(score, kernel.join(kernel.stack(state.best), state.programs), origin)
+        programs = instead_of_worst(state.programs, guests, state.guides.loss)
+        scored = points(score, kernel.join(kernel.stack(state.best), programs), origin)
         starts = jax.tree.map(lambda leaf: leaf[1:], scored)
         ends, bests = kernel.spread_each(
             walk, (dice.many(dice.seed_of(key), population), temperatures(state), starts), score
@@ -85,17 +98,19 @@ def anneal(
         bests = kernel.join(kernel.first(scored, 1), bests)
         best = kernel.at(bests, best_of(bests.fitness))
         spent, notes = jnp.int32(1 + population * (moves + 1)), {"anneal/temperature": temperatures(state)[0]}
-        report = Report(*ends[:3], best.program, best.fitness, best.origin, spent, notes)
-        return Chains(
-            ends.program, ends.guide, best.program, best.fitness, (state.moves + moves) % (cycle * moves)
-        ), report
+        idle = jnp.where(ordinal(best.fitness.loss) < ordinal(bests.fitness.loss[0]), 0, state.idle + 1)
+        stops = (patience > 0) & (idle >= patience)
+        report = Report(*ends[:3], best.program, best.fitness, best.origin, spent, notes, stops)
+        done = (state.moves + moves) % (cycle * moves)
+        return Chains(ends.program, ends.guide, best.program, best.fitness, done, idle), report
 
     @jax.jit
-    def ask(key: Array, state: Chains) -> tuple[Programs, Chains]:
+    def ask(key: Array, state: Chains, guests: Seeds | None = None) -> tuple[Programs, Chains]:
         children = kernel.each(
             lambda item: genome.mutate(*item), (dice.many(dice.seed_of(key), population), state.programs)
         )
-        return kernel.choose(state.guides.focus < 0, state.programs, children), state
+        proposals = kernel.choose(state.guides.focus < 0, state.programs, children)
+        return instead_of_worst(proposals, guests, state.guides.loss), state
 
     @jax.jit
     def settle(key: Array, state: Chains, programs: Programs, errors: Array, steps: Array) -> tuple[Chains, Report]:
@@ -107,7 +122,7 @@ def anneal(
         best = kernel.at((programs, fitness), best_of(fitness))
         best = kernel.choose(beats(state.best_fitness, best[1]), (state.best, state.best_fitness), best)
         report = Report(programs, errors, fitness, *best, jnp.int32(MUTATION), jnp.int32(population), {})
-        return Chains(*moved, *best, (state.moves + 1) % (cycle * moves)), report
+        return Chains(*moved, *best, (state.moves + 1) % (cycle * moves), state.idle), report
 
     def tell(key: Array, state: Chains, programs: Programs, errors: Any, steps: Any = None) -> tuple[Chains, Report]:
         return settle(key, state, programs, *checked_outcome(errors, steps, population))

@@ -25,8 +25,8 @@ from jaxevo.search.base import (
     Report,
     Seeds,
     first_population,
+    instead_of_last,
     origin_of,
-    welcomed,
 )
 from jaxevo.search.ranking import Fitness, best_of, checked_outcome, fitness_of, ordinal, unscored_fitness
 from jaxevo.search.scoring import Scorer
@@ -87,9 +87,7 @@ def archiving(
         times = ~kept * dice.between(dice.many(for_times, size), 1, mutations)
         batch = kernel.spread_each(child, (dice.many(for_changes, size), parents, crossed, times), state.programs)
         origins = jnp.where(kept, jnp.where(places < cells, ELITE, state.origins[-size:]), origin_of(crossed, ~kept))
-        if guests:
-            batch = welcomed(batch, guests.programs, guests.members, total - 1 - places)
-            origins = jnp.where(total - places <= guests.members, COPY, origins)
+        batch, origins = instead_of_last(batch, origins, guests, size)
         return batch, state._replace(origins=jnp.concatenate([jnp.full(total - size, ELITE), origins], dtype=jnp.int32))
 
     @partial(jax.jit, static_argnums=0)

@@ -1,16 +1,14 @@
 """The contract of an algorithm."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
 
 from jaxevo import dice, kernel
 from jaxevo.genomes.base import Genome, Programs
-from jaxevo.search.ranking import Fitness
-
-T = TypeVar("T")
+from jaxevo.search.ranking import Fitness, ordinal
 
 # What made a program. ELITE is one that was kept from the generation before.
 RANDOM, COPY, ELITE, MUTATION, CROSSOVER, BOTH = range(6)
@@ -73,10 +71,24 @@ def planted(seeds: Seeds, population: int) -> tuple[Programs, Array]:
     return kernel.take(seeds.programs, members % kernel.count(seeds.programs)), members < seeds.members
 
 
-def welcomed(members: T, guests: T, count: Array, turns: Array) -> T:
-    """The first `count` guests in place of the members whose turns, counted from 0, come first."""
-    arrivals = kernel.take(guests, jnp.clip(turns, 0, kernel.count(guests) - 1))
-    return kernel.choose((turns >= 0) & (turns < count), arrivals, members)
+def welcomed(programs: Programs, guests: Seeds | None, turns: Array) -> Programs:
+    """The guests in place of the members whose turns, counted from 0, come first."""
+    if guests is None:
+        return programs
+    arrivals = kernel.take(guests.programs, jnp.minimum(turns, kernel.count(guests.programs) - 1))
+    return kernel.choose(turns < guests.members, arrivals, programs)
+
+
+def instead_of_worst(programs: Programs, guests: Seeds | None, losses: Array) -> Programs:
+    return programs if guests is None else welcomed(programs, guests, jnp.argsort(jnp.argsort(~ordinal(losses))))
+
+
+def instead_of_last(programs: Programs, origins: Array, guests: Seeds | None, end: int) -> tuple[Programs, Array]:
+    """The guests in the places just before `end`, and everyone's origin."""
+    if guests is None:
+        return programs, origins
+    turns = (end - 1 - jnp.arange(len(origins))) % len(origins)
+    return welcomed(programs, guests, turns), jnp.where(turns < guests.members, COPY, origins)
 
 
 def first_population(genome: Genome, seed: Array, population: int, seeds: Seeds | None) -> Programs:

@@ -14,7 +14,7 @@ from jaxevo.evaluation.population import draws
 from jaxevo.genomes.base import Genome, Programs, blank, fingerprints, renewed
 from jaxevo.search import refinement, restarts
 from jaxevo.search import selection as selections
-from jaxevo.search.base import COPY, ELITE, RANDOM, Algorithm, Report, Seeds, origin_of, planted
+from jaxevo.search.base import COPY, ELITE, RANDOM, Algorithm, Report, Seeds, instead_of_last, origin_of, planted
 from jaxevo.search.brooding import best_of_broods
 from jaxevo.search.ranking import best_few, best_of, checked_outcome, fitness_of, ordinal
 from jaxevo.search.scoring import Scorer
@@ -136,20 +136,20 @@ def generational(
         programs, origins = kernel.first(kernel.join(survivors, (children, origins)), population)
         return state._replace(programs=programs, origins=origins, evaluations=evaluations)
 
-    def ask(key: Array, state: Population, score: Scorer | None = None) -> tuple[Programs, Population]:
+    def ask(
+        key: Array, state: Population, score: Scorer | None = None, guests: Seeds | None = None
+    ) -> tuple[Programs, Population]:
         if (broods > 1 or refine) and score is None:
             raise InputError(
                 "brooding and refinement run programs while breeding, which `ask` cannot; set broods=1, refine=0"
             )
         champion = kernel.at(state.programs, state.champion), ELITE
         state = lax.cond(state.fresh, scatter, partial(breed, score=score), dice.seed_of(key), state)
+        programs, origins = instead_of_last(state.programs, state.origins, guests, breeders)
         if restart:
-            last = kernel.choose(
-                state.champion == NOBODY, kernel.at((state.programs, state.origins), breeders), champion
-            )
-            programs, origins = kernel.put((state.programs, state.origins), breeders, last)
-            state = state._replace(programs=programs, origins=origins)
-        return state.programs, state
+            last = kernel.choose(state.champion == NOBODY, kernel.at((programs, origins), breeders), champion)
+            programs, origins = kernel.put((programs, origins), breeders, last)
+        return programs, state._replace(programs=programs, origins=origins)
 
     @jax.jit
     def rank(key: Array, state: Population, programs: Programs, errors: Array, steps: Array) -> tuple[Any, Report]:
@@ -183,9 +183,11 @@ def generational(
     ) -> tuple[Population, Report]:
         return rank(key, state, programs, *checked_outcome(errors, steps, population))
 
-    def generation(key: Array, state: Population, score: Scorer) -> tuple[Population, Report]:
+    def generation(
+        key: Array, state: Population, score: Scorer, guests: Seeds | None = None
+    ) -> tuple[Population, Report]:
         for_ask, for_tell = jax.random.split(key)
-        programs, state = ask(for_ask, state, score)
+        programs, state = ask(for_ask, state, score, guests)
         return tell(for_tell, state, programs, *score(programs))
 
     return Algorithm(jax.jit(init), jax.jit(ask), tell, generation, lambda state: state.programs, fresh_cases)

@@ -178,9 +178,6 @@ def _groups(make: Callable[..., Algorithm], population: int, count: int) -> list
 def _joined(groups: tuple[Report, ...]) -> Report:
     """One report from each group's stacked ones. A note is the mean over the islands."""
     everyone = kernel.join(*(kernel.flatten(report[:3]) for report in groups))
-    each = kernel.join(*(report._replace(programs=None, errors=None, fitness=None) for report in groups))
-    best = kernel.at(each, best_of(each.best_fitness))
-    notes = jax.tree.map(lambda note: note.mean(dtype=jnp.float32), each.notes)
-    return Report(*everyone, *best[3:])._replace(
-        evaluations=each.evaluations.sum(), notes=notes, finished=jnp.all(each.finished)
-    )
+    bests, fitness, origins, evaluations, notes, finished = kernel.join(*(report[3:9] for report in groups))
+    best = kernel.at((bests, fitness, origins), best_of(fitness))
+    return Report(*everyone, *best, evaluations.sum(), jax.tree.map(jnp.mean, notes), finished.all())

@@ -11,7 +11,17 @@ from jaxevo import dice, kernel
 from jaxevo.checks import InputError, one_of, within
 from jaxevo.genomes.base import Genome, Programs, renewed
 from jaxevo.search import mating
-from jaxevo.search.base import CROSSOVER, RANDOM, Algorithm, Report, Seeds, first_population, origin_of
+from jaxevo.search.base import (
+    CROSSOVER,
+    RANDOM,
+    Algorithm,
+    Report,
+    Seeds,
+    first_population,
+    instead_of_worst,
+    origin_of,
+    welcomed,
+)
 from jaxevo.search.ranking import Fitness, checked_outcome, fitness_of, ordinal
 from jaxevo.search.scoring import Scorer
 
@@ -23,6 +33,7 @@ ADJUSTERS: dict[str, Callable[[Array, Array, Array], Array]] = {
     "d3": lambda now, first, idle: now + jnp.where(idle > 0, 2, -2),
     "d4": lambda now, first, idle: jnp.where(idle > 0, now + idle, first),
 }
+_MARKED = 64  # Improvements of one interval that are reported singly. Of any more, only the last is.
 
 
 class Record(NamedTuple):
@@ -97,19 +108,20 @@ def steady_state(
     def draw(seed: Array, count: int) -> mating.Draws:
         return mating.draw(seed, count, population, tournament_size, crossover, mutation)
 
-    def event(score: Scorer, strength: Array, pool: Pool, draws: mating.Draws) -> tuple[Pool, None]:
+    def event(score: Scorer, strength: Array, pool: Pool, draws: mating.Draws) -> tuple[Pool, tuple[Array, Array]]:
         def losses_of(programs: Programs) -> Array:
             return score.anew(draws.seeds[0])(programs).errors.astype(jnp.float32).mean(1)
 
         brood = mating.mate(genome, draws, pool.programs, pool.losses, strength)
         losses = losses_of(brood.mutated)
         unmutated = lax.cond(draws.crossed, losses_of, lambda _: losses, brood.crossed) if spare_best else losses
-        return _settle(pool, brood, unmutated, losses, origin_of(draws.crossed, draws.mutated)), None
+        pool = _settle(pool, brood, unmutated, losses, origin_of(draws.crossed, draws.mutated))
+        return pool, (pool.record.loss, pool.record.origin)
 
-    def interval(seed: Array, pool: Pool, strength: Array, score: Scorer) -> tuple[Pool, Array]:
-        draws = draw(seed, events)
-        pool = lax.scan(lambda pool, draws: event(score, strength, pool, draws), pool, draws)[0]
-        return pool, 2 * (events + spare_best * draws.crossed.sum(dtype=jnp.int32))
+    def interval(seed: Array, pool: Pool, strength: Array, score: Scorer) -> tuple[Pool, Array, Array]:
+        draws, first = draw(seed, events), pool.record
+        pool, records = lax.scan(lambda pool, draws: event(score, strength, pool, draws), pool, draws)
+        return pool, 2 * (events + spare_best * draws.crossed.sum(dtype=jnp.int32)), _improvements(first, *records)
 
     def review(seed: Array, state: Steady) -> tuple[Steady, dict[str, Array]]:
         """The end of a report interval: adjust the mutations, and cull if it is time."""
@@ -117,9 +129,9 @@ def steady_state(
         idle = jnp.where(pool.record.improvements.any(), 0, state.idle + 1)
         strength = ADJUSTERS[adjuster](state.strength, jnp.int32(genome.strength), idle)
         strength = strength if adjuster == "static" else jnp.clip(strength, min_mutations, max_mutations)
-        due = (cull_every > 0) & ((state.reports + 1) % max(cull_every, 1) == 0)
+        due = (cull_every > 0) & ((state.reports + 1) % jnp.maximum(cull_every, 1) == 0)
         order = jnp.lexsort([dice.many(for_lots, population)] + [~ordinal(pool.losses)] * (cull == "worst"))
-        culled = due & (jnp.argsort(order) < int(cull_share * population))
+        culled = due & (jnp.argsort(order) < jnp.floor(cull_share * population + 1e-3))
         programs = kernel.choose(culled, renewed(genome, for_programs, pool.programs), pool.programs)
         notes = dict(
             zip(
@@ -138,7 +150,7 @@ def steady_state(
             pool=pool, strength=strength, reports=state.reports + 1, idle=idle, events=jnp.int32(-1)
         ), notes
 
-    def generation(key: Array, state: Steady, score: Scorer) -> tuple[Steady, Report]:
+    def generation(key: Array, state: Steady, score: Scorer, guests: Seeds | None = None) -> tuple[Steady, Report]:
         for_events, for_review = dice.split(dice.seed_of(key), 2)
 
         @jax.jit
@@ -147,29 +159,35 @@ def steady_state(
             outcome = score(everyone)
             return outcome.errors, fitness_of(everyone, *outcome)
 
-        pool = _take_stock(state.pool, scored(state.pool, score)[1].loss)
-        pool, spent = kernel.native(interval)(for_events, pool, state.strength, score)
+        pool = _joined_by(state.pool, guests)
+        pool = _take_stock(pool, scored(pool, score)[1].loss)
+        pool, spent, improvements = kernel.native(interval)(for_events, pool, state.strength, score)
         errors, fitness = scored(pool, score)
         state, notes = review(for_review, state._replace(pool=pool))
         best = pool.record.program, kernel.at(fitness, population), pool.record.origin
         members = kernel.first((errors, fitness), population)
-        return state, Report(pool.programs, *members, *best, spent + 2 * (population + 1), notes, stops(state))
+        report = Report(pool.programs, *members, *best, spent + 2 * (population + 1), notes, stops(state))
+        return state, report._replace(improvements=improvements)
 
     def stops(state: Steady) -> Array:
         return (patience > 0) & (state.idle >= patience)
 
     @jax.jit
-    def propose(key: Array, state: Steady) -> tuple[Programs, Steady]:
+    def propose(key: Array, state: Steady, guests: Seeds | None) -> tuple[Programs, Steady]:
         draws = kernel.at(draw(dice.seed_of(key), 1), 0)
         brood = mating.mate(genome, draws, state.pool.programs, state.pool.losses, state.strength)
         state = state._replace(losers=brood.losers, origins=origin_of(draws.crossed, draws.mutated))
-        return kernel.join(brood.mutated, brood.crossed) if spare_best else brood.mutated, state
+        children = kernel.join(brood.mutated, brood.crossed) if spare_best else brood.mutated
+        return welcomed(children, guests, jnp.arange(kernel.count(children)) % 2), state
 
-    def ask(key: Array, state: Steady) -> tuple[Programs, Steady]:
+    def ask(key: Array, state: Steady, guests: Seeds | None = None) -> tuple[Programs, Steady]:
         """After a report, the population and the best so far; else two children, then the same two unmutated."""
         if isinstance(state.events, jax.core.Tracer):
             raise InputError("steady_state asks for batches of two sizes, so its ask and tell cannot run under jit")
-        return (_everyone(state.pool), state) if state.events < 0 else propose(key, state)
+        if state.events >= 0:
+            return propose(key, state, guests)
+        pool = _joined_by(state.pool, guests)
+        return _everyone(pool), state._replace(pool=pool)
 
     @jax.jit
     def accept(key: Array, state: Steady, programs: Programs, errors: Array, steps: Array) -> tuple[Steady, Report]:
@@ -195,6 +213,30 @@ def steady_state(
         return accept(key, state, programs, *checked_outcome(errors, steps, total, everyone=total > 4))
 
     return Algorithm(jax.jit(init), ask, tell, generation, lambda state: state.pool.programs, fresh_cases, rounds=0)
+
+
+def _improvements(first: Record, losses: Array, origins: Array) -> Array:
+    """The rows of `Report.improvements`, from the record before an interval and after each of its events."""
+    losses, origins = jnp.append(first.loss, losses), jnp.append(first.origin, origins)
+
+    def find(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        row, event, rows = carry
+        found = jnp.stack([event / (len(losses) - 1), kernel.at(losses, event), kernel.at(origins, event)])
+        rows = kernel.put(rows, jnp.minimum(row, _MARKED - 1), found)
+        return row + 1, following(event), rows
+
+    def following(event: Array) -> Array:
+        """The record never worsens, so this is the number of events at which it is no better than at `event`."""
+        return (ordinal(losses) >= ordinal(kernel.at(losses, event))).sum(dtype=jnp.int32)
+
+    event = jnp.where(first.improvements.any(), 0, following(jnp.int32(0)))
+    start = jnp.int32(0), event, jnp.full((_MARKED, 3), jnp.nan)
+    return lax.while_loop(lambda carry: carry[1] < len(losses), find, start)[2]
+
+
+def _joined_by(pool: Pool, guests: Seeds | None) -> Pool:
+    """The guests have yet to be scored."""
+    return pool._replace(programs=instead_of_worst(pool.programs, guests, pool.losses))
 
 
 def _everyone(pool: Pool) -> Programs:
