@@ -1,0 +1,115 @@
+"""Figures with margins in inches. matplotlib's own layout draws each several times, which is slow for hundreds."""
+
+import io
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.scale import SymmetricalLogScale
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
+from PIL import Image
+
+from jaxevo.exporting.words import printable
+
+DPI = 120
+MARKERS = "o^sDvP*X"  # These and the dashes tell apart whatever colours do.
+DASHES = ("-", "--", "-.", ":")
+_STYLE = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.titley": 1.0,
+    "axes.linewidth": 0.6,
+    "axes.formatter.useoffset": False,
+    "axes.axisbelow": True,
+    "grid.color": "#E4E4E4",
+    "legend.frameon": False,
+    "text.parse_math": False,  # A `$` in a user's name is only that.
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+}
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """The report's style, whatever the user's own, for a block or a function."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def grid(
+    shape: tuple[int, int],
+    size: tuple[float, float],
+    margins: tuple[float, float, float, float] = (0.85, 0.2, 0.4, 0.5),
+    gaps: tuple[float, float] = (0.6, 0.7),
+) -> tuple[Figure, list[Axes]]:
+    """Rows and columns of panels of a width and height, within the left, right, top and bottom margins."""
+    (rows, columns), (width, height), (left, right, top, bottom) = shape, size, margins
+    across, down = width + gaps[0], height + gaps[1]
+    figure = Figure((left + right + columns * across - gaps[0], top + bottom + rows * down - gaps[1]), DPI)
+    FigureCanvasAgg(figure)
+    corners = [(left + column * across, bottom + row * down) for row in range(rows)[::-1] for column in range(columns)]
+    return figure, [panel(figure, *corner, width, height) for corner in corners]
+
+
+def panel(figure: Figure, *box: float) -> Axes:
+    """Axes at a left, bottom, width and height in inches."""
+    return figure.add_axes(tuple(np.array(box) / np.tile(figure.get_size_inches(), 2)))
+
+
+def name_axes(axes: Axes, x: str, y: str = "") -> None:
+    width, height = axes.bbox.size / DPI
+    axes.set(xlabel=x, ylabel=y)
+    axes.xaxis.set_label_coords(0.5, -0.27 / height)
+    axes.yaxis.set_label_coords(-0.65 / width, 0.5)
+
+
+def numbered(axis: Axis, whole: bool = False) -> None:
+    """A few ticks in plain numbers, on a linear or a logarithmic scale."""
+    if axis.get_scale() == "linear":
+        axis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 2))
+    else:
+        axis.get_major_locator().set_params(numticks=7)  # type: ignore[call-arg]
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 10) + 0.0:,.7g}"))
+    axis.set_minor_locator(NullLocator())
+
+
+def fit_scale(axis: Axis, values: Any) -> None:
+    """Numbers of one sign that span powers of ten, as penalties and efforts do, get a logarithmic scale."""
+    finite = np.asarray(values, float)[np.isfinite(values)]
+    sizes = np.abs(finite[finite != 0])
+    if len(sizes) and finite.min() * finite.max() >= 0 and sizes.max() > 100 * (least := np.quantile(sizes, 0.05)):
+        linear_below = 10 ** np.floor(np.log10(max(least, sizes.max() / 1e5)))
+        axis.axes.set(**{f"{axis.axis_name}scale": SymmetricalLogScale(axis, linthresh=linear_below, linscale=0.5)})  # type: ignore[attr-defined]
+    numbered(axis, bool((finite % 1 == 0).all()))
+
+
+def legend(figure: Figure, entries: Sequence[Artist], columns: int = 4, **style: Any) -> None:
+    labels = [f" {entry.get_label()}" for entry in entries]  # matplotlib would drop one that begins with `_`.
+    figure.legend(entries, labels, loc="upper center", ncols=columns, handletextpad=0.2, columnspacing=1.2, **style)
+
+
+def short(text: str, most: int) -> str:
+    """A user's text on one line, without its middle if it is long."""
+    text = printable(text)
+    return text if len(text) <= most else f"{text[: (most - 1) // 2]}…{text[-(most // 2) :]}"
+
+
+@styled()
+def render(figure: Figure, form: str = "png") -> bytes:
+    """The bytes of a PNG or a PDF."""
+    file = io.BytesIO()
+    if form == "pdf":
+        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+    else:
+        figure.canvas.draw()
+        pixels = np.asarray(figure.canvas.buffer_rgba())  # type: ignore[attr-defined]
+        Image.fromarray(pixels).convert("RGB").save(file, "png", dpi=(DPI, DPI))
+    return file.getvalue()

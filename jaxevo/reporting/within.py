@@ -1,0 +1,179 @@
+"""Figures of one setting. Each takes columns as `load_run` gives them, and returns a matplotlib figure."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from jaxevo.pictures.palette import BLUE, GREEN, GREY, INK, ORANGE, PALE_BLUE, PURPLE, SKY, VERMILION
+from jaxevo.reporting import canvas
+from jaxevo.reporting.stats import Band
+
+if TYPE_CHECKING:
+    from jaxevo.runs.saved import Heatmap
+
+Columns = Mapping[str, np.ndarray]
+
+EVENTS = {"steady_state/culled": ("culling", "-"), "generational/restarted": ("restart", "--")}
+MOST_PARENTS = 25  # Violins in a panel.
+_OPERATORS = {"mutation": ("o", VERMILION), "crossover": ("^", GREEN), "both": ("s", PURPLE), "random": ("D", ORANGE)}
+_SIZE = (4.0, 2.2)
+_LEVELS = 48  # Of a violin's outline.
+
+
+def where(columns: Columns, chosen: np.ndarray) -> dict[str, np.ndarray]:
+    """The chosen rows."""
+    return {name: column[chosen] for name, column in columns.items()}
+
+
+def evenly(items: Any, most: int) -> list:
+    """With the first and the last."""
+    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
+
+
+@canvas.styled()
+def convergence(history: Columns, improvements: Columns) -> Figure:
+    """One run's best and mean fitness, its improvements by operator, and a line at each culling or restart."""
+    figure, (axes,) = canvas.grid((1, 1), _SIZE, (0.85, 0.25, 0.5, 0.5))
+    generation, best, mean = (history[name] for name in ("generation", "fitness/best", "fitness/mean"))
+    # A steady state improves many times before its first report.
+    early = improvements["generation"] < generation[0]
+    steps = np.r_[improvements["generation"][early], generation], np.r_[improvements["score"][early], best]
+    if inside := bool((improvements["generation"] % 1).any()):
+        times = np.r_[improvements["generation"], generation]
+        order = np.argsort(times, kind="stable")
+        steps = times[order], np.r_[improvements["score"], best][order]
+    entries: list[Artist] = [
+        *axes.plot(*steps, color=INK, linewidth=1, drawstyle="steps-post", label="best", marker=_dot(steps[0])),
+        *axes.plot(generation, mean, "--", color=BLUE, linewidth=1, label="mean", marker=_dot(generation)),
+        *_improvements(axes, improvements),
+        *_events(axes, history),
+    ]
+    if inside:
+        first = improvements["generation"][improvements["generation"] > 0].min()
+        axes.set_xscale("symlog", linthresh=10 ** math.ceil(math.log10(first)), linscale=0.5)
+    canvas.numbered(axes.xaxis, whole=True)
+    canvas.fit_scale(axes.yaxis, np.r_[best, mean, improvements["score"]])
+    canvas.name_axes(axes, "generation", "fitness")
+    canvas.legend(figure, entries, fontsize=8)
+    return figure
+
+
+@canvas.styled()
+def ranges(band: Band, name: str = "best fitness") -> Figure:
+    """A mean over runs, between their least and greatest."""
+    figure, (axes,) = canvas.grid((1, 1), _SIZE, (0.85, 0.25, 0.5, 0.5))
+    spread = axes.fill_between(band.generation, band.low, band.high, facecolor=PALE_BLUE, edgecolor=SKY, label="range")
+    mean = axes.plot(band.generation, band.mean, color=BLUE, label="mean over runs", marker=_dot(band.mean))
+    canvas.numbered(axes.xaxis, whole=True)
+    canvas.fit_scale(axes.yaxis, np.r_[band.low, band.high])
+    canvas.name_axes(axes, "generation", name)
+    canvas.legend(figure, [*mean, spread], fontsize=8)
+    return figure
+
+
+@canvas.styled()
+def violins(offspring: Columns) -> Figure:
+    """Children's scores beside their parent's: a row for each generation, and a column for each operator."""
+    generations, operators = np.unique(offspring["generation"]), np.unique(offspring["operator"])
+    figure, places = canvas.grid((len(generations), len(operators)), (4.1, 1.4), (0.85, 0.2, 0.6, 0.35), (0.15, 0.35))
+    scores = np.r_[offspring["score"], offspring["parent_score"]]
+    finite = scores[np.isfinite(scores)] if np.isfinite(scores).any() else np.zeros(1)
+    for place, axes in enumerate(places):
+        generation, operator = generations[place // len(operators)], operators[place % len(operators)]
+        canvas.fit_scale(axes.yaxis, finite)
+        ends = axes.yaxis.get_transform().transform(np.array([finite.min(), finite.max()], float))
+        levels = np.linspace(*(ends + np.array([-1, 1]) * (np.ptp(ends) * 0.08 or 1)), _LEVELS)
+        chosen = (offspring["generation"] == generation) & (offspring["operator"] == operator)
+        _violins(axes, where(offspring, chosen), levels)
+        axes.set(xticks=[], title=f"{operator}, generation {generation:,}")
+        if place % len(operators):
+            axes.set_yticks([])
+        else:
+            canvas.name_axes(axes, "", "fitness")
+    figure.text(0.54, 0.1 / figure.get_figheight(), "parents, from the worst to the best", ha="center")
+    children = Line2D([], [], marker="s", linestyle="", color=BLUE, markerfacecolor=SKY, label="children")
+    canvas.legend(figure, [places[0].lines[0], children], fontsize=8)
+    return figure
+
+
+@canvas.styled()
+def heatmaps(maps: "Mapping[str, Heatmap]", name: str, upwards: bool = False) -> Figure:
+    """Maps of one shape side by side under their titles, on one colour scale. A NaN is left white."""
+    figure, places = canvas.grid((1, len(maps)), (min(4, 7.8 / len(maps)), 2.6), (1, 1.1, 0.3, 0.55), (0.12, 0))
+    values = np.concatenate([np.ravel(one.values) for one in maps.values()])
+    finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    for axes, (title, one) in zip(places, maps.items(), strict=True):
+        style: dict[str, Any] = {"vmin": finite.min(), "vmax": finite.max(), "origin": "lower" if upwards else "upper"}
+        image = axes.imshow(one.values, "viridis", aspect="auto", interpolation="nearest", **style)
+        _ticks(axes.xaxis, one.columns, int(axes.bbox.width / canvas.DPI / 0.09 / (2 + _longest(one.columns))))
+        _ticks(axes.yaxis, one.rows if axes is places[0] else [], 8)
+        axes.set_title(title)
+        canvas.name_axes(axes, one.column_title, one.row_title * (axes is places[0]))
+    bar = figure.colorbar(image, canvas.panel(figure, figure.get_figwidth() - 1, 0.55, 0.13, 2.6), label=name)
+    canvas.numbered(bar.ax.yaxis, bool((finite % 1 == 0).all()))
+    return figure
+
+
+def _dot(points: np.ndarray) -> str:
+    """A line of one point would not show."""
+    return "." * (len(points) == 1)
+
+
+def _improvements(axes: Axes, improvements: Columns) -> list[Artist]:
+    entries: list[Artist] = []
+    for operator, (marker, colour) in _OPERATORS.items():
+        if count := (chosen := improvements["operator"] == operator).sum():
+            points = improvements["generation"][chosen], improvements["score"][chosen]
+            style: dict[str, Any] = {"markersize": 4.5, "markeredgecolor": "white", "markeredgewidth": 0.3}
+            entries += axes.plot(*points, marker, color=colour, label=f"{operator} ({count:,})", **style)
+    return entries
+
+
+def _events(axes: Axes, history: Columns) -> list[Artist]:
+    entries: list[Artist] = []
+    for tag, (name, dashes) in EVENTS.items():
+        if tag in history and len(times := history["generation"][history[tag] > 0]):
+            style: dict[str, Any] = {"color": GREY if len(times) < 10 else "#CCCCCC", "linestyle": dashes, "lw": 0.6}
+            axes.vlines(times, 0, 1, transform=axes.get_xaxis_transform(), zorder=0, **style)
+            entries.append(Line2D([], [], label=f"{name} ({len(times):,})", **style))
+    return entries
+
+
+def _violins(axes: Axes, offspring: Columns, levels: np.ndarray) -> None:
+    """`levels` are evenly spaced on the panel, whatever its scale."""
+    scale = axes.yaxis.get_transform()
+    parents, firsts = np.unique(offspring["parent"], return_index=True)
+    shown = evenly(np.argsort(offspring["parent_score"][firsts], kind="stable"), MOST_PARENTS)
+    outlines = []
+    for place, index in enumerate(shown):
+        if (own := (offspring["parent"] == parents[index]) & np.isfinite(offspring["score"])).any():
+            heights, widths = _outline(scale.transform(offspring["score"][own]), offspring["count"][own], levels)
+            ups = scale.inverted().transform(heights)
+            outlines.append(np.c_[np.r_[place - widths, place + widths[::-1]], np.r_[ups, ups[::-1]]])
+    axes.add_collection(PolyCollection(outlines, facecolor=SKY, edgecolor=BLUE, linewidth=0.5), autolim=False)
+    axes.plot(offspring["parent_score"][firsts[shown]], "D", color=INK, markersize=3, label="parent")
+    axes.set(xlim=(-0.7, len(shown) - 0.3), ylim=scale.inverted().transform(levels[[0, -1]]))
+
+
+def _outline(scores: np.ndarray, counts: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Heights and half-widths of a kernel density, cut at the extremes so that it shows no child that was not."""
+    step = levels[1] - levels[0]
+    heights = np.linspace(scores.min() - step / 4, scores.max() + step / 4, _LEVELS)
+    density = np.exp(-0.5 * ((heights[:, None] - scores) / (1.2 * step)) ** 2) @ counts
+    return heights, 0.45 * density / density.max()
+
+
+def _longest(labels: Sequence) -> int:
+    return min(8, max(len(str(label)) for label in labels))
+
+
+def _ticks(axis: Any, labels: Sequence, most: int) -> None:
+    places = range(0, len(labels), max(1, math.ceil(len(labels) / most)))
+    axis.set_ticks(places, [canvas.short(str(labels[place]), 8) for place in places], size=8)
