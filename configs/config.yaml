@@ -19,6 +19,13 @@ stages: []  # Settings of easier stages to solve first, in order.
 extra_generations: 30  # How long a stage goes on after it is solved.
 freeze: false  # Keep each stage's solution unchanged in the next.
 
+study:  # Snapshots of the population, at the start, at the end and in between. See docs/experiments.md.
+  offspring: false  # The scores of children beside their parents', for crossover and for mutation.
+  connections: false  # How many members share each connection.
+  every: 50  # Generations between snapshots.
+  parents: 50  # Of a larger population, this many are studied, spread evenly over its ranks.
+  children: 100  # Crossovers of each pair of them, and mutations of each one.
+
 task:  # What a search may write, in any task with registers and actions: `all`, or a list.
   registers: all  # R1,R3
   relations: all  # eq,ne,lt,gt,le,ge,always

@@ -4,10 +4,12 @@ import difflib
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 MAX_FILE_BYTES = 64 << 20
 MAX_INT32 = 2**31 - 1
+_TRUSTED = ContextVar("trusted", default=False)
 
 
 class InputError(ValueError):
@@ -19,7 +21,7 @@ class InputError(ValueError):
 
 
 def within(name: str, value: float, low: float, high: float = MAX_INT32) -> None:
-    if not low <= value <= high:
+    if not _TRUSTED.get() and not low <= value <= high:
         bound = f"at least {low}" if value < low and high == MAX_INT32 else f"from {low} to {high}"
         raise InputError(f"{name} is {value}, but must be {bound}")
 
@@ -35,6 +37,8 @@ def one_of(what: str, value: str, choices: Iterable[str]) -> None:
 def weights_of(name: str, given: Mapping[str, float], choices: Iterable[str], default: float = 1.0) -> list[float]:
     """One weight a choice, in order; `default` for those that `given` leaves out."""
     choices = list(choices)
+    if _TRUSTED.get():
+        return [given.get(choice, default) for choice in choices]
     for choice, weight in given.items():
         one_of(f"key of {name}", choice, choices)
         if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
@@ -43,6 +47,16 @@ def weights_of(name: str, given: Mapping[str, float], choices: Iterable[str], de
     if not any(weights):
         raise InputError(f"{name} are all 0, but one must be positive")
     return weights
+
+
+@contextmanager
+def trusted() -> Iterator[None]:
+    """Skip the checks of numbers that have passed them before, and may now be traced."""
+    token = _TRUSTED.set(True)
+    try:
+        yield
+    finally:
+        _TRUSTED.reset(token)
 
 
 @contextmanager

@@ -25,9 +25,12 @@ Config = dict[str, Any]
 
 GROUPS = ("task", "genome", "algorithm")
 CHOICES = (*GROUPS, "experiment")
+SECTIONS = (*GROUPS, "study")  # Their keys are written `section.key`.
+BASE = "algorithm.base"  # The algorithm within another, such as that of each island.
 OWN_TASK = "own"  # Stands for a `Task` that was made in Python, which no setting can name.
 # These start a program or move a robot. A file may be somebody else's, so they are never read from one.
 PLACES = ("task.command", "task.address")
+PRIVATE = ("_target_", "_dials_", "_base_")  # In a group's file, but no settings.
 MAX_RUNS, MAX_POPULATION = 100_000, 1 << 24
 _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
 
@@ -46,6 +49,9 @@ def compose(settings: Mapping[str, Any], own_search: Mapping[str, Any] | None = 
         preset = _defaults(_arguments(choices))["task"].get("search", {})
     choices = {group: preset[group] for group in GROUPS if group in preset} | choices
     config = copy.deepcopy(_defaults(_arguments(choices)))
+    if "base" in (wrapper := config["algorithm"]):
+        usual = wrapper["base"] if preset.get("algorithm") in (None, wrapper["name"]) else preset["algorithm"]
+        config["algorithm"] = _wrapped(wrapper, str(settings.get(BASE, preset.get(BASE, usual))))
     config.pop("experiment", None)
     config["task"].pop("search", None)
     config["task"] = {"name": OWN_TASK} if choices.get("task") == OWN_TASK else config["task"]
@@ -61,7 +67,7 @@ def stage_configs(config: Config) -> list[Config]:
     for number, stage in enumerate(config["stages"], 1):
         with prefixed(f"stage {number}: "):
             for key in stage:
-                if key in (*CHOICES, *PLACES, "seed", "runs", "population", "generations", "stages", "initial"):
+                if key in (*CHOICES, *PLACES, BASE, "seed", "runs", "population", "generations", "stages", "initial"):
                     raise InputError(f"{key} cannot differ between stages")
             stages.append(override(config | {"stages": []}, stage))
     return [*stages, config]
@@ -83,6 +89,9 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
         within("max_steps", config["max_steps"], 1)
     within("initial_share", config["initial_share"], 0, 1)
     within("extra_generations", config["extra_generations"], 0)
+    within("study.every", config["study"]["every"], 1)
+    within("study.parents", config["study"]["parents"], 2, 1000)
+    within("study.children", config["study"]["children"], 1, (1 << 26) // config["study"]["parents"] ** 2)
     stage_configs(config)
     return config
 
@@ -90,6 +99,8 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
 def layered(saved: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Saved settings under newly given ones. Choosing another task, say, drops the settings of the saved one."""
     replaced = [group for group in GROUPS if given.get(group, saved.get(group)) != saved.get(group)]
+    if BASE in saved and given.get(BASE, saved[BASE]) != saved[BASE]:
+        replaced, given = [*replaced, "algorithm"], {"algorithm": saved["algorithm"]} | dict(given)
     return {key: value for key, value in saved.items() if key.partition(".")[0] not in replaced} | dict(given)
 
 
@@ -114,13 +125,26 @@ def read_settings(path: str | Path) -> dict[str, Any]:
     saved = _yaml(read_text(path), path)
     if not isinstance(saved, dict):
         raise InputError(f"{path} must hold settings, one 'key: value' a line")
+    return {key: value for key, value in flattened(saved).items() if key not in PLACES}
+
+
+def flattened(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A config's values by the keys that a user types."""
     settings: dict[str, Any] = {}
-    for key, value in saved.items():
-        if key in GROUPS and isinstance(value, dict):
-            settings |= {key if inner == "name" else f"{key}.{inner}": item for inner, item in value.items()}
+    for key, value in config.items():
+        if key in SECTIONS and isinstance(value, dict):
+            settings |= {key if inner == "name" else f"{key}.{inner}": item for inner, item in _public(value).items()}
         else:
             settings[key] = value
-    return {key: value for key, value in settings.items() if key not in PLACES}
+    return settings
+
+
+def _wrapped(wrapper: Config, base: str) -> Config:
+    """An algorithm's section with the keys of the one within it."""
+    one_of(BASE, base, [name for name in options("algorithm") if name != wrapper["name"]])
+    inner = copy.deepcopy(_defaults((f"algorithm={base}",))["algorithm"])
+    dials = [*wrapper.get("_dials_", []), *inner.get("_dials_", [])]
+    return wrapper | inner | wrapper | {"base": base, "_base_": inner, "_dials_": dials}
 
 
 def _arguments(choices: Mapping[str, str]) -> tuple[str, ...]:
@@ -135,6 +159,7 @@ def _arguments(choices: Mapping[str, str]) -> tuple[str, ...]:
 def _applicable(preset: Mapping[str, Any], config: Config) -> dict[str, Any]:
     """A preset's settings that this config has. A section named for a choice, such as `tree`, holds only with it."""
     known, chosen = set(_keys(config)), [config[group]["name"] for group in GROUPS]
+    known, chosen = known - {BASE}, [config["algorithm"].get("base", ""), *chosen]
     settings = {key: value for key, value in preset.items() if ".".join(key.split(".")[:2]) in known}
     for name in chosen:
         settings |= _applicable(preset[name], config) if isinstance(preset.get(name), dict) else {}
@@ -162,12 +187,11 @@ def _defaults(choices: tuple[str, ...]) -> Config:
 
 
 def _public(value: Any) -> Any:
-    return {key: item for key, item in value.items() if key != "_target_"} if isinstance(value, dict) else value
+    return {key: item for key, item in value.items() if key not in PRIVATE} if isinstance(value, dict) else value
 
 
 def _keys(config: Config) -> Iterator[str]:
-    for key, value in config.items():
-        yield from (f"{key}.{inner}" for inner in _public(value) if inner != "name") if key in GROUPS else [key]
+    return (key for key in flattened(config) if key not in GROUPS)
 
 
 def _set(config: Config, key: str, value: Any) -> None:

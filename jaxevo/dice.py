@@ -5,7 +5,9 @@ from `jax.random` costs about a hundred operations to run and to compile; breedi
 draws, so they come from an integer hash of one such draw instead. Every function also maps over arrays of seeds.
 """
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -74,13 +76,22 @@ def chance(seed: Array, probability: ArrayLike) -> Array:
 
 
 def weighted(seed: Array, weights: Sequence[float]) -> Array:
-    """An index drawn in proportion to a short list of weights that are known before tracing."""
-    edges = np.cumsum(weights, dtype=float)
-    return _passed(seed, (edges[:-1] / edges[-1]).astype(np.float32))
+    """An index drawn in proportion to a short list of weights."""
+    return passed(seed, wheel(weights))
+
+
+def wheel(weights: Sequence[Any]) -> Any:
+    """The inner edges of a roulette wheel, float32[weights - 1]. For dials, make it once, outside the loops."""
+    if not any(isinstance(weight, Array) for weight in weights):
+        edges = np.cumsum(weights, dtype=float)
+        return (edges[:-1] / edges[-1]).astype(np.float32)
+    sums = jnp.array([*itertools.accumulate(weights)])
+    return jnp.where(sums[:-1] < sums[-1], sums[:-1] / sums[-1], 1)  # XLA's x / x may fall short of 1.
 
 
 @jax.jit
-def _passed(seed: Array, edges: Array) -> Array:
+def passed(seed: Array, edges: Array) -> Array:
+    """An index drawn on a `wheel`."""
     return (uniform(seed)[..., None] >= edges).sum(-1, dtype=jnp.int32)
 
 

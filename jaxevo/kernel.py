@@ -28,6 +28,7 @@ _inside = jax.make_user_context(default_value=False)  # While the body of a nati
 
 # These become calls into XLA's runtime or libraries, which a native function cannot make.
 _NEED_RUNTIME = ("sort", "top_k", "dot_general", "conv_general", "fft", "callback", "debug", "ffi", "rng_bit")
+_LIBRARY_REDUCES = 4096  # From this many elements, so does a reduction, unless it is of int32 or bool.
 
 
 def is_wide() -> bool:
@@ -151,16 +152,31 @@ def reduce(combine: Callable[[Array, Array], Array], values: Array) -> Array:
 
 
 def native(function: Callable[..., T]) -> Callable[..., T]:
-    """On a CPU, compile `function` to one native function. It must take all traced values as arguments."""
+    """On a CPU, compile `function` to one native function."""
     if is_wide() or _inside.value:
         return function
 
+    def hoisted(*arguments: Any) -> T:
+        """Traced values that the function closes over, such as dials, become arguments like the others."""
+        with _inside(True):
+            closed, results = jax.make_jaxpr(function, return_shape=True)(*arguments)
+        traced = {place: value for place, value in enumerate(closed.consts) if isinstance(value, jax.core.Tracer)}
+
+        def opened(traced: dict[int, Array], leaves: list[Array]) -> T:
+            constants = [traced.get(place, value) for place, value in enumerate(closed.consts)]
+            return rebuilt(results, jax.core.eval_jaxpr(closed.jaxpr, constants, *leaves))
+
+        return _marked(opened)(traced, jax.tree.leaves(arguments))
+
+    return hoisted
+
+
+def _marked(function: Callable[..., T]) -> Callable[..., T]:
     @jax.jit
     def call(*arguments: Any) -> tuple[T, Any]:
         # XLA aborts on a native function with an argument that ends up unused, so all are handed back as well.
         # The barriers keep JAX from pruning them again.
-        with _inside(True):
-            return lax.optimization_barrier((function(*arguments), arguments))
+        return lax.optimization_barrier((function(*arguments), arguments))
 
     @jax.custom_batching.sequential_vmap  # Batching the body would bring scatters into it.
     def marked(*arguments: Any) -> T:
@@ -211,7 +227,9 @@ def _needs_runtime(jaxpr: Jaxpr) -> bool:
         name = equation.primitive.name
         # XLA turns a scatter to a single place into an update in place.
         scatters = name.startswith("scatter") and len(equation.invars[1].aval.shape) > 1  # type: ignore[attr-defined]
-        if scatters or any(word in name for word in _NEED_RUNTIME):
+        reduced: Any = name.startswith("reduce_") and equation.invars[0].aval
+        reduces = reduced and reduced.size >= _LIBRARY_REDUCES and reduced.dtype not in (jnp.int32, jnp.bool_)
+        if scatters or reduces or any(word in name for word in _NEED_RUNTIME):
             return True
         if any(_needs_runtime(inner) for inner in jaxprs_in_params(equation.params)):
             return True

@@ -1,11 +1,12 @@
 """From settings to the task, genome and algorithm that they name."""
 
 import dataclasses
+import functools
 import pkgutil
 from typing import Any
 
 from jaxevo.checks import InputError
-from jaxevo.config import OWN_TASK, Config, compose, task_search
+from jaxevo.config import OWN_TASK, PRIVATE, Config, compose, task_search
 from jaxevo.genomes.base import Genome
 from jaxevo.search.base import Algorithm
 from jaxevo.task import Task, Vocabulary
@@ -44,7 +45,11 @@ def build_genome(config: Config, task: Task) -> Genome:
 
 
 def build_algorithm(config: Config, genome: Genome) -> Algorithm:
-    return _build(config["algorithm"], genome, population=config["population"])
+    section = config["algorithm"]
+    if inner := section.get("_base_"):
+        base = functools.partial(_build, inner | {key: section[key] for key in inner if key not in PRIVATE})
+        section = {key: value for key, value in section.items() if key in PRIVATE or key not in inner} | {"base": base}
+    return _build(section, genome, population=config["population"])
 
 
 def _compose(group: str, name: str, settings: dict[str, Any], **top: Any) -> Config:
@@ -53,5 +58,5 @@ def _compose(group: str, name: str, settings: dict[str, Any], **top: Any) -> Con
 
 def _build(section: Config, *parts: Any, **top: Any) -> Any:
     # Not `hydra.utils.instantiate`, which would resolve `${...}` in users' text and wrap their errors.
-    settings = {key: value for key, value in section.items() if key not in ("name", "_target_")}
+    settings = {key: value for key, value in section.items() if key not in ("name", *PRIVATE)}
     return pkgutil.resolve_name(section["_target_"])(*parts, **settings, **top)

@@ -86,7 +86,7 @@ def _summary(result: Result) -> str:
     problems, lines = result.by_problem(), []
     for name, part in problems.items():
         label = f"{name}: " * (len(problems) > 1)
-        lines += [label + line for line in _statistics(part)] + [label + _verdict(part.best_run)]
+        lines += [label + line for line in (*_statistics(part), _verdict(part.best_run), *_held_out(part.best_run))]
     if len(result.runs) > 1:
         lines.append(f"Shown is run {result.runs.index(result.best_run)}; result.json has every run's program.")
     lines.append(f"Written to {result.folder}")
@@ -113,6 +113,15 @@ def _verdict(run: RunResult) -> str:
         return f"Solved in {when}: no error on {checked}." + f" Score {score}, {run.states} states." * bool(run.score)
     trained = f" It first made no error in training in generation {run.trained}." * (run.trained is not None)
     return f"Not solved in {when}: wrong on {failed:,} of {checked}, score {score}.{trained}"
+
+
+def _held_out(run: RunResult) -> list[str]:
+    if not run.test:
+        return []
+    right = run.test.cases - run.test.failed
+    return [
+        f"Held out: right on {right:,} of {run.test.cases:,} unseen cases, an accuracy of {right / run.test.cases:.2%}."
+    ]
 
 
 if __name__ == "__main__":

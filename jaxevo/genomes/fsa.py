@@ -14,6 +14,7 @@ from jaxevo.checks import InputError, at_line, quoted
 from jaxevo.genomes.states import States
 from jaxevo.genomes.syntax import acting, condition_text, parse_action, parse_condition, satisfied
 from jaxevo.genomes.table import STUCK, Table, pack
+from jaxevo.heatmap import Heatmap, transitions_shared
 from jaxevo.worlds.base import DONE, World, action_names, readings
 
 REGISTER, RELATION, CONSTANT, TARGET, ACTION = range(5)  # The fields of a transition.
@@ -69,6 +70,12 @@ class FSA(NamedTuple):
     def freeze(self) -> Self:
         return self._replace(frozen=self.counts)
 
+    def connections(self, world: World) -> Heatmap:
+        """A connection is a state's transition with some action to some state."""
+        member, state, slot = np.nonzero(np.arange(self.transitions.shape[2]) < self.counts[..., None])
+        target, action = (self.transitions[member, state, slot, field] for field in (TARGET, ACTION))
+        return transitions_shared(member, state, action, target, self.counts.shape[1], action_names(world), "action")
+
     def suffixes(self) -> np.ndarray:
         """What follows each transition in the text."""
         return np.full(self.transitions.shape[:2], "")
@@ -78,7 +85,8 @@ class FSA(NamedTuple):
         for state, row in enumerate(np.asarray(self.transitions)[: int(self.states), :, :FIELDS].tolist()):
             lines.append(f"state {state + 1}")
             for slot, (*condition, target, action) in enumerate(row[: int(self.counts[state])]):
-                lines.append(f"  {condition_text(*condition)} -> {target + 1} {names[action]}{suffixes[state, slot]}")
+                holds = condition_text(condition, world)
+                lines.append(f"  {holds} -> {target + 1} {names[action]}{suffixes[state, slot]}")
         return "\n".join(lines) + "\n"
 
 

@@ -70,17 +70,16 @@ def fsa(
         remove_transition: remove / 2,
         remove_state: remove / 2,
         replace_all: replace,
-        alter[0]: altering,
-    }
+    } | ({alter[0]: altering} if alter[0] else {})
     # Trimming leaves states without transitions, and `always` stands for "otherwise" in a readable program.
     loose = Space(words.with_always(), 1, states, 0, transitions, further)
     edits = {change_action: 2, change_target: 3, follow_target: 1, change_condition: 3, remove_transition: 2}
     return Genome(
         random=jax.jit(partial(random, space)),
-        mutate=jax.jit(partial(mutate, space, weights)),
+        mutate=_mutation(space, weights),
         renew=jax.jit(partial(replace_all, space)),
         cross=jax.jit(partial(cross, space)),
-        simplify=jax.jit(partial(mutate, loose, edits | {shuffle_state: 1, merge_states: 1, insert_transition: 1})),
+        simplify=_mutation(loose, edits | {shuffle_state: 1, merge_states: 1, insert_transition: 1}),
     )
 
 
@@ -92,12 +91,15 @@ def random(space: Space, seed: Array, fewest: Array | int = 1) -> FSA:
     return tidy(FSA(rows, counts * (jnp.arange(space.states) < states), states, jnp.zeros_like(counts)))
 
 
-def mutate(space: Space, weights: Mapping, seed: Array, program: FSA) -> FSA:
-    """One mutation, drawn by weight. Each is a function of (space, seed, program, state, slot)."""
+def _mutation(space: Space, weights: Mapping) -> Callable:
+    return jax.jit(partial(mutate, space, [*weights], dice.wheel([*weights.values()])))
+
+
+def mutate(space: Space, mutations: list[Callable], wheel: Array, seed: Array, program: FSA) -> FSA:
+    """One mutation, drawn on a `dice.wheel`. Each is a function of (space, seed, program, state, slot)."""
     for_kind, for_place, for_change = dice.split(seed, 3)
-    mutations = [mutation for mutation, weight in weights.items() if weight > 0]
     possible = _possible(space, program)
-    drawn = dice.weighted(dice.many(for_kind, ATTEMPTS), [weights[mutation] for mutation in mutations])
+    drawn = dice.passed(dice.many(for_kind, ATTEMPTS), wheel)
     applies = kernel.take(jnp.stack([possible.get(mutation, possible[change_action]) for mutation in mutations]), drawn)
     kind = jnp.where(applies.any(), kernel.at(drawn, jnp.argmax(applies)), len(mutations))
     branches = [partial(mutation, space) for mutation in mutations] + [lambda seed, program, *place: program]

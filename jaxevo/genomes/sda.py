@@ -12,6 +12,7 @@ from jax import Array, lax
 from jaxevo import kernel
 from jaxevo.checks import InputError, at_line, quoted
 from jaxevo.genomes.states import States
+from jaxevo.heatmap import Heatmap, transitions_shared
 from jaxevo.worlds.stream import MAX_SYMBOLS, Stream
 
 # The transition table and the response table share an int32 a transition, so that a step is one look-up. From the
@@ -55,6 +56,12 @@ class SDA(NamedTuple):
         states, places = (met < never).sum(dtype=jnp.int32), jnp.arange(size)
         rows = kernel.take(kept, jnp.argmax(numbers == places[:, None], axis=1))
         return SDA(jnp.where(places[:, None] < states, rows, 0), self.start, states)
+
+    def connections(self, world: Stream) -> Heatmap:
+        """A connection is a state's transition on some symbol to some state (the SDA paper's figure 5)."""
+        member, state, symbol = np.nonzero(self.table)
+        target = self.table[member, state, symbol] >> TARGET
+        return transitions_shared(member, state, symbol, target, self.table.shape[1], world.alphabet, "symbol")
 
     def text(self, world: Stream) -> str:
         letters = world.alphabet

@@ -11,8 +11,9 @@ from jaxevo import kernel
 from jaxevo.genomes import tree_text
 from jaxevo.genomes.syntax import satisfied
 from jaxevo.genomes.table import STUCK, Counting, Table, pack, unpack
-from jaxevo.genomes.tree_text import ACTION, IF, KIND, LEAF, REPEAT, SEQ, TIMES, WHILE
-from jaxevo.worlds.base import DONE, NOP, World, readings
+from jaxevo.genomes.tree_text import ACTION, IF, INNER, KIND, LEAF, REPEAT, SEQ, TIMES, WHILE
+from jaxevo.heatmap import Heatmap, shared
+from jaxevo.worlds.base import DONE, NOP, World, action_names, readings
 
 
 class Tree(NamedTuple):
@@ -40,6 +41,19 @@ class Tree(NamedTuple):
         if self.nodes.shape[1] <= TIMES:
             return Table(entries)
         return Counting(jnp.stack([entries, jnp.broadcast_to(no[:, None], entries.shape)], -1), limits)
+
+    def connections(self, world: World) -> Heatmap:
+        """A connection is an inner node of some kind whose first or second subtree begins with some kind of node."""
+        kinds, actions, spans = (
+            np.asarray(part) for part in (self.nodes[..., KIND], self.nodes[..., ACTION], self.spans)
+        )
+        labels = np.where(kinds == LEAF, len(INNER) + actions, kinds - SEQ)
+        member, node = np.nonzero(kinds > LEAF)
+        children = np.stack([node + 1, node + 1 + spans[member, node + 1]])
+        places = 2 * labels[member, node] + np.arange(2)[:, None]
+        rows = [f"{kind}, {side}" for kind in INNER for side in ("first", "second")]
+        counts = shared(member, places, labels[member, children], (len(rows), len(INNER) + len(action_names(world))))
+        return Heatmap(counts, rows, [*INNER, *action_names(world)], "node, subtree", "root of the subtree")
 
     def trim(self, world: World, cases: object = None) -> "Tree":
         """Replace by `nop` every subtree that cannot be entered, given what the conditions before it have found."""

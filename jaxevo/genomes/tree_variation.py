@@ -4,7 +4,7 @@ In prefix order a subtree is a run of rows. So each operator only names the runs
 rows, that its child is made of, and one function puts them together.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -80,11 +80,12 @@ def tree(
             raise InputError("it is larger than the genome's bounds; raise genome.nodes or genome.depth")
         return programs
 
+    wheel = dice.wheel(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
     return Genome(
         random=jax.jit(partial(random, space)),
-        mutate=jax.jit(partial(mutate, space, weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))),
+        mutate=jax.jit(partial(mutate, space, wheel)),
         cross=jax.jit(partial(cross, space, combine * (kinds[0] > 0), homologic)),
-        simplify=jax.jit(partial(mutate, space, [3, 2, 1, 4, 0])),
+        simplify=jax.jit(partial(mutate, space, dice.wheel([3, 2, 1, 4, 0]))),
         adopt=adopt,
     )
 
@@ -93,10 +94,10 @@ def random(space: Space, seed: Array) -> Tree:
     return tree_of(*_grow(space, seed, space.first_depth))
 
 
-def mutate(space: Space, weights: Sequence[float], seed: Array, program: Tree) -> Tree:
+def mutate(space: Space, wheel: Array, seed: Array, program: Tree) -> Tree:
     for_kind, for_node, for_other, for_inner, for_spare, for_new, for_side, for_copy = dice.split(seed, 8)
     size, places, spans = program.size(), jnp.arange(space.nodes + 1), program.spans
-    drawn = dice.weighted(dice.many(for_kind, ATTEMPTS), weights)
+    drawn = dice.passed(dice.many(for_kind, ATTEMPTS), wheel)
     applies = kernel.take(jnp.stack([np.True_, size > 1, size + 2 <= space.nodes, size > 1, np.True_]), drawn)
     kind = jnp.where(applies.any(), kernel.at(drawn, jnp.argmax(applies)), len(MUTATIONS))
 

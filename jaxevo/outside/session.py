@@ -1,7 +1,7 @@
 """The outside worlds of one command or search: opened once, closed at its end, and their errors shown as they are."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
@@ -20,16 +20,23 @@ def fleet_at(source: Source) -> Fleet:
 
 
 @contextmanager
-def session(adopted: Fleet | None = None) -> Iterator[None]:
-    """Close every world that is opened within, and `adopted`. JAX's error for a failed one becomes the world's own."""
+def session(adopted: Fleet | None = None) -> Iterator[Callable[[Exception], BaseException]]:
+    """Close every world that is opened within, and `adopted`.
+
+    JAX's error for a failed world becomes the world's own, also through the function that is yielded.
+    """
     fleets: dict[Source | None, Fleet] = {None: adopted} if adopted else {}
     token = _FLEETS.set(fleets)
+
+    def cause(error: Exception) -> BaseException:
+        failures = (fleet.failure for fleet in fleets.values())
+        return next((failure for failure in failures if isinstance(failure, WorldError | KeyboardInterrupt)), error)
+
     try:
-        yield
-    except Exception:
-        for fleet in fleets.values():
-            if isinstance(fleet.failure, WorldError | KeyboardInterrupt):
-                raise fleet.failure from None
+        yield cause
+    except Exception as error:
+        if cause(error) is not error:
+            raise cause(error) from None
         raise
     finally:
         _FLEETS.reset(token)

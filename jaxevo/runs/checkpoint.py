@@ -6,10 +6,8 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import jax
 import numpy as np
 
-from jaxevo import kernel
 from jaxevo.checks import InputError
 from jaxevo.runs import folder
 
@@ -21,20 +19,27 @@ def path_of(path: Path, number: int) -> Path:
     return path / folder.CHECKPOINTS / f"{folder.run_name(number)}.npz"
 
 
+def paths_in(path: Path) -> dict[int, Path]:
+    """The checkpoints of a folder, by the number of their run."""
+    files = {file.stem.removeprefix("run-"): file for file in (path / folder.CHECKPOINTS).glob("run-*.npz")}
+    return dict(sorted((int(number), file) for number, file in files.items() if number.isdecimal()))
+
+
 def save(path: Path, state: Any, record: dict[str, Any]) -> None:
     text = json.dumps({"format_version": FORMAT_VERSION} | record)
-    arrays: dict[str, Any] = _named(jax.device_get(state)) | {_RECORD: np.frombuffer(text.encode(), np.uint8)}
-    archive = io.BytesIO()
-    np.savez(archive, **arrays)
-    folder.replace(path, archive.getvalue())
+    arrays: dict[str, Any] = _named(state) | {_RECORD: np.frombuffer(text.encode(), np.uint8)}
+    with folder.replacing(path) as file:
+        np.savez(file, **arrays)
 
 
-def load(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
-    """The arrays by name, and the record."""
+def load(
+    path: Path, prefixes: tuple[str, ...] = ("",), content: bytes = b""
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The arrays whose names begin so, and the record; from `content`, if the file has been read already."""
     try:
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
-        record = json.loads(arrays.pop(_RECORD).tobytes())
+        with np.load(io.BytesIO(content) if content else path, allow_pickle=False) as archive:
+            arrays = {name: archive[name] for name in archive if name.startswith(prefixes) and name != _RECORD}
+            record = json.loads(archive[_RECORD].tobytes())
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         raise InputError(f"{path} is damaged; move it away, and resume to redo that run from its start") from None
     if record.pop("format_version") > FORMAT_VERSION:
@@ -44,6 +49,8 @@ def load(path: Path) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
 
 def shaped(path: Path, arrays: dict[str, np.ndarray], like: Any) -> Any:
     """The arrays as a pytree, which must have the structure and shapes of `like`."""
+    from jaxevo import kernel
+
     wanted = _named(like)
     for name, leaf in wanted.items():
         if name not in arrays or (arrays[name].shape, arrays[name].dtype) != (leaf.shape, leaf.dtype):
@@ -52,4 +59,6 @@ def shaped(path: Path, arrays: dict[str, np.ndarray], like: Any) -> Any:
 
 
 def _named(tree: Any) -> dict[str, Any]:
+    import jax  # Not above, since reading a run's measurements should not wait for it.
+
     return {jax.tree_util.keystr(key, simple=True, separator="/"): x for key, x in jax.tree.leaves_with_path(tree)}

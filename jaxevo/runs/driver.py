@@ -1,107 +1,152 @@
-"""From settings to a result: all the runs of a search, on every core, with or without a folder."""
+"""From settings to results: all the runs of some searches of one shape, on every core, with or without folders."""
 
 import threading
 from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import jax
-from tqdm import tqdm
 
 from jaxevo.config import Config
 from jaxevo.outside.links import WorldError
 from jaxevo.outside.session import interrupt, session
 from jaxevo.outside.world import fleet_of
-from jaxevo.runs import folder, results
+from jaxevo.runs import folder, results, team
+from jaxevo.runs.bar import Bar
+from jaxevo.runs.engine import Kit
 from jaxevo.runs.plan import Paint, Plan
 from jaxevo.runs.results import Result, RunResult
 from jaxevo.runs.run import Run
 from jaxevo.task import Task
 
 
+@dataclass(eq=False)
+class Search:
+    """One setting's runs. It ends with a result or an error, and an error does not stop the other searches."""
+
+    config: Config
+    path: Path | None
+    result: Result | None = None
+    error: Exception | None = None
+    finished: dict[int, RunResult] = field(default_factory=dict)
+    on_end: Callable[["Search"], None] = lambda search: None
+
+
 def search(config: Config, task: Task | None, path: Path | None, progress: bool, paint: Paint | None = None) -> Result:
     """Take every run to its end, from its checkpoint if it has one. On an interruption, checkpoint first."""
-    try:
-        with session(fleet_of(task and task.world)):
-            return _search(Plan(config, task, paint), config, path, progress)
-    except WorldError as error:
-        error.resumable = bool(path and (path / folder.CHECKPOINTS).exists())
-        raise
+    with Bar(config["task"]["name"], progress) as bar:
+        together([one := Search(config, path)], task, bar, paint)
+    if isinstance(one.error, WorldError):
+        one.error.resumable = bool(path and (path / folder.CHECKPOINTS).exists())
+    if one.result is None:
+        raise one.error or AssertionError
+    return one.result
 
 
-def _search(plan: Plan, config: Config, path: Path | None, progress: bool) -> Result:
-    engine = plan.engines[-1]
-    waiting, stop = deque(range(engine.runs)), threading.Event()
-    finished: dict[int, RunResult] = {}
-    with Bar(config, engine.runs, progress) as bar, ThreadPoolExecutor(engine.workers) as pool:
-        for stage in plan.engines:
-            stage.compile()
+def together(searches: Sequence[Search], task: Task | None, bar: Bar, paint: Paint | None) -> None:
+    """Run searches that differ only in dials and in the host's settings, as one batch."""
+    with session(fleet_of(task and task.world)) as cause:
+        crew, kit = Crew(bar, cause), Kit(len(searches))
+        for search in searches:
+            with crew.answering_for(search):
+                plan = Plan(search.config, task, paint, kit)
+                for engine in plan.engines:
+                    engine.compiled.prepare(engine.config["study"])
+                crew.waiting += [(search, plan, number) for number in range(plan.engines[-1].runs)]
+        if not crew.waiting:
+            return
+        bar.expect(len(crew.waiting), searches[0].config["generations"])
+        workers = min(compiled.workers for compiled in kit.compiled.values())
+        width = min(compiled.width for compiled in kit.compiled.values())
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                for worker in [pool.submit(crew.work, width) for _ in range(workers)]:
+                    worker.result()
+            finally:
+                crew.stop.set()
+                interrupt()
+
+
+class Crew:
+    """The threads that take runs from one queue."""
+
+    def __init__(self, bar: Bar, cause: Callable[[Exception], BaseException]) -> None:
+        self.waiting: deque[tuple[Search, Plan, int]] = deque()
+        self.stop, self._lock, self._bar, self._cause = threading.Event(), threading.Lock(), bar, cause
+
+    @contextmanager
+    def answering_for(self, *searches: Search) -> Iterator[None]:
+        """An error within ends these searches."""
         try:
-            for worker in [pool.submit(_work, plan, waiting, finished, path, stop, bar) for _ in range(engine.workers)]:
-                worker.result()
-        finally:
-            stop.set()
-            interrupt()
-    result = Result([finished[number] for number in range(engine.runs)], path, engine.task.minimize)
-    if path:
-        device = jax.local_devices()[0]
-        folder.replace(path / folder.BEST, result.best.encode())
-        folder.replace(path / folder.RESULT, results.to_json(result, device.device_kind).encode())
-    return result
+            yield
+        except Exception as error:
+            if not isinstance(cause := self._cause(error), Exception) or not team.alone():
+                self.stop.set()
+                raise cause from None
+            for search in searches:
+                if not search.error:
+                    search.error = cause
+                    search.on_end(search)
 
-
-def _work(
-    plan: Plan, waiting: deque, finished: dict[int, RunResult], path: Path | None, stop: threading.Event, bar: "Bar"
-) -> None:
-    """Advance a batch of runs; one that ends gives its place to one that waits, and costs nothing more."""
-    live: list[Run] = []
-    fragile = fleet_of(plan.engines[-1].task.world)
-    try:
-        while not stop.is_set():
-            while len(live) < min(engine.width for engine in plan.engines) and (number := _next(waiting)) is not None:
-                live.append(Run(plan, number, path))
+    def work(self, width: int) -> None:
+        """Advance a batch of runs; one that ends gives its place to one that waits, and costs nothing more."""
+        live: dict[Run, Search] = {}
+        while not team.greatest(self.stop.is_set()):
+            while len(live) < width and (entry := self._next()):
+                search, plan, number = entry
+                with self.answering_for(search):
+                    live[Run(plan, number, search.path)] = search
             if not live:
                 return
-            if fragile:  # An outside world may fail in the middle of `take`, when a run is in no state to be saved.
-                for run in live:
-                    run.save()
-            for engine in plan.engines:
-                if going := [run for run in live if run.engine is engine and not run.result]:
-                    blocks, seconds = engine.advance([run.order() for run in going])
-                    for run, block in zip(going, blocks, strict=True):
+            broken = self._advance(live)
+            for run, search in [*live.items()]:
+                self._bar.show(run)
+                if run in broken or run.result or search.error:
+                    del live[run]
+                    with self.answering_for(search):
+                        if run not in broken:
+                            self._finish(search, run) if run.result else run.save()
+        for run in live:
+            run.save()
+        if not self.stop.is_set():  # Another process of the team was interrupted.
+            raise KeyboardInterrupt
+
+    def _advance(self, live: dict[Run, Search]) -> set[Run]:
+        """One call for the runs of each stage. Returns the runs that an error has left in no state to be saved."""
+        broken = {run for run in live if not run.result}
+        for compiled in dict.fromkeys(run.engine.compiled for run in live):
+            if not (going := [run for run in live if run in broken and run.engine.compiled is compiled]):
+                continue
+            with self.answering_for(*map(live.__getitem__, going)):
+                for run in going:
+                    if fleet_of(run.engine.task.world):  # An outside world may fail at any moment.
+                        run.save()
+                blocks, seconds = compiled.advance([run.order() for run in going])
+                for run, block in zip(going, blocks, strict=True):
+                    with self.answering_for(live[run]):
                         run.take(block, seconds)
-            for run in live:
-                bar.show(run)
-            finished |= {run.number: run.result for run in live if run.result}
-            live = [run for run in live if not run.result]
-    except BaseException:
-        stop.set()
-        raise
-    for run in live:
-        run.save()
+                        broken.remove(run)
+        return broken
 
+    def _next(self) -> tuple[Search, Plan, int] | None:
+        with self._lock:
+            while self.waiting and self.waiting[0][0].error:
+                self.waiting.popleft()
+            return self.waiting.popleft() if self.waiting else None
 
-def _next(waiting: deque) -> int | None:
-    try:
-        return waiting.popleft()
-    except IndexError:
-        return None
-
-
-class Bar(tqdm):
-    """Progress on standard error: the generations of a single run, or else the runs that have ended."""
-
-    def __init__(self, config: Config, runs: int, shown: bool) -> None:
-        self._single, self._solved = runs == 1, 0
-        total, unit = (config["generations"], "generation") if self._single else (runs, "run")
-        super().__init__(desc=config["task"]["name"], total=total, unit=unit, disable=not shown, postfix="compiling")
-
-    def show(self, run: Run) -> None:
-        with self.get_lock():
-            self._solved += bool(run.result and run.result.solved)
-            if self._single:
-                self.set_postfix_str(f"loss {run.loss:.4g}", refresh=False)
-                self.update(run.generation - self.n)
-            else:
-                self.set_postfix_str(f"{self._solved} solved, run {run.number} at generation {run.generation}", False)
-                self.update(bool(run.result))
+    def _finish(self, search: Search, run: Run) -> None:
+        engine = run.plan.engines[-1]
+        with self._lock:
+            search.finished[run.number] = run.result  # type: ignore[assignment]
+            if len(search.finished) < engine.runs:
+                return
+        result = Result([search.finished[number] for number in range(engine.runs)], search.path, engine.task.minimize)
+        if search.path:
+            content = results.to_json(result, search.config, jax.local_devices()[0].device_kind)
+            folder.replace(search.path / folder.BEST, result.best.encode())
+            folder.replace(search.path / folder.RESULT, content.encode())
+        search.result = result
+        search.on_end(search)

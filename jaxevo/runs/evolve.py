@@ -56,7 +56,14 @@ def started(path: Path, config: Config, search: Search) -> Result:
 
 
 def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
-    """Go on with the search in `path`. Settings may repeat its own, change `generations` or raise `runs`."""
+    config = continued(path, settings)
+    with folder.hold(path):
+        folder.save_config(path, config)
+        return search(config, path)
+
+
+def continued(path: Path, settings: Mapping[str, Any]) -> Config:
+    """The config to go on with in `path`. Settings may repeat its own, change `generations` or raise `runs`."""
     saved = configs.compose(folder.saved_settings(path))
     settings = {key: value for key, value in settings.items() if key != "experiment"}  # Its values are saved.
     for key in ("out", *configs.GROUPS):
@@ -72,10 +79,7 @@ def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
         config = changed
     if "command" in saved["task"] and not settings.keys() & set(configs.PLACES):
         raise InputError("give task.command or task.address again; for safety, a saved one is never used")
-    with folder.hold(path):
-        if config != saved:
-            folder.save_config(path, config)
-        return search(config, path)
+    return config
 
 
 def _unchangeable(key: str) -> str:

@@ -3,10 +3,10 @@
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import filelock
 
@@ -14,6 +14,7 @@ from jaxevo.checks import InputError
 from jaxevo.config import Config, read_settings, to_text
 
 CONFIG, RESULT, BEST, CHECKPOINTS, EVENTS = "config.yaml", "result.json", "best.txt", "checkpoints", "tensorboard"
+ELITES, SWEEP, ERROR = "elites", "sweep.json", "error.txt"
 _LOCK = ".lock"
 
 
@@ -32,9 +33,9 @@ def claim(path: Path, config: Config) -> Iterator[None]:
         path.mkdir(parents=True, exist_ok=True)
     try:
         with hold(path):
-            if (path / CONFIG).exists():
+            if (path / CONFIG).exists() or (path / SWEEP).exists():
                 raise InputError(f"{path} already holds a run. Continue it with resume={path}, or choose another out")
-            if taken := [name for name in (RESULT, BEST, CHECKPOINTS, EVENTS) if (path / name).exists()]:
+            if taken := [name for name in (RESULT, BEST, CHECKPOINTS, EVENTS, ELITES) if (path / name).exists()]:
                 raise InputError(f"{path} already holds {taken[0]}, which a run would overwrite; choose another out")
             save_config(path, config)
             try:
@@ -73,19 +74,37 @@ def saved_settings(path: Path) -> dict[str, Any]:
 
 
 def save_config(path: Path, config: Config) -> None:
-    replace(path / CONFIG, to_text(config).encode())
+    content = to_text(config).encode()
+    if not (path / CONFIG).exists() or (path / CONFIG).read_bytes() != content:
+        replace(path / CONFIG, content)
 
 
 def replace(path: Path, content: bytes) -> None:
+    with replacing(path) as file:
+        file.write(content)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file so that a crash at any moment leaves the old one or the new one."""
     partial = path.with_name(f".{path.name}.partial")
     with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
-            file.write(content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
+
+
+def replace_all(path: Path, texts: Mapping[str, str]) -> None:
+    """Write a text file for each stem. The checkpoint that follows holds them all, so a crash loses none."""
+    with _explained(path):
+        path.mkdir(parents=True, exist_ok=True)
+        for stale in path.glob("cell-*.txt"):
+            stale.unlink()
+        for stem, text in texts.items():
+            (path / f"{stem}.txt").write_text(text, "utf-8")
 
 
 def run_name(number: int) -> str:

@@ -10,7 +10,7 @@ from jaxevo import kernel
 from jaxevo.checks import InputError, prefixed
 from jaxevo.config import Config, stage_configs
 from jaxevo.genomes.base import Programs, fitted, parse, texts
-from jaxevo.runs.engine import Engine
+from jaxevo.runs.engine import Engine, Kit
 from jaxevo.search.base import Seeds
 from jaxevo.task import Task
 
@@ -21,10 +21,13 @@ Paint = Callable[[Task, Any, int, bool], bytes | None]
 class Plan:
     """An engine for each stage. Without incremental evolution there is one."""
 
-    def __init__(self, config: Config, own_task: Task | None, paint: Paint | None = None) -> None:
-        self.paint = paint
+    def __init__(
+        self, config: Config, own_task: Task | None, paint: Paint | None = None, kit: Kit | None = None
+    ) -> None:
+        """Plans that are given one `kit` share their compiled functions where they can."""
+        self.paint, kit = paint, kit or Kit()
         seeded = bool(config["initial"] or config["stages"])
-        self.engines = [Engine(stage, own_task, seeded) for stage in stage_configs(config)]
+        self.engines = [Engine(stage, own_task, seeded, kit) for stage in stage_configs(config)]
         self.population = config["population"]
         self.initial = self._initial(config["initial"], config["initial_share"]) if config["initial"] else None
         for number, (earlier, later) in enumerate(zip(self.engines, self.engines[1:], strict=False), 1):

@@ -8,6 +8,8 @@ from importlib import metadata
 from pathlib import Path
 
 from jaxevo import __version__
+from jaxevo.checks import InputError
+from jaxevo.config import Config
 
 FORMAT_VERSION = 1
 
@@ -36,6 +38,8 @@ class RunResult:
     stages: list[int]  # The generation at which each earlier stage ended.
     problem: str | None  # Which of the task's problems, such as a FASTA record.
     states: int | None
+    total_states: int | None  # Before trimming and shrinking.
+    test: Validation | None  # On the task's held-out cases.
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,29 @@ class Result:
 
 
 def run_from(saved: dict) -> RunResult:
-    return replace(RunResult(**saved), validation=Validation(**saved["validation"]))
+    return RunResult(**saved | {key: saved[key] and Validation(**saved[key]) for key in ("validation", "test")})
 
 
-def to_json(result: Result, device: str) -> str:
+def _bounds(config: Config) -> dict[str, int]:
+    """What a resume may raise. A result is out of date if its bounds are not those of its config.yaml."""
+    return {key: config[key] for key in ("generations", "runs")}
+
+
+def current(path: Path, config: Config) -> list[RunResult] | None:
+    """The runs of a result.json, unless there is none or the search has been extended since."""
+    if not path.is_file():
+        return None
+    try:
+        saved = json.loads(path.read_bytes())
+        if saved["format_version"] > FORMAT_VERSION:
+            raise InputError(f"{path} was written by a later version of jaxevo; upgrade to read it")
+        return [*map(run_from, saved["runs"])] if saved["bounds"] == _bounds(config) else None
+    except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
+        raise InputError(f"{path} is damaged; move it away, and resume to write it again") from None
+
+
+def to_json(result: Result, config: Config, device: str) -> str:
     versions = {"jaxevo": __version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in ("jax", "jaxlib", "numpy")}
-    content = {"format_version": FORMAT_VERSION, "versions": versions, "device": device}
+    content = {"format_version": FORMAT_VERSION, "versions": versions, "device": device, "bounds": _bounds(config)}
     return json.dumps(content | {"runs": [asdict(run) for run in result.runs]}, indent=2, allow_nan=False) + "\n"

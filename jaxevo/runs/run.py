@@ -1,4 +1,4 @@
-"""One run, between compiled calls: what to do next, what to log, and when it is over."""
+"""One run, between compiled calls: what to do next, and when it is over."""
 
 import math
 import time
@@ -11,9 +11,11 @@ import numpy as np
 
 from jaxevo.checks import MAX_INT32, InputError
 from jaxevo.evaluation.population import draws
-from jaxevo.runs import checkpoint, events, folder, judge
-from jaxevo.runs.engine import Engine, Order
+from jaxevo.runs import checkpoint, judge, team
+from jaxevo.runs.compiled import Order
+from jaxevo.runs.engine import Engine
 from jaxevo.runs.judge import Tested
+from jaxevo.runs.observer import Observer
 from jaxevo.runs.plan import Plan, moved_one
 from jaxevo.runs.results import RunResult, Validation, run_from
 from jaxevo.search.base import Seeds
@@ -22,6 +24,7 @@ from jaxevo.search.ranking import ALL_NAN
 from jaxevo.search.validation import Verdict
 
 _BLOCK_SECONDS = 0.25  # How long a call should take, so that progress shows and a signal is answered.
+_SAVING = 20  # A checkpoint of a huge population waits this many times as long as the last one took.
 _LONGEST_WAIT = 8  # Generations between validations of flawless programs that keep failing them.
 _FIRST_CHECK, _CHECKS = 100, 25  # From this generation, and this often, the best is validated even with errors.
 
@@ -45,16 +48,19 @@ class Run:
         self.result: RunResult | None = None
         self._tally, self._checkpoint = Tally(), path and checkpoint.path_of(path, number)
         self._champion: Tested | None = None  # The program of this stage that did best on validation.
-        if self._checkpoint and self._checkpoint.exists():
-            self._restore(self._checkpoint)
-        else:
+        file = self._checkpoint or checkpoint.path_of(Path(), number)
+        content = team.leaders(lambda: file.read_bytes() if self._checkpoint and file.exists() else b"")
+        saved = self._restore(file, content) if content or (self._checkpoint and file.exists()) else {}
+        if not saved:
             self._progress = self.engine.start(number, plan.initial, 0)
         self.generation, self.loss = int(self._progress.generation), float(self._progress.best_fitness.loss)
         open_ended = self.result and (not self.result.solved or self.engine.task.minimize)
         if open_ended and self.generation < self.limit and not self._progress.finished:
             self.result = None  # It has been given more generations.
-        self._log = path and not self.result and events.EventLog(path / folder.EVENTS / folder.run_name(number))
-        self._stride, self._saved, self._shown = 1, time.monotonic(), ""
+        self._observer = Observer(path, number, saved, plan.paint) if path and not self.result else None
+        if self._observer and not saved:
+            self._observer.study(self.engine, self._progress)
+        self._stride, self._save_at = 1, time.monotonic() + self.engine.config["checkpoint_seconds"]
 
     @property
     def engine(self) -> Engine:
@@ -62,41 +68,54 @@ class Run:
 
     def order(self) -> Order:
         until = min(self.generation + self._stride, self.limit, self._next_check(), self._stage_end())
-        return Order(np.int32(self.number), self._progress, np.int32(until), np.int32(self._tally.eager_from))
+        if (study := self.engine.config["study"])["offspring"] or study["connections"]:
+            until = min(until, (self.generation // study["every"] + 1) * study["every"])
+        ticket = self.engine.ticket(self.number)
+        return Order(ticket, self._progress, np.int32(until), np.int32(self._tally.eager_from))
 
     def take(self, block: Block, seconds: float) -> None:
         """Take in the generations that `order` asked for, which took `seconds`."""
         began, before, due, engine = time.monotonic(), self.generation, self._next_check(), self.engine
-        self._progress = block.progress
+        reached = self._progress = block.progress
         block = jax.device_get(block._replace(progress=block.progress._replace(algorithm=None)))
         self.generation, self.loss = int(block.progress.generation), float(block.progress.best_fitness.loss)
         done, best = self.generation - before, block.progress.best
         if np.isnan(block.measures["fitness/best"][:done]).any():
             raise InputError(ALL_NAN)
-        evaluations = int(block.evaluations.sum(dtype=np.int64))
         self._stride = max(1, min(BLOCK, self.generation // 2, int(_BLOCK_SECONDS * done / seconds)))
-        self._tally.evaluations += evaluations
-        extras = self._judge(best, due)
-        final = self._conclude() if self._is_over() else None
+        self._tally.evaluations += int(block.evaluations.sum(dtype=np.int64))
+        self._judge(best, due)
+        found = self._found() if self._is_over() else None
+        final = found and self._polished(found)
         self._tally.seconds += seconds + time.monotonic() - began
-        self.result = final and self._result(final)
-        if self._log and done:
-            columns = {tag: column[:done].tolist() for tag, column in block.measures.items()}
-            columns["speed/evaluations_per_second"] = [evaluations / seconds] * done
-            self._log.write(before + 1, columns, extras + self._pictures(engine, best, final, block.scores))
-        if self.result or time.monotonic() - self._saved >= engine.config["checkpoint_seconds"]:
+        self.result = found and final and self._result(found, final)
+        saving = self.result or time.monotonic() >= self._save_at
+        if self._observer:
+            self._observer.study(engine, reached, bool(final))
+            if saving:
+                self._observer.archive(engine, reached, bool(final))
+            program = final.program if final else engine.trim(self.number, best)
+            self._observer.show((self.plan.engines[-1] if final else engine).task, program, bool(final))
+            self._observer.note(before, block, seconds)
+        if saving:
             self.save()
 
     def save(self) -> None:
-        if self._checkpoint:
+        began = time.monotonic()
+        if self._checkpoint and self._observer:
             program, verdict = self._champion or (self.engine.blank, None)
             record: dict[str, Any] = {"tally": asdict(self._tally), "verdict": verdict, "inputs": self.engine.inputs}
-            record["result"] = self.result and asdict(self.result)
-            checkpoint.save(self._checkpoint, {"progress": self._progress, "champion": program}, record)
-        self._saved = time.monotonic()
+            record |= {
+                "result": self.result and asdict(self.result),
+                "problems": max(1, len(self.engine.task.problems)),
+            }
+            state = {"progress": self._progress, "champion": program} | self._observer.journal.arrays()
+            checkpoint.save(self._checkpoint, state, record)
+        took = time.monotonic() - began
+        self._save_at = began + took + max(self.engine.config["checkpoint_seconds"], _SAVING * (took - _BLOCK_SECONDS))
 
-    def _restore(self, path: Path) -> None:
-        arrays, record = checkpoint.load(path)
+    def _restore(self, path: Path, content: bytes) -> dict[str, np.ndarray]:
+        arrays, record = checkpoint.load(path, content=content)
         self._tally, self.result = Tally(**record["tally"]), record["result"] and run_from(record["result"])
         if len(self._tally.stages) >= len(self.plan.engines) or record["inputs"] != self.engine.inputs:
             raise InputError(
@@ -105,6 +124,7 @@ class Run:
         state = checkpoint.shaped(path, arrays, {"progress": self.engine.shapes, "champion": self.engine.blank})
         self._progress = state["progress"]
         self._champion = record["verdict"] and Tested(state["champion"], Verdict(*record["verdict"]))
+        return arrays
 
     def _in_last_stage(self) -> bool:
         return self.engine is self.plan.engines[-1]
@@ -124,9 +144,9 @@ class Run:
         solved = self._in_last_stage() and self._tally.solved and not self.engine.task.minimize
         return bool(solved or self.generation >= self.limit or self._progress.finished)
 
-    def _judge(self, best: Any, due: int) -> list:
-        """Validate the best program if it is time, and go on to what follows a solution. Returns what to log."""
-        tally, logged = self._tally, []
+    def _judge(self, best: Any, due: int) -> None:
+        """Validate the best program if it is time, and go on to what follows a solution."""
+        tally = self._tally
         flawless = self.engine.task.solvable and self.loss <= 0 and self.generation >= tally.eager_from
         if flawless and self._in_last_stage():
             tally.trained = tally.trained or self.generation
@@ -138,15 +158,14 @@ class Run:
                 self._on_solution(tested)
             else:
                 self._champion = tested
-            logged.append(events.scalar("validation/errors", tested.verdict.errors / tested.verdict.cases))
+            if self._observer:
+                self._observer.validated(tested.verdict.errors / tested.verdict.cases)
         stopped = self._progress.finished and self._stage_end() < MAX_INT32
         if (self.generation == self._stage_end() or stopped) and self._champion:
-            members = jax.device_get(self.engine.algorithm.members(self._progress.algorithm))
             solution = self.engine.trim(self.number, self._champion.program)
-            seeds = self.plan.seeds_after(len(tally.stages), members, solution)
+            seeds = self.plan.seeds_after(len(tally.stages), self.engine.members(self._progress), solution)
             tally.stages, tally.solved, self._champion = [*tally.stages, self.generation], None, None
             self._start_again(seeds)
-        return logged
 
     def _on_solution(self, solution: Tested) -> None:
         first, engine = not self._tally.solved, self.engine
@@ -159,23 +178,28 @@ class Run:
             self._champion = solution
         self._start_again(self.plan.everyone(engine.tighten(self.number, self.generation, self._champion.program)))
         if self._champion.program.states == 1:
-            self._progress = self._progress._replace(finished=jax.numpy.bool_(True))
+            self._progress = self._progress._replace(finished=np.True_)  # type: ignore[arg-type]
 
     def _start_again(self, seeds: Seeds) -> None:
         self._progress, self._tally.eager_from = self.engine.start(self.number, seeds, self.generation), 0
 
-    def _conclude(self) -> Tested:
-        """The program to show, on the task itself. This changes no state, so an unsolved run can be extended."""
+    def _found(self) -> Tested:
+        """The best program, on the task itself. This changes no state, so an unsolved run can be extended."""
         engine, attempt, champion = self.plan.engines[-1], self._tally.attempts, self._champion
         if not (self._in_last_stage() and self._tally.solved and champion):
             best = moved_one(self.plan, jax.device_get(self._progress.best), self.engine, engine)
             champion = judge.challenge(engine, self.number, attempt, best, champion if self._in_last_stage() else None)
-        return (judge.shrunk if champion.solved else judge.reported)(engine, self.number, attempt + 1, champion)
+        return champion
 
-    def _result(self, final: Tested) -> RunResult:
+    def _polished(self, found: Tested) -> Tested:
+        polish = judge.shrunk if found.solved else judge.reported
+        return polish(self.plan.engines[-1], self.number, self._tally.attempts + 1, found)
+
+    def _result(self, found: Tested, final: Tested) -> RunResult:
         task, tally, (cases, failed, errors, full_score) = self.plan.engines[-1].task, self._tally, final.verdict
         effort = (self._in_last_stage() and tally.solved) or (self.generation, tally.evaluations)
-        finite = math.isfinite(errors)
+        finite, has_states = math.isfinite(errors), hasattr(final.program, "states")
+        held_out = task.test and self.plan.engines[-1].test(self.number, final.program)
         return RunResult(
             solved=final.solved,
             generations=effort[0],
@@ -189,17 +213,7 @@ class Run:
             trained=tally.trained,
             stages=tally.stages,
             problem=task.problems[self.number % len(task.problems)] if task.problems else None,
-            states=int(final.program.states) if hasattr(final.program, "states") else None,
+            states=int(final.program.states) if has_states else None,
+            total_states=int(found.program.states) if has_states else None,
+            test=task.test and held_out and Validation(held_out.cases, held_out.failed, task.test.fixed),
         )
-
-    def _pictures(self, engine: Engine, best: Any, final: Tested | None, scores: Any) -> list:
-        task = (self.plan.engines[-1] if final else engine).task
-        program = final.program if final else engine.trim(self.number, best)
-        pictures, text = [events.histogram("fitness/population", scores)], program.text(task.world)
-        if text != self._shown:
-            self._shown = text
-            pictures.append(events.text("best/program", text))
-        problem = self.number % max(1, len(task.problems))
-        if self.plan.paint and (png := self.plan.paint(task, program, problem, bool(final))):
-            pictures.append(events.image("best/picture", png))
-        return pictures

@@ -9,15 +9,16 @@ from jax import Array, lax
 from jaxevo import dice, kernel
 from jaxevo.evaluation.population import draws
 from jaxevo.genomes.base import fingerprints
-from jaxevo.search.base import Algorithm, Report, Seeds
-from jaxevo.search.ranking import Fitness, beats, unscored_fitness
+from jaxevo.search.base import COPY, ELITE, Algorithm, Report, Seeds
+from jaxevo.search.ranking import LAST, Fitness, beats, ordinal, unscored_fitness
 from jaxevo.search.scoring import Scorer
 from jaxevo.task import Task
+from jaxevo.worlds.base import Case
 
 BLOCK = 128  # The most generations in one call.
 
 # The uses of a run's key. Each draw depends on the use and a count alone, so pauses change nothing.
-FOR_START, FOR_CASES, FOR_BREEDING, FOR_VALIDATION, FOR_SHRINKING = range(5)
+FOR_START, FOR_CASES, FOR_BREEDING, FOR_VALIDATION, FOR_SHRINKING, FOR_STUDIES, FOR_TEST = range(7)
 
 Measures = dict[str, Array]  # A generation's figures, each a float32 scalar, by their tag in TensorBoard.
 
@@ -38,6 +39,7 @@ class Block(NamedTuple):
     progress: Progress
     measures: Measures  # Of each generation run, padded to BLOCK.
     evaluations: Array  # int32[BLOCK]
+    improvements: Array  # float32[BLOCK, k, 3]: each new best's time within its generation, score and origin; or NaN
     scores: Array  # float32[population], in the last generation
 
 
@@ -57,17 +59,26 @@ def generation(
     task: Task, algorithm: Algorithm, key: Array, progress: Progress, problem: Array
 ) -> tuple[Progress, Report, Array]:
     """One generation on; its report, and the score of a program without errors."""
-    fresh = algorithm.fresh_cases and not task.training.fixed
-    cases = task.cases_of(task.training, key_for(key, FOR_CASES, progress.generation * fresh), problem)
+    cases = cases_in(task, algorithm, key, progress.generation, problem)
     for_breeding, for_scoring = jax.random.split(key_for(key, FOR_BREEDING, progress.generation))
     state, report = algorithm.generation(
         for_breeding, progress.algorithm, Scorer(task, cases, dice.seed_of(for_scoring))
     )
     best = report.best, report.best_fitness
-    if not fresh and not draws(report.best):  # Scores on other cases or draws cannot be compared.
+    if _comparable(task, algorithm, report.best):
         best = kernel.choose(beats(progress.best_fitness, report.best_fitness), progress[2:4], best)
     full_score = jnp.mean(jax.vmap(task.full_score)(cases), dtype=jnp.float32)
     return Progress(state, progress.generation + 1, *best, jnp.bool_(report.finished)), report, full_score
+
+
+def cases_in(task: Task, algorithm: Algorithm, key: Array, generation: Array, problem: Array) -> Case:
+    fresh = algorithm.fresh_cases and not task.training.fixed
+    return task.cases_of(task.training, key_for(key, FOR_CASES, generation * fresh), problem)
+
+
+def _comparable(task: Task, algorithm: Algorithm, program: Any) -> bool:
+    """Whether scores of different generations compare, which they do not on other cases or draws."""
+    return (task.training.fixed or not algorithm.fresh_cases) and not draws(program)
 
 
 def advance(
@@ -79,10 +90,14 @@ def advance(
     """
 
     @jax.jit  # Traced once, for its shapes and for the loop.
-    def measured(key: Array, progress: Progress, problem: Array) -> Block:
-        progress, report, full_score = generation(task, algorithm, key, progress, problem)
+    def measured(key: Array, before: Progress, problem: Array) -> Block:
+        progress, report, full_score = generation(task, algorithm, key, before, problem)
         measures = measure(report._replace(best_fitness=progress.best_fitness), full_score)
-        return Block(progress, measures, report.evaluations, full_score - report.fitness.loss)
+        improvements = report.improvements
+        if improvements is None:
+            improvements = _improvement(before, report, _comparable(task, algorithm, report.best))
+        improvements = improvements * jnp.array([1, -1, 1]) + jnp.array([0, full_score, 0])
+        return Block(progress, measures, report.evaluations, improvements, full_score - report.fitness.loss)
 
     def unfinished(block: Block) -> Array:
         now = block.progress
@@ -91,12 +106,27 @@ def advance(
 
     def step(block: Block) -> Block:
         one = measured(key, block.progress, problem)
-        rows = kernel.put(block[1:3], block.progress.generation - progress.generation, one[1:3])
+        rows = kernel.put(block[1:4], block.progress.generation - progress.generation, one[1:4])
         return Block(one.progress, *rows, one.scores)
 
     shapes = measured.eval_shape(key, progress, problem)
-    rows = jax.tree.map(lambda scalar: jnp.zeros(BLOCK, scalar.dtype), shapes[1:3])
-    return lax.while_loop(unfinished, step, Block(progress, rows[0], rows[1], jnp.zeros(shapes.scores.shape)))
+    rows = jax.tree.map(lambda row: jnp.zeros((BLOCK, *row.shape), row.dtype), shapes[1:4])
+    return lax.while_loop(unfinished, step, Block(progress, rows[0], rows[1], rows[2], jnp.zeros(shapes.scores.shape)))
+
+
+def _improvement(before: Progress, report: Report, comparable: bool) -> Array:
+    """`Report.improvements` for an algorithm with one new best a generation at most.
+
+    It must beat the last best's loss. On other cases, that is its loss on these, if it is still among the members.
+    """
+    former = ordinal(before.best_fitness.loss)
+    if not comparable:
+        kept = fingerprints(report.programs) == fingerprints(kernel.stack(before.best))
+        former = jnp.where(kept & (former != LAST), ordinal(report.fitness.loss), LAST).min()
+    improved = (ordinal(report.best_fitness.loss) < former) & (
+        comparable | (report.origin != ELITE) & (report.origin != COPY)
+    )
+    return jnp.where(improved, jnp.array([[1, report.best_fitness.loss, report.origin]], jnp.float32), jnp.nan)
 
 
 def measure(report: Report, full_score: Array) -> Measures:

@@ -1,0 +1,198 @@
+"""The compiled functions of all searches of one shape. Their number does not depend on the runs or the dials."""
+
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+from jax import Array
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxevo import dice, kernel, loading
+from jaxevo.checks import trusted
+from jaxevo.config import Config
+from jaxevo.evaluation.population import cores_for
+from jaxevo.genomes.base import Genome, Programs, blank
+from jaxevo.outside.world import fleet_of
+from jaxevo.runs import memory, team, traces
+from jaxevo.runs.dials import Dials, dials_of, turned
+from jaxevo.search import loop, studies
+from jaxevo.search.base import Algorithm, Seeds
+from jaxevo.search.loop import Block, Progress
+from jaxevo.search.scoring import Scorer
+from jaxevo.search.shrinking import shrink
+from jaxevo.search.validation import Verdict, validate
+from jaxevo.task import Task
+
+_ACCELERATOR_RUNS = 1 << 21  # Programs times cases, over a batch of runs, that keep an accelerator busy.
+_COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
+
+
+class Ticket(NamedTuple):
+    """Which run a call is for. From its number follow its problem and, with the seed, its key."""
+
+    seed: np.uint32
+    dials: Dials
+    run: np.int32
+
+
+class Order(NamedTuple):
+    """A run, and the arguments of `loop.advance`."""
+
+    ticket: Ticket
+    progress: Progress
+    until: np.int32
+    eager_from: np.int32
+
+
+class Parts(NamedTuple):
+    """A ticket, opened under a trace."""
+
+    task: Task
+    genome: Genome
+    algorithm: Algorithm
+    key: Array
+    problem: Array
+
+
+class Compiled:
+    """On a CPU each core advances a run of its own; with too few runs for that, a run is shared out over the devices.
+
+    Accelerators, and processes in a team, advance a batch of runs in step. None of this changes a run's result.
+    """
+
+    def __init__(
+        self, config: Config, task: Task, genome: Genome, algorithm: Algorithm, seeded: bool, runs: int, identity: Any
+    ) -> None:
+        """With `seeded`, `start` takes a population of seeds. `identity` is that of `traces.traced`."""
+        self._config, self._task, self._identity = config, task, identity
+        self.blank, population = blank(genome), config["population"]
+        copies = memory.check(config, task, self.blank)
+        self._share_out(population * task.size_of(task.training), algorithm.rounds, runs, copies)
+        nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
+        self.no_seeds = Seeds(nobody, np.int32(0)) if seeded or task.minimize else None  # type: ignore[arg-type]
+        self._ticket = Ticket(np.uint32(0), dials_of(config), np.int32(0))
+        self._start = jax.jit(self._opened(_start))
+        self.shapes: Progress = self._start.eval_shape(self._ticket, self.no_seeds, np.int32(0))
+        self._compiled: dict[Any, Future] = {}
+
+    def prepare(self, study: Config) -> None:
+        """Trace everything now, the slowest first. Each compiles in the background while the next is traced."""
+        self._prepare_advance(self.width)
+        ticket, number, program, verdict = self._ticket, np.int32(0), self.blank, Verdict(0, 0, 0, 0)
+        self._prepare("start", self._start, (ticket, self.no_seeds, number), self.shapes, self.mesh)
+        self._prepare("validate", self._opened(_validate), (ticket, number, program, np.float32(0)), verdict)
+        self._prepare("shrink", self._opened(_shrink), (ticket, number, program, number, np.True_), program)
+        if self._task.test:
+            self._prepare("test", self._opened(_test), (ticket, program), verdict)
+        if self._task.minimize:
+            tighten = self._opened(partial(_tighten, self._config["population"]))
+            self._prepare("tighten", tighten, (ticket, number, program), program)
+        if study["offspring"]:
+            sizes, arguments = (study["parents"], study["children"]), (ticket, number, self.shapes.algorithm)
+            self._prepare(sizes, self._opened(partial(_offspring, *sizes)), arguments, studies.Offspring(0, 0, 0))  # type: ignore[arg-type]
+
+    def call(self, name: Any, *arguments: Any) -> Any:
+        return self._compiled[name].result()(*arguments)
+
+    def advance(self, orders: Sequence[Order]) -> tuple[list[Block], float]:
+        """Advance at most `width` runs, and time it. Few widths are compiled; a spare place has nothing to do."""
+        width = min(self.width, kernel.padded(len(orders)))
+        self._prepare_advance(width)
+        idle = orders[0]._replace(until=np.int32(0))
+        self._compiled[width].result()  # Waiting for the compiler is no part of a run's time.
+        began = time.perf_counter()
+        blocks = jax.block_until_ready(self.call(width, [*orders, *[idle] * (width - len(orders))]))
+        return blocks[: len(orders)], team.greatest(time.perf_counter() - began)
+
+    def _share_out(self, work: int, rounds: int, runs: int, copies: int) -> None:
+        """`copies` of a run fit in the memory of the host, or of one accelerator."""
+        self.mesh: Mesh | None
+        if fleet_of(self._task.world):  # It shares out each batch itself.
+            self.mesh, self.workers, self.width = None, 1, 1
+            return
+        in_step = kernel.is_wide() or not team.alone()
+        cores = cores_for(self._task, work * rounds)
+        useful = max(cores, runs) if kernel.is_wide() else min(cores, copies)
+        devices = jax.devices()[:useful] if team.alone() else jax.devices()
+        shared = len(devices) > 1 and (in_step or len(devices) >= 2 * runs)
+        self.mesh = Mesh(np.array(devices), "devices") if shared else None
+        self.workers = 1 if shared or in_step else min(kernel.cores(), runs, copies)
+        room = len(devices) * (max(1, _ACCELERATOR_RUNS // work) if kernel.is_wide() else 1)
+        self.width = min(runs, room, copies) if in_step and (2 * runs > len(devices) or not rounds) else 1
+
+    def _prepare_advance(self, width: int) -> None:
+        orders = [Order(self._ticket, self.shapes, np.int32(0), np.int32(0))] * width
+        self._prepare(width, self._advance, (orders,), [Block(self.shapes, 0, 0, 0, 0)] * width, self.mesh)  # type: ignore[arg-type]
+
+    def _prepare(self, name: Any, function: Callable, arguments: tuple, results: Any, mesh: Mesh | None = None) -> None:
+        if name in self._compiled:
+            return
+        everywhere: Any = mesh and NamedSharding(mesh, PartitionSpec())
+        identity = self._identity and [self._identity, name, mesh and mesh.size, kernel.is_wide()]
+        with jax.set_mesh(mesh):
+            function = traces.traced(function, arguments, results, identity)
+            lowered = jax.jit(function, in_shardings=everywhere, out_shardings=everywhere).lower(*arguments)
+        self._compiled[name] = _COMPILERS.submit(lowered.compile)
+
+    def _advance(self, orders: list[Order]) -> list[Block]:
+        def one(order: Order) -> Block:
+            return self._opened(_advance)(*order)
+
+        if len(orders) == 1:
+            return [one(orders[0])]
+        blocks = kernel.spread(partial(kernel.loop, one), kernel.stack(*orders))
+        return [kernel.at(blocks, index) for index in range(len(orders))]
+
+    def _opened(self, function: Callable) -> Callable:
+        """A function of a ticket, from one of its parts. They are built anew, around the traced dials."""
+
+        def call(ticket: Ticket, *arguments: Any) -> Any:
+            config = turned(self._config, ticket.dials)
+            with trusted():
+                task = loading.build_task(config) if ticket.dials["task"] else self._task
+                genome = loading.build_genome(config, task)
+                algorithm = loading.build_algorithm(config, genome)
+            key = jax.random.fold_in(jax.random.key(ticket.seed), ticket.run)
+            return function(Parts(task, genome, algorithm, key, ticket.run % max(1, len(task.problems))), *arguments)  # type: ignore[arg-type]
+
+        return call
+
+
+def _start(parts: Parts, seeds: Seeds | None, generation: Array) -> Progress:
+    return loop.start(parts.algorithm, parts.key, seeds, generation)
+
+
+def _advance(parts: Parts, progress: Progress, until: Array, eager_from: Array) -> Block:
+    return loop.advance(parts.task, parts.algorithm, parts.key, progress, until, eager_from, parts.problem)
+
+
+def _validate(parts: Parts, attempt: Array, program: Any, tolerance: Array) -> Verdict:
+    key = loop.key_for(parts.key, loop.FOR_VALIDATION, attempt)
+    return validate(parts.task, key, program, tolerance, parts.problem)
+
+
+def _test(parts: Parts, program: Any) -> Verdict:
+    task = dataclasses.replace(parts.task, validation=parts.task.test)  # type: ignore[arg-type]
+    return validate(task, loop.key_for(parts.key, loop.FOR_TEST, 0), program, np.float32(np.inf), parts.problem)  # type: ignore[arg-type]
+
+
+def _shrink(parts: Parts, attempt: Array, program: Any, generations: Array, polish: Array) -> Any:
+    key = loop.key_for(parts.key, loop.FOR_SHRINKING, attempt)
+    return shrink(parts.task, parts.genome, key, program, generations, polish, parts.problem)
+
+
+def _tighten(population: int, parts: Parts, attempt: Array, program: Any) -> Programs:
+    seeds = dice.many(dice.seed_of(loop.key_for(parts.key, loop.FOR_SHRINKING, attempt)), population)
+    return kernel.each(parts.genome.tighten, seeds, program)  # type: ignore[arg-type]
+
+
+def _offspring(parents: int, children: int, parts: Parts, generation: Array, state: Any) -> studies.Offspring:
+    task, genome, algorithm, key, problem = parts
+    for_scoring, for_children = dice.split(dice.seed_of(loop.key_for(key, loop.FOR_STUDIES, generation)), 2)
+    score = Scorer(task, loop.cases_in(task, algorithm, key, generation, problem), for_scoring)
+    return studies.offspring(genome, for_children, algorithm.members(state), score, parents, children)

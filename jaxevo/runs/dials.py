@@ -1,0 +1,30 @@
+"""Dials: the settings that change only numbers in a compiled search, and so are passed to it as arguments.
+
+A group's file lists them under `_dials_`. Searches that differ in nothing else share their compiled functions.
+"""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo.config import GROUPS, Config
+
+Dials = dict[str, dict[str, Any]]  # By group and key: a scalar, or scalars by name.
+
+_COMPILED = (*GROUPS, "population", "max_steps")  # The other settings concern only the host.
+
+
+def dials_of(config: Config) -> Dials:
+    values = {group: {key: config[group][key] for key in config[group].get("_dials_", ())} for group in GROUPS}
+    return jax.tree.map(lambda value: np.int32(value) if isinstance(value, int) else np.float32(value), values)
+
+
+def turned(config: Config, dials: Dials) -> Config:
+    return config | {group: config[group] | dials[group] for group in GROUPS}
+
+
+def shape_of(config: Config) -> Config:
+    """All that tracing a search depends on."""
+    blank = turned(config, jax.tree.map(lambda value: value.dtype.name, dials_of(config)))
+    return {key: blank[key] for key in _COMPILED}

@@ -1,0 +1,75 @@
+"""What is recorded of a run: its journal, its TensorBoard events and its elites. None of it affects the search."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxevo.heatmap import Heatmap
+from jaxevo.runs import archives, events, folder
+from jaxevo.runs.engine import Engine
+from jaxevo.runs.journal import Journal, offspring_rows
+from jaxevo.runs.plan import Paint
+from jaxevo.search.loop import Block, Progress
+from jaxevo.search.studies import couples
+from jaxevo.task import Task
+
+
+class Observer:
+    def __init__(self, path: Path, number: int, saved: Mapping[str, np.ndarray], paint: Paint | None) -> None:
+        self.journal, self._path, self._number, self._paint = Journal(saved), path, number, paint
+        self._log = events.EventLog(path / folder.EVENTS / folder.run_name(number))
+        self._extras: list = []  # To go with the next generation that is logged.
+        self._shown = ""
+
+    def validated(self, errors: float) -> None:
+        self._extras.append(events.scalar("validation/errors", errors))
+
+    def study(self, engine: Engine, progress: Progress, last: bool = False) -> None:
+        """Take a snapshot if it is time. If an algorithm draws its programs only in generation 1, that is its start."""
+        study, generation = engine.config["study"], int(progress.generation)
+        if not (study["offspring"] or study["connections"]):
+            return
+        begun = self.journal.has("offspring") or self.journal.has("connections")
+        if not (last or not begun or generation % study["every"] == 0):
+            return
+        members = engine.members(progress)
+        if not any(np.any(leaf) for leaf in members):
+            return
+        if study["offspring"]:
+            parents, *children = map(np.asarray, engine.offspring(self._number, progress))
+            self.journal.put(f"offspring/{generation}", offspring_rows(parents, couples(len(parents)), *children))
+        if study["connections"]:
+            self._keep(f"connections/{generation}", "diversity/connections", members.connections(engine.task.world))
+
+    def archive(self, engine: Engine, progress: Progress, last: bool) -> None:
+        if arrays := archives.arrays(engine.algorithm, engine.task, progress.algorithm):
+            self._keep("archive", "archive/scores", Heatmap.from_arrays(arrays))
+        if arrays and last:
+            home = self._path / folder.ELITES / folder.run_name(self._number)
+            folder.replace_all(home, archives.elites(engine.algorithm, engine.task, progress.algorithm))
+
+    def show(self, task: Task, program: Any, final: bool) -> None:
+        """Log a trimmed program, if it is a new one, and perhaps its picture."""
+        if (text := program.text(task.world)) != self._shown:
+            self._shown = text
+            self._extras.append(events.text("best/program", text))
+        problem = self._number % max(1, len(task.problems))
+        if self._paint and (png := self._paint(task, program, problem, final)):
+            self._extras.append(events.image("best/picture", png))
+
+    def note(self, before: int, block: Block, seconds: float) -> None:
+        """Log the generations of a block in NumPy arrays, and whatever was observed since the last."""
+        if not (done := int(block.progress.generation) - before):
+            return
+        measures, evaluations = {tag: column[:done] for tag, column in block.measures.items()}, block.evaluations[:done]
+        measures["speed/evaluations_per_second"] = np.full(done, evaluations.sum(dtype=float) / seconds, np.float32)  # type: ignore[assignment]
+        self.journal.note(before, measures, evaluations, block.improvements[:done])  # type: ignore[arg-type]
+        extras = [*self._extras, events.histogram("fitness/population", np.asarray(block.scores))]
+        self._log.write(before + 1, {tag: column.tolist() for tag, column in measures.items()}, extras)
+        self._extras = []
+
+    def _keep(self, name: str, tag: str, heatmap: Heatmap) -> None:
+        self.journal.put_heatmap(name, heatmap)
+        self._extras = [extra for extra in self._extras if extra.tag != tag] + [events.image(tag, heatmap.png())]

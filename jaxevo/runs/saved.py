@@ -1,0 +1,169 @@
+"""A run's folder, read back. Only `task` and `population` need JAX, and nothing is written."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jaxevo import config as configs
+from jaxevo.checks import InputError, read_text
+from jaxevo.config import Config
+from jaxevo.heatmap import Heatmap
+from jaxevo.runs import checkpoint, folder, results
+from jaxevo.runs.journal import PREFIX
+from jaxevo.runs.results import RunResult
+
+if TYPE_CHECKING:
+    from jaxevo.task import Task
+
+Columns = dict[str, np.ndarray]  # Of equal length, so `pandas.DataFrame(columns)` is a tidy table.
+
+_OPERATORS = np.array(["random", "copy", "copy", "mutation", "crossover", "both"])  # By origin.
+
+
+def load_run(path: str | Path, task: "Task | None" = None) -> "SavedRun":
+    """The search in a folder, finished or not. A `Task` that was made in Python is needed for its `population`."""
+    if (Path(path) / folder.SWEEP).is_file():
+        raise InputError(f"{path} holds a sweep; load one of the folders in it")
+    return SavedRun(Path(path), configs.compose(folder.saved_settings(Path(path))), task)
+
+
+def find(path: Path) -> list[Path]:
+    """The run folders at or below a path, in the order of their names, which is a sweep's own."""
+    if (path / folder.CONFIG).is_file():
+        return [path]
+    inner = (
+        sorted(entry for entry in path.iterdir() if entry.is_dir() and not entry.is_symlink()) if path.is_dir() else []
+    )
+    return [found for entry in inner for found in find(entry)]
+
+
+@dataclass
+class SavedRun:
+    """Runs are named by their number. What is read is kept, so load it again to follow a search that goes on."""
+
+    folder: Path
+    config: Config
+    own_task: "Task | None" = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return configs.flattened(self.config)
+
+    @property
+    def planned(self) -> int:
+        """How many runs there are to be. A task with several problems makes `runs` for each."""
+        return max((record["problems"] for record, _ in self._checkpoints.values()), default=1) * self.config["runs"]
+
+    @property
+    def error(self) -> str | None:
+        """Why this setting of a sweep failed."""
+        return read_text(path).strip() if (path := self.folder / folder.ERROR).is_file() else None
+
+    @cached_property
+    def results(self) -> dict[int, RunResult]:
+        """The runs that have ended."""
+        if runs := results.current(self.folder / folder.RESULT, self.config):
+            return dict(enumerate(runs))
+        return {
+            run: results.run_from(record["result"])
+            for run, (record, _) in self._checkpoints.items()
+            if record["result"]
+        }
+
+    @property
+    def programs(self) -> list[str]:
+        return [result.program for result in self.results.values()]
+
+    @cached_property
+    def history(self) -> Columns:
+        """A row for each run and generation. `evaluations` are those up to its end."""
+        tables = [
+            {"run": np.full(len(spent), run), "generation": np.arange(len(spent)) + 1, "evaluations": spent}
+            | dict(zip(arrays["tags"].tolist(), arrays["history"].T, strict=True))
+            for run, (_, arrays) in self._checkpoints.items()
+            if len(spent := np.cumsum(arrays.get("evaluations", []), dtype=np.int64))
+        ]
+        return _joined(tables, "run", "generation", "evaluations")
+
+    @cached_property
+    def improvements(self) -> Columns:
+        """A row for each new best. In a steady state, `generation` has the share of the interval that had passed."""
+        tables = [
+            {"run": np.full(len(rows), run), "generation": rows[:, 0], "score": rows[:, 1]}
+            | {"operator": _OPERATORS[rows[:, 2].astype(int)]}
+            for run, (_, arrays) in self._checkpoints.items()
+            if len(rows := arrays.get("improvements", np.zeros((0, 3))))
+        ]
+        return _joined(tables, "run", "generation", "score", "operator")
+
+    def offspring(self, run: int = 0) -> Columns:
+        """With `study.offspring`: how many children of each parent had each score."""
+        tables = [
+            {"generation": np.full(len(rows), generation), "operator": np.where(rows[:, 0], "mutation", "crossover")}
+            | {"parent": rows[:, 1].astype(int), "parent_score": rows[:, 2], "score": rows[:, 3]}
+            | {"count": rows[:, 4].astype(int)}
+            for generation, arrays in self._snapshots(run, "offspring")
+            for rows in arrays.values()
+        ]
+        return _joined(tables, "generation", "operator", "parent", "parent_score", "score", "count")
+
+    def connections(self, run: int = 0) -> dict[int, Heatmap]:
+        """With `study.connections`: by generation, how many members shared each connection."""
+        return {generation: Heatmap.from_arrays(arrays) for generation, arrays in self._snapshots(run, "connections")}
+
+    def archive(self, run: int = 0) -> Heatmap | None:
+        return Heatmap.from_arrays(arrays) if (arrays := self._arrays(run, f"{PREFIX}archive/")) else None
+
+    def task(self) -> "Task":
+        from jaxevo import loading
+
+        if "command" in self.config["task"]:
+            raise InputError("its world is an outside one, which is started only by train and replay")
+        return self.own_task or loading.build_task(self.config)
+
+    def population(self, run: int = 0) -> list[str]:
+        """The text of each member of a run's last population, untrimmed."""
+        from jaxevo.genomes.base import texts
+        from jaxevo.runs.plan import Plan
+
+        if run not in self._checkpoints:
+            raise InputError(f"{self.folder} has no checkpoint of run {run}")
+        self.task()
+        engine = Plan(self.config, self.own_task).engines[len(self._checkpoints[run][0]["tally"]["stages"])]
+        state = checkpoint.shaped(self.folder, self._arrays(run, ""), {"progress": engine.shapes})
+        return texts(engine.members(state["progress"]), engine.task)
+
+    @cached_property
+    def _checkpoints(self) -> dict[int, tuple[dict[str, Any], Columns]]:
+        """Each run's record, and its journal without the snapshots."""
+        wanted = tuple(PREFIX + name for name in ("tags", "history", "evaluations", "improvements"))
+        found = {}
+        for run, path in checkpoint.paths_in(self.folder).items():
+            arrays, record = checkpoint.load(path, wanted)
+            found[run] = record, _without(PREFIX, arrays)
+        return found
+
+    def _arrays(self, run: int, prefix: str) -> Columns:
+        path = checkpoint.path_of(self.folder, run)
+        return _without(prefix, checkpoint.load(path, (prefix,))[0]) if path.exists() else {}
+
+    def _snapshots(self, run: int, study: str) -> Iterator[tuple[int, Columns]]:
+        snapshots: dict[int, Columns] = {}
+        for name, array in self._arrays(run, f"{PREFIX}{study}/").items():
+            generation, _, field = name.partition("/")
+            snapshots.setdefault(int(generation), {})[field] = array
+        return iter(sorted(snapshots.items()))
+
+
+def _without(prefix: str, arrays: Mapping[str, np.ndarray]) -> Columns:
+    return {name.removeprefix(prefix): array for name, array in arrays.items()}
+
+
+def _joined(tables: list[Columns], *least: str) -> Columns:
+    if not tables:
+        return {name: np.zeros(0) for name in least}
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}

@@ -1,0 +1,57 @@
+"""What the operators would make of a population (the SDA paper, III-C). A study changes nothing in the search.
+
+The other study, of shared connections, needs no program to run: it is the `connections(world)` method of a kind of
+program, called on a population in NumPy arrays, and returns a `Heatmap`.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo import dice, kernel
+from jaxevo.genomes.base import Genome, Programs
+from jaxevo.search.ranking import ordinal
+from jaxevo.search.scoring import Scorer
+
+
+class Offspring(NamedTuple):
+    """Scores. The parents are in order from worst to best."""
+
+    parents: Array  # float32[parents]
+    crossed: Array  # float32[pairs, 2 * children], with the pairs in the order of `couples`
+    mutated: Array  # float32[parents, children]
+
+
+def couples(parents: int) -> np.ndarray:
+    """Every parent with every other, int[pairs, 2]."""
+    return np.transpose(np.triu_indices(parents, 1))
+
+
+def offspring(genome: Genome, seed: Array, members: Programs, score: Scorer, most: int, children: int) -> Offspring:
+    """Cross each pair of at most `most` parents `children` times, and mutate each parent as often."""
+    full_score = jnp.mean(jax.vmap(score.task.full_score)(score.cases), dtype=jnp.float32)
+
+    def scores(seed: Array, programs: Programs) -> Array:
+        return full_score - score.anew(seed)(programs).errors.astype(jnp.float32).mean(1)
+
+    def crossed(item: tuple[Array, Array]) -> Array:
+        couple = kernel.at(parents, item[1][0]), kernel.at(parents, item[1][1])
+        return scores(item[0], kernel.join(*kernel.each(genome.cross, dice.many(item[0], children), *couple)))
+
+    def mutated(item: tuple[Array, Programs]) -> Array:
+        return scores(item[0], kernel.each(genome.mutate, dice.many(item[0], children), item[1]))
+
+    for_parents, for_crossing, for_mutating = dice.split(seed, 3)
+    own, total = scores(for_parents, members), kernel.count(members)
+    count = min(most, total)
+    ranks = np.linspace(total - 1, 0, count).round().astype(int)
+    parents, own = kernel.take((members, own), jnp.argsort(ordinal(-own))[ranks])
+    pairs = couples(count)
+    return Offspring(
+        own,
+        lax.map(crossed, (dice.many(for_crossing, len(pairs)), pairs)) if len(pairs) else jnp.zeros((0, 2 * children)),
+        lax.map(mutated, (dice.many(for_mutating, count), parents)),
+    )
