@@ -1,13 +1,16 @@
 """Choosing parents: tournament, roulette and lexicase, with or without removing those chosen."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxevo import dice, kernel
+from jaxevo.evaluation.chunks import bounded
 from jaxevo.search.ranking import LAST, Fitness, beats, ordinal
 
 # A pick that looks at every candidate costs time in proportion to them. So a larger population is dealt into groups
@@ -50,7 +53,8 @@ def select(selection: Selection, seed: Array, fitness: Fitness, errors: Array, c
         return kernel.take(indices, kernel.loop(lambda seed: selection.pick(seed, group, common, present), seeds))
 
     seeds = dice.many(seed, groups, -(-count // groups))
-    return kernel.spread_each(from_group, (dealt, seeds), members, common).ravel()[:count]
+    in_groups = partial(bounded, partial(kernel.each, from_group))
+    return kernel.spread(in_groups, (dealt, seeds), members, common).ravel()[:count]
 
 
 def tournament(size: int, probability: float) -> Selection:
@@ -111,24 +115,26 @@ def lexicase(epsilon: bool) -> Selection:
     def pick(seed: Array, ordinals: Array, deviations: Array | None, available: Array) -> Array:
         for_order, for_tie = dice.split(seed, 2)
         cases = len(ordinals)
+        # A dropped candidate's errors all read as the last ordinal, which saves a mask. An accelerator keeps these
+        # marks in memory, for all picks at once, so there they are bytes.
+        mark = np.int8(1) if kernel.is_wide() else np.int32(LAST)
 
         def narrow(turn: Array, carry: tuple) -> tuple:
             # One step of a Fisher-Yates shuffle; it reads only after it writes, so the list changes in place.
             dropped, order, (place, case, skipped) = carry
-            errors = jnp.maximum(kernel.at(ordinals, case), dropped)
-            least = kernel.reduce(jnp.minimum, errors)
+            errors = jnp.maximum(kernel.at(ordinals, case), jnp.int32(dropped) * (LAST // int(mark)))
+            least = errors.min() if kernel.is_wide() else kernel.reduce(jnp.minimum, errors)
             limit = least if deviations is None else _add(least, kernel.at(deviations, case))
             order = kernel.put(order, place, skipped)
-            # Not `where(..., LAST, dropped)`, which compiles to masked stores, slow on many processors.
-            return jnp.maximum(dropped, jnp.where(errors > limit, LAST, -LAST)), order, next_case(turn + 1, order)
+            # Not `where(..., mark, dropped)`, which compiles to masked stores, slow on many processors.
+            return jnp.maximum(dropped, jnp.where(errors > limit, mark, -mark)), order, next_case(turn + 1, order)
 
         def next_case(turn: Array | int, order: Array) -> tuple[Array, Array, Array]:
             place = dice.between(dice.fold(for_order, turn), turn, cases - 1)
             return place, kernel.at(order, place), kernel.at(order, turn)
 
-        # A dropped candidate's errors all read as the last ordinal, which saves a mask.
-        start = (jnp.where(available, -LAST, LAST), jnp.arange(cases), next_case(0, jnp.arange(cases)))
-        return dice.among(for_tie, lax.fori_loop(0, cases, narrow, start)[0] != LAST)
+        start = (jnp.where(available, -mark, mark), jnp.arange(cases), next_case(0, jnp.arange(cases)))
+        return dice.among(for_tie, lax.fori_loop(0, cases, narrow, start)[0] != mark)
 
     return Selection(prepare, pick)
 
