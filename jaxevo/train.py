@@ -1,4 +1,4 @@
-"""usage: python -m jaxevo.train [key=value ...]
+"""usage: python -m jaxevo.train [-m] [key=value ...]
 
 Evolve a program for a task, print it, and keep the run in a folder.
 
@@ -8,6 +8,7 @@ Evolve a program for a task, print it, and keep the run in a folder.
   python -m jaxevo.train task=sequence task.target=genes.fasta
   python -m jaxevo.train task=outside task.command="python -m jaxevo.simulator" task.copies=2
   python -m jaxevo.train experiment=sda_paper runs=50
+  python -m jaxevo.train -m task=fill,pack algorithm.crossover=0,0.1,0.5 runs=20 out=runs/table
   python -m jaxevo.train resume=runs/pack generations=2000
   python -m jaxevo.train config=runs/pack/config.yaml seed=2
 
@@ -21,107 +22,111 @@ Evolve a program for a task, print it, and keep the run in a folder.
   resume=DIR    go on with an interrupted or unsolved search
   initial=FILE  mix a program, or a folder of them, into the first population
   config=FILE   start from the settings of an earlier run
+  -m            a sweep: every combination of key=a,b,c or key='range(0,5)'
+  hydra/launcher=submitit_slurm                  send a sweep to Slurm
+  coordinator=HOST:PORT processes=N process=I    one search over several hosts
 
 Keys such as task.symbols, genome.states and algorithm.elites are listed in docs/settings.md and in any run's
 config.yaml.
 """
 
-import math
 import shlex
-import statistics
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from jaxevo import config as configs
-from jaxevo.checks import InputError
-from jaxevo.commands import shell
+from jaxevo.checks import InputError, read_text
+from jaxevo.commands import hosts, shell, summary
 from jaxevo.config import Config
 from jaxevo.runs import folder
 from jaxevo.runs.evolve import resumed, started
-from jaxevo.runs.results import Result, RunResult
+from jaxevo.runs.results import Result
+from jaxevo.sweeps import sweep
+
+_MULTIRUN = ("-m", "--multirun")
 
 
 def main(arguments: Sequence[str]) -> None:
     with shell.reporting_mistakes():
         choices = {group: ", ".join(configs.options(group)) for group in configs.CHOICES}
-        settings = shell.settings_from(arguments, __doc__.format(**choices))
+        plain = [argument for argument in arguments if argument not in _MULTIRUN]
+        settings = shell.settings_from(plain, __doc__.format(**choices))
+        team, resume = hosts.wanted(settings), shell.path_from(settings, "resume")
         shell.interrupt_on_sigterm()
-        print(_summary(_train(settings)))
+        if (resume / folder.SWEEP).exists() if resume else len(plain) < len(arguments):
+            if team:
+                raise InputError("a sweep is started by one process; hydra/launcher=submitit_slurm shares it out")
+            return _sweep(resume, settings)
+    with hosts.joined(team) as leading, shell.reporting_mistakes():
+        if leading:
+            print(summary.of_search(_train(resume, settings)))
+        else:
+            _search(None, None)
 
 
-def _train(settings: dict[str, str]) -> Result:
-    if path := shell.path_from(settings, "resume"):
-        return resumed(path, settings, _search)
-    out, file = shell.path_from(settings, "out"), shell.path_from(settings, "config")
-    config = configs.compose(configs.layered(configs.read_settings(file), settings) if file else settings)
-    return started(out or folder.unused(Path("runs"), config["task"]["name"]), config, _search)
+def _train(resume: Path | None, settings: dict[str, str]) -> Result:
+    if resume:
+        return resumed(resume, settings, _search)
+    out, compose = shell.path_from(settings, "out"), _composer(settings)
+    config = compose(settings)
+    return started(out or folder.unused(Path("runs"), Path(config["task"]["name"]).stem), config, _search)
 
 
-def _search(config: Config, path: Path | None) -> Result:
-    try:
+def _composer(settings: dict[str, str]) -> Callable[[dict], Config]:
+    saved = configs.read_settings(file) if (file := shell.path_from(settings, "config")) else {}
+    return lambda given: configs.compose(configs.layered(saved, given))
+
+
+def _search(config: Config | None, path: Path | None) -> Result:
+    """A process that follows another has neither a config of its own nor a folder."""
+    with _advising(path, sweep.places_of(config) if config else {}):
         from jaxevo.commands.snapshots import Snapshots
         from jaxevo.commands.startup import configure_jax
         from jaxevo.runs.driver import search
 
         configure_jax()
-        return search(config, None, path, progress=True, paint=Snapshots())
+        return search(hosts.leaders_config(config), None, path, progress=bool(path), paint=Snapshots())
+
+
+def _sweep(resume: Path | None, settings: dict[str, str]) -> None:
+    launcher = {key: settings.pop(key) for key in [*settings] if key.startswith(("hydra/launcher", "hydra.launcher."))}
+    path = resume or shell.path_from(settings, "out") or folder.unused(Path("runs"), "sweep")
+    with sweep.resumed(path, settings) if resume else sweep.started(path, settings, _composer(settings)) as cells:
+        with _advising(path, sweep.places_of(cells[0].config)):
+            _run_cells(path, [cell for cell in cells if not cell.result()], launcher)
+        outcomes = {cell.path.name: cell.result() or read_text(cell.path / folder.ERROR).strip() for cell in cells}
+        failed = {name: cause for name, cause in outcomes.items() if isinstance(cause, str)}
+        if len(failed) < len(cells):
+            print(summary.of_sweep(path, outcomes), flush=True)
+        for name, cause in failed.items():
+            raise InputError(f"{len(failed)} of {len(cells)} settings failed, the first being {name}: {cause}")
+
+
+def _run_cells(path: Path, cells: list[sweep.Setting], launcher: dict[str, str]) -> None:
+    for cell in cells:
+        (cell.path / folder.ERROR).unlink(missing_ok=True)
+    if cells:
+        from jaxevo.sweeps import launchers
+
+        launchers.launch(path, cells, launcher) if launcher else launchers.Job()(cells)
+
+
+@contextmanager
+def _advising(path: Path | None, places: Mapping[str, str]) -> Iterator[None]:
+    """Say how to go on after an interruption, or after an outside world's failure."""
+    words = shlex.join([f"resume={path}", *(f"{key}={value}" for key, value in places.items())])
+    way_on = f"To go on: python -m jaxevo.train {words}" if path else ""
+    try:
+        yield
     except KeyboardInterrupt:
-        print(f"Stopped. {_way_on(config, path)}", file=sys.stderr)
+        print(f"Stopped. {way_on}", file=sys.stderr)
         raise
     except InputError as error:
         if getattr(error, "resumable", False):
-            raise InputError(f"{error}\n{_way_on(config, path)}") from None
+            raise InputError(f"{error}\n{way_on}") from None
         raise
-
-
-def _way_on(config: Config, path: Path | None) -> str:
-    places = {key: config["task"].get(key.removeprefix("task.")) for key in configs.PLACES}
-    words = [f"resume={path}", *(f"{key}={value}" for key, value in places.items() if value)]
-    return f"To go on: python -m jaxevo.train {shlex.join(words)}"
-
-
-def _summary(result: Result) -> str:
-    """The best program, then what is known of it in comments, so that the whole output is a program file."""
-    problems, lines = result.by_problem(), []
-    for name, part in problems.items():
-        label = f"{name}: " * (len(problems) > 1)
-        lines += [label + line for line in (*_statistics(part), _verdict(part.best_run), *_held_out(part.best_run))]
-    if len(result.runs) > 1:
-        lines.append(f"Shown is run {result.runs.index(result.best_run)}; result.json has every run's program.")
-    lines.append(f"Written to {result.folder}")
-    return result.best + "\n" + "\n".join(f"# {line}" for line in lines)
-
-
-def _statistics(result: Result) -> list[str]:
-    if len(result.runs) == 1:
-        return []
-    solved = [run.generations for run in result.runs if run.solved]
-    median = f", in a median of {statistics.median(solved):g} generations" if solved else ""
-    trained = sum(run.trained is not None for run in result.runs)
-    training = f"; {trained} made no error in training" if trained > len(solved) else ""
-    mean = statistics.mean(-math.inf if run.score is None else run.score for run in result.runs)
-    return [f"{len(solved)} of {len(result.runs)} runs solved{median}{training}. Mean score {mean:.5g}."]
-
-
-def _verdict(run: RunResult) -> str:
-    cases, failed, fixed = run.validation.cases, run.validation.failed, run.validation.fixed
-    checked = f"{cases:,} {'listed' if fixed else 'fresh validation'} case{'s' * (cases > 1)}"
-    when = f"{run.generations} generation{'s' * (run.generations > 1)}"
-    score = "not finite" if run.score is None else f"{run.score:.6g}"
-    if run.solved:
-        return f"Solved in {when}: no error on {checked}." + f" Score {score}, {run.states} states." * bool(run.score)
-    trained = f" It first made no error in training in generation {run.trained}." * (run.trained is not None)
-    return f"Not solved in {when}: wrong on {failed:,} of {checked}, score {score}.{trained}"
-
-
-def _held_out(run: RunResult) -> list[str]:
-    if not run.test:
-        return []
-    right = run.test.cases - run.test.failed
-    return [
-        f"Held out: right on {right:,} of {run.test.cases:,} unseen cases, an accuracy of {right / run.test.cases:.2%}."
-    ]
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The global JAX settings of a command. The API changes none."""
 
+import functools
 import os
 import re
 import warnings
@@ -14,6 +15,7 @@ from jaxevo import kernel
 _CACHE_BYTES = 1 << 30
 
 
+@functools.cache
 def configure_jax() -> None:
     """Make each core a JAX device and keep compiled code between starts, unless JAX's own variables say otherwise."""
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):

@@ -148,5 +148,6 @@ class Crew:
             content = results.to_json(result, search.config, jax.local_devices()[0].device_kind)
             folder.replace(search.path / folder.BEST, result.best.encode())
             folder.replace(search.path / folder.RESULT, content.encode())
+            (search.path / folder.ERROR).unlink(missing_ok=True)
         search.result = result
         search.on_end(search)

@@ -25,7 +25,7 @@ class EventLog:
         path.mkdir(parents=True, exist_ok=True)
         earlier = sorted(path.glob(f"{_FILES}*"))
         # A resumed run repeats the generations since its checkpoint exactly, so what is logged of them stands.
-        self._logged = max(map(_last_step, earlier), default=0)
+        self.last_step = max(map(_last_step, earlier), default=0)
         self._path = path / f"{_FILES}{len(earlier):06d}.jaxevo"
         self._unwritten = [Event(wall_time=time.time(), file_version="brain.Event:2")]
 
@@ -33,7 +33,7 @@ class EventLog:
         """Log a row of scalars for each step from `first_step` on. The extras go with the last."""
         events, now = [], time.time()
         for step, row in enumerate(zip(*columns.values(), strict=True), first_step):
-            if step > self._logged:
+            if step > self.last_step:
                 values = list(map(scalar, columns, row))
                 events.append(Event(wall_time=now, step=step, summary=Summary(value=values)))
         if events:

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 Search = Callable[[Config, Path | None], Result]
 
-_BOUNDS = ("generations", "runs")  # A change of either leaves what is done as it was.
-_FREE = ("checkpoint_seconds", *configs.PLACES, "task.copies", "task.timeout", "task.echo")  # They change no result.
+# A change of these leaves what is done as it was.
+CHANGEABLE = ("generations", "runs", "checkpoint_seconds", *configs.PLACES, "task.copies", "task.timeout", "task.echo")
 
 
 def evolve(
@@ -74,7 +74,7 @@ def continued(path: Path, settings: Mapping[str, Any]) -> Config:
         changed = config if key in ("out", *configs.GROUPS) else configs.override(config, {key: value})
         if key == "runs" and changed[key] < saved[key]:
             raise InputError(f"{key} is {changed[key]}, but on resume must be at least the saved {saved[key]}")
-        if changed != config and key not in (*_BOUNDS, *_FREE):
+        if changed != config and key not in CHANGEABLE:
             raise InputError(_unchangeable(key))
         config = changed
     if "command" in saved["task"] and not settings.keys() & set(configs.PLACES):

@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -26,30 +26,41 @@ def unused(parent: Path, name: str) -> Path:
 @contextmanager
 def claim(path: Path, config: Config) -> Iterator[None]:
     """Hold `path` for a new run. If the settings turn out wrong before it starts, leave nothing behind."""
+    with made(path, CONFIG):
+        refuse_taken(path)
+        save_config(path, config)
+        try:
+            yield
+        except InputError:
+            if not (path / CHECKPOINTS).exists():
+                (path / CONFIG).unlink()
+            raise
+
+
+@contextmanager
+def made(path: Path, keepsake: str) -> Iterator[None]:
+    """Make and hold a folder. It is removed again if it ends up without the file `keepsake`."""
     with _explained(path):
         if path.exists() and not path.is_dir():
             raise InputError(f"out={path} is a file, but must be a folder")
-        made = [folder for folder in (path, *path.parents) if not folder.exists()]
+        new = [folder for folder in (path, *path.parents) if not folder.exists()]
         path.mkdir(parents=True, exist_ok=True)
     try:
         with hold(path):
-            if (path / CONFIG).exists() or (path / SWEEP).exists():
-                raise InputError(f"{path} already holds a run. Continue it with resume={path}, or choose another out")
-            if taken := [name for name in (RESULT, BEST, CHECKPOINTS, EVENTS, ELITES) if (path / name).exists()]:
-                raise InputError(f"{path} already holds {taken[0]}, which a run would overwrite; choose another out")
-            save_config(path, config)
-            try:
-                yield
-            except InputError:
-                if not (path / CHECKPOINTS).exists():
-                    (path / CONFIG).unlink()
-                raise
+            yield
     finally:
-        if made and not (path / CONFIG).exists():
+        if new and not (path / keepsake).exists():
             with suppress(OSError):
                 (path / _LOCK).unlink(missing_ok=True)
-                for folder in made:
+                for folder in new:
                     folder.rmdir()
+
+
+def refuse_taken(path: Path, also: Sequence[str] = ()) -> None:
+    if (path / CONFIG).exists() or (path / SWEEP).exists():
+        raise InputError(f"{path} already holds a run. Continue it with resume={path}, or choose another out")
+    if taken := [name for name in (RESULT, BEST, CHECKPOINTS, EVENTS, ELITES, ERROR, *also) if (path / name).exists()]:
+        raise InputError(f"{path} already holds {taken[0]}, which a run would overwrite; choose another out")
 
 
 @contextmanager

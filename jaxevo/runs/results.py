@@ -3,6 +3,7 @@
 import json
 import math
 import platform
+import statistics
 from dataclasses import asdict, dataclass, replace
 from importlib import metadata
 from pathlib import Path
@@ -67,6 +68,10 @@ class Result:
         for run in self.runs:
             problems.setdefault(run.problem, replace(self, runs=[])).runs.append(run)
         return problems
+
+    @property
+    def mean_score(self) -> float:
+        return statistics.fmean(-math.inf if run.score is None else run.score for run in self.runs)
 
     @property
     def solved(self) -> bool:

@@ -1,0 +1,66 @@
+"""Joining a team of processes with `jax.distributed`, and leaving it when one of them fails."""
+
+import json
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from jaxevo.checks import InputError, quoted, within
+from jaxevo.config import Config
+
+KEYS = ("coordinator", "processes", "process")
+_HEARTBEAT_SECONDS = 20  # Until a process that has gone silent is taken for dead.
+
+
+def wanted(settings: dict[str, str]) -> dict[str, Any]:
+    """Take the team's keys out of the settings, as arguments for JAX. Empty for a process on its own."""
+    given = {key: settings.pop(key) for key in KEYS if key in settings}
+    if not given:
+        return {"cluster_detection_method": "slurm"} if int(os.environ.get("SLURM_STEP_NUM_TASKS", 1)) > 1 else {}
+    if len(given) < len(KEYS) or not all(re.fullmatch("[0-9]{1,6}", given[key]) for key in KEYS[1:]):
+        raise InputError("a team needs all of coordinator=HOST:PORT processes=N process=I, with I from 0 to N - 1")
+    address, processes, process = given["coordinator"], int(given["processes"]), int(given["process"])
+    if not (match := re.fullmatch(r"(\S+):([0-9]{1,5})", address)):
+        raise InputError(f"coordinator is {quoted(address)}, but must be HOST:PORT, on the host of process 0")
+    within("the coordinator's port", int(match[2]), 1, 65535)
+    within("processes", processes, 2)
+    within("process", process, 0, processes - 1)
+    # JAX would listen on every interface. A host's name may stand for loopback on that host, so only it keeps that.
+    bound = address if re.fullmatch(r"[0-9.]+|\[.*\]|localhost", match[1]) else None
+    places = {"coordinator_address": address, "coordinator_bind_address": bound}
+    return places | {"num_processes": processes, "process_id": process, "cluster_detection_method": "deactivate"}
+
+
+@contextmanager
+def joined(team: dict[str, Any]) -> Iterator[bool]:
+    """Whether this process leads. On a failure it exits at once, where Python's own exit would wait for the others."""
+    if not team:
+        yield True
+        return
+    import jax
+
+    from jaxevo.commands.startup import configure_jax
+
+    configure_jax()
+    jax.config.update("jax_enable_preemption_service", False)  # It would take over SIGTERM.
+    sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)  # Gloo greets on standard output.
+    os.dup2(2, 1)
+    jax.distributed.initialize(**team, heartbeat_timeout_seconds=_HEARTBEAT_SECONDS)
+    try:
+        yield jax.process_index() == 0
+        sys.stdout.flush()
+    except SystemExit as stop:
+        os._exit(int(stop.code or 0))
+    except (ValueError, jax.errors.JaxRuntimeError) as error:
+        cause = str(error).partition("\n")[0][:200]
+        print(f"\nerror: the team has broken up ({cause}). Start all again with resume=", file=sys.stderr, flush=True)
+        os._exit(1)
+
+
+def leaders_config(config: Config | None) -> Config:
+    from jaxevo.runs import team
+
+    return json.loads(team.leaders(lambda: json.dumps(config).encode()))

@@ -1,0 +1,61 @@
+"""What `train` prints when it is done."""
+
+import shlex
+import statistics
+from collections.abc import Mapping
+from pathlib import Path
+
+from jaxevo.runs.results import Result, RunResult
+
+
+def of_search(result: Result) -> str:
+    """The best program, then what is known of it in comments, so that the whole output is a program file."""
+    problems, lines = result.by_problem(), []
+    for name, part in problems.items():
+        label = f"{name}: " * (len(problems) > 1)
+        lines += [label + line for line in (*_statistics(part), _verdict(part.best_run), *_held_out(part.best_run))]
+    if len(result.runs) > 1:
+        lines.append(f"Shown is run {result.runs.index(result.best_run)}; result.json has every run's program.")
+    lines.append(f"Written to {result.folder}")
+    return result.best + "\n" + "\n".join(f"# {line}" for line in lines)
+
+
+def of_sweep(path: Path, outcomes: Mapping[str, Result | str]) -> str:
+    """A line for each setting, from its result or from why it has none."""
+    width = max(map(len, outcomes))
+    lines = [
+        f"{name:{width}}  "
+        + (f"Failed: {end}" if isinstance(end, str) else (*_statistics(end), _verdict(end.best_run))[0])
+        for name, end in outcomes.items()
+    ]
+    return "\n".join([*lines, f"Written to {path}. For its figures: python -m jaxevo.report {shlex.quote(str(path))}"])
+
+
+def _statistics(result: Result) -> list[str]:
+    if len(result.runs) == 1:
+        return []
+    solved = [run.generations for run in result.runs if run.solved]
+    median = f", in a median of {statistics.median(solved):g} generations" if solved else ""
+    trained = sum(run.trained is not None for run in result.runs)
+    training = f"; {trained} made no error in training" if trained > len(solved) else ""
+    return [f"{len(solved)} of {len(result.runs)} runs solved{median}{training}. Mean score {result.mean_score:.5g}."]
+
+
+def _verdict(run: RunResult) -> str:
+    cases, failed, fixed = run.validation.cases, run.validation.failed, run.validation.fixed
+    checked = f"{cases:,} {'listed' if fixed else 'fresh validation'} case{'s' * (cases > 1)}"
+    when = f"{run.generations} generation{'s' * (run.generations > 1)}"
+    score = "not finite" if run.score is None else f"{run.score:.6g}"
+    if run.solved:
+        return f"Solved in {when}: no error on {checked}." + f" Score {score}, {run.states} states." * bool(run.score)
+    trained = f" It first made no error in training in generation {run.trained}." * (run.trained is not None)
+    return f"Not solved in {when}: wrong on {failed:,} of {checked}, score {score}.{trained}"
+
+
+def _held_out(run: RunResult) -> list[str]:
+    if not run.test:
+        return []
+    right = run.test.cases - run.test.failed
+    return [
+        f"Held out: right on {right:,} of {run.test.cases:,} unseen cases, an accuracy of {right / run.test.cases:.2%}."
+    ]

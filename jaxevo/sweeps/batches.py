@@ -1,0 +1,59 @@
+"""Running a sweep's settings in this process. Those of one shape are one batch, with one compilation."""
+
+import json
+import statistics
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from tensorboard.plugins.hparams import summary_v2
+
+from jaxevo.checks import InputError
+from jaxevo.config import flattened, stage_configs
+from jaxevo.runs import driver, events, folder
+from jaxevo.runs.bar import Bar
+from jaxevo.runs.dials import shape_of
+from jaxevo.runs.plan import Paint
+from jaxevo.runs.results import Result
+from jaxevo.sweeps.sweep import Setting
+
+_LOCKS = 200  # Settings at a time. Each holds a file open, and macOS allows 256.
+
+
+def run(settings: Sequence[Setting], paint: Paint | None) -> None:
+    """A setting that fails gets an error.txt, and the others go on."""
+    shapes: dict[str, list[Setting]] = {}
+    for setting in settings:
+        shapes.setdefault(json.dumps([*map(shape_of, stage_configs(setting.config))]), []).append(setting)
+    batches = [alike[start : start + _LOCKS] for alike in shapes.values() for start in range(0, len(alike), _LOCKS)]
+    for number, batch in enumerate(batches, 1):
+        with ExitStack() as locks, Bar(f"batch {number} of {len(batches)}", True) as bar:
+            for setting in batch:
+                locks.enter_context(folder.hold(setting.path))
+            searches = [driver.Search(one.config, one.path, on_end=partial(_record, one)) for one in batch]
+            driver.together(searches, None, bar, paint)
+
+
+def _record(setting: Setting, search: driver.Search) -> None:
+    if search.result:
+        _log_hparams(setting, search.result)
+    else:
+        kind = "" if isinstance(search.error, InputError) else f"{type(search.error).__name__}: "
+        folder.replace(setting.path / folder.ERROR, f"{kind}{search.error}\n".encode(errors="backslashreplace"))
+
+
+def _log_hparams(setting: Setting, result: Result) -> None:
+    """For TensorBoard's HParams view: a session of its own, so that its metrics are these few and not each run's."""
+    typed = flattened(setting.config)
+    values = {
+        key: typed[key] if isinstance(typed.get(key), int | float) else text for key, text in setting.varied.items()
+    }
+    means = {
+        "result/solved": [statistics.mean(run.solved for run in result.runs)],
+        "result/score": [result.mean_score],
+        "result/generations": [statistics.mean(run.generations for run in result.runs)],
+        "result/evaluations": [statistics.mean(run.evaluations for run in result.runs)],
+    }
+    log = events.EventLog(setting.path / folder.EVENTS / "result")
+    trial = f"{setting.path.absolute().parent.name}/{setting.path.name}"
+    log.write(log.last_step + 1, means, summary_v2.hparams_pb(values or {"task": typed["task"]}, trial).value)

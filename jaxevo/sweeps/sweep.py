@@ -1,0 +1,100 @@
+"""A sweep's folder: sweep.json, and an ordinary run folder for each setting."""
+
+import json
+import shutil
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from jaxevo.checks import InputError, prefixed, read_text
+from jaxevo.config import PLACES, Config
+from jaxevo.runs import folder, results
+from jaxevo.runs.evolve import CHANGEABLE, continued
+from jaxevo.runs.results import Result
+from jaxevo.sweeps import grid
+
+FORMAT_VERSION = 1
+
+
+class Setting(NamedTuple):
+    path: Path
+    varied: dict[str, str]  # What sets it apart in its sweep, as typed.
+    config: Config
+
+    def result(self) -> Result | None:
+        """None until all its runs have ended."""
+        runs = results.current(self.path / folder.RESULT, self.config)
+        return Result(runs, self.path) if runs else None
+
+
+@contextmanager
+def started(path: Path, settings: Mapping[str, str], compose: Callable[[dict], Config]) -> Iterator[list[Setting]]:
+    """Hold a new sweep's folder, or that of the same sweep, to go on with it. Mistyped settings change nothing."""
+    common, cells = grid.expand(settings)
+    configs = [compose(common | cell.settings) for cell in cells]
+    fixed = {key: value for key, value in common.items() if key not in CHANGEABLE}
+    record = {"format_version": FORMAT_VERSION, "settings": fixed, "cells": [cell._asdict() for cell in cells]}
+    with folder.made(path, folder.SWEEP):
+        if is_new := not (path / folder.SWEEP).exists():
+            folder.refuse_taken(path, [cell.folder for cell in cells])
+            folder.replace(path / folder.SWEEP, json.dumps(record, indent=2).encode())
+        elif _record(path) != record:
+            raise InputError(
+                f"{path} already holds another sweep. Continue it with resume={path}, or choose another out"
+            )
+        changed = {key: value for key, value in common.items() if key in CHANGEABLE}
+        sweep = [
+            Setting(home, cell.settings, continued(home, changed) if (home / folder.CONFIG).exists() else config)
+            for cell, config in zip(cells, configs, strict=True)
+            for home in [path / cell.folder]
+        ]
+        try:
+            yield _saved(sweep)
+        except InputError:
+            if is_new and not any((setting.path / folder.CHECKPOINTS).exists() for setting in sweep):
+                _discard(path, sweep)
+            raise
+
+
+@contextmanager
+def resumed(path: Path, settings: Mapping[str, str]) -> Iterator[list[Setting]]:
+    with folder.hold(path):
+        cells = [grid.Cell(**cell) for cell in _record(path)["cells"]]
+        if missing := [cell.folder for cell in cells if not (path / cell.folder / folder.CONFIG).exists()]:
+            raise InputError(f"{path} lacks {missing[0]}; repeat the sweep's first command, with out={path}")
+        yield _saved(
+            [Setting(path / cell.folder, cell.settings, continued(path / cell.folder, settings)) for cell in cells]
+        )
+
+
+def places_of(config: Config) -> dict[str, str]:
+    """Where its outside world is, if it has one. That is never read back from a file."""
+    return {key: value for key in PLACES if (value := config["task"].get(key.removeprefix("task.")))}
+
+
+def _saved(sweep: list[Setting]) -> list[Setting]:
+    for setting in sweep:
+        folder.save_config(setting.path, setting.config)
+    return sweep
+
+
+def _record(path: Path) -> dict:
+    with prefixed(f"{path / folder.SWEEP} "):
+        try:
+            record = json.loads(read_text(path / folder.SWEEP))
+            if record["format_version"] > FORMAT_VERSION:
+                raise InputError("was written by a later version of jaxevo; upgrade to resume it")
+            if all(Path(cell["folder"]).name == cell["folder"] != ".." and len(cell) == 2 for cell in record["cells"]):
+                return record
+        except (json.JSONDecodeError, KeyError, TypeError):
+            pass
+        raise InputError("is damaged; its folders can still be resumed one by one")
+
+
+def _discard(path: Path, sweep: list[Setting]) -> None:
+    """Nothing ran, so the same `out` is free for a corrected command."""
+    with suppress(OSError):
+        for setting in sweep:
+            shutil.rmtree(setting.path)
+        (path / folder.SWEEP).unlink()
