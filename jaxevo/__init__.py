@@ -18,10 +18,12 @@ _MODULES = {
     "loading": ["load_algorithm", "load_genome", "load_task"],
     "runs.evolve": ["evolve"],
     "runs.results": ["Result"],
+    "runs.saved": ["load_run"],
     "strings": ["generator_task", "stream"],
-    "task": ["Guide", "Sampler", "Task", "Vocabulary", "listed"],
+    "task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
     "words": ["tape_task"],
     "worlds.base": ["World", "with_arguments"],
+    "worlds.reader": ["Reader"],
     "worlds.stream": ["Output"],
     "worlds.tape": ["Tape", "TapeCase"],
 }
@@ -34,10 +36,12 @@ if TYPE_CHECKING:
     from jaxevo.loading import load_algorithm, load_genome, load_task
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Result
+    from jaxevo.runs.saved import load_run
     from jaxevo.strings import generator_task, stream
-    from jaxevo.task import Guide, Sampler, Task, Vocabulary, listed
+    from jaxevo.task import Descriptor, Guide, Sampler, Task, Vocabulary, listed
     from jaxevo.words import tape_task
     from jaxevo.worlds.base import World, with_arguments
+    from jaxevo.worlds.reader import Reader
     from jaxevo.worlds.stream import Output
     from jaxevo.worlds.tape import Tape, TapeCase
 

@@ -5,6 +5,7 @@ Run a program, as written, on inputs, and draw what it does.
   python -m jaxevo.replay run=runs/switch input=1002030
   python -m jaxevo.replay task=switch program=best.txt input=1002030
   python -m jaxevo.replay task=fill program=best.txt inputs=words.txt max_steps=300 format=json
+  python -m jaxevo.replay program=dfa.txt input=abba
   python -m jaxevo.replay task=outside task.address=127.0.0.1:7000 program=best.txt
   python -m jaxevo.replay run=runs/dock to=run.gif
   python -m jaxevo.replay run=runs/dock view=map to=map.png
@@ -12,7 +13,7 @@ Run a program, as written, on inputs, and draw what it does.
   run=DIR       that run's task and best program
   task=NAME     with settings such as task.symbols=3
   program=FILE  a program in text form
-  input=TEXT    one case
+  input=TEXT    one case; input= alone is the empty word
   inputs=FILE   one case a line; with no input, the task's own cases are run
   max_steps=N   replaces the task's own step budget
   seed=0        for the task's own cases, and the draws of a weighted program
@@ -43,18 +44,22 @@ _KEYS = ("run", "task", "program", "input", "inputs", "max_steps", "format", "se
 
 def main(arguments: Sequence[str]) -> None:
     with shell.reporting_mistakes():
-        settings = shell.settings_from(arguments, __doc__)
+        empty = {"input": ""} if "input=" in arguments else {}  # The empty word is the one value that may be empty.
+        settings = empty | shell.settings_from([word for word in arguments if word != "input="], __doc__)
         for key in settings:
             one_of("setting", key.partition(".")[0], _KEYS)
         run, program, file = (shell.path_from(settings, key) for key in ("run", "program", "inputs"))
         form = settings.pop("format", "text").lower()
         one_of("format", form, ("text", "json"))
         request = request_from(settings, program, file, run and run / folder.BEST)
-        inputs = _inputs(settings.pop("input", None), file)
+        inputs = files.Inputs(settings.pop("input", None), file, read_text(file) if file else "")
+        text = read_text(program) if program else ""
+        if not run and [line.lower() for _, line in numbered_lines(text)[:1]] == ["dfa"]:
+            settings.setdefault("task", "classify")  # No other task runs one.
         config = files.config_of(run, settings)
         history = _history(run, program) if request and request.view == "generations" else None
         source = program or (run if history else files.best_of(run))
-        text = history.programs[max(history.programs)] if history else read_text(str(source))
+        text = history.programs[max(history.programs)] if history else text if program else read_text(str(source))
 
         from jaxevo.commands.playback import draw, play, prepare
         from jaxevo.commands.startup import configure_jax
@@ -70,14 +75,6 @@ def main(arguments: Sequence[str]) -> None:
             print(f"wrote {request.target}", file=sys.stderr)
         for record in records:
             print(json.dumps(record) if form == "json" else playback.task.layout(record))
-
-
-def _inputs(one: str | None, file: Path | None) -> list[tuple[str, str]]:
-    """Each input, after where it came from."""
-    lines = numbered_lines(read_text(file)) if file else []
-    if file and not lines:
-        raise InputError(f"{file} has no inputs; write one a line")
-    return ([] if one is None else [("", one)]) + [(f"{file}, line {number}: ", line) for number, line in lines]
 
 
 def _history(run: Path | None, program: Path | None) -> "History":

@@ -10,10 +10,12 @@ from jaxevo import kernel, loading
 from jaxevo.checks import InputError, numbered_lines, prefixed
 from jaxevo.config import Config, override
 from jaxevo.evaluation.population import finish
+from jaxevo.exporting.files import Inputs
 from jaxevo.genomes.base import Programs, kind_of, parse
 from jaxevo.pictures.request import Request
 from jaxevo.task import Task
 from jaxevo.worlds.base import Case, World
+from jaxevo.worlds.reader import Reader
 
 if TYPE_CHECKING:
     from jaxevo.pictures.history import History
@@ -38,8 +40,9 @@ class Playback(NamedTuple):
     key: jax.Array
 
 
-def prepare(config: Config, source: str, text: str, inputs: Sequence[tuple[str, str]]) -> Playback:
+def prepare(config: Config, source: str, text: str, given: Inputs) -> Playback:
     task = task_for(config, source, text)
+    inputs = _inputs(task, given)
     with prefixed(f"{source}, "):
         return Playback(task, parse([text], task), inputs, jax.random.key(config["seed"]))
 
@@ -76,7 +79,33 @@ def draw(playback: Playback, request: Request, history: "History | None") -> byt
 
 
 def _own_cases(task: Task, key: jax.Array) -> Case:
-    return jax.jit(task.training.sample)(key)
+    """A user's words are trained on in batches or samples, but listed one by one for validation."""
+    sampler = task.validation if _alphabet(task) else task.training
+    if not sampler.size:
+        raise InputError("this task has no cases of its own; give input=WORD or inputs=FILE")
+    return jax.jit(sampler.sample)(key)
+
+
+def _alphabet(task: Task) -> Sequence[str]:
+    """The symbols of a task on a user's own words, or none."""
+    return task.world.alphabet if isinstance(task.world, Reader) else getattr(task.world, "tape_alphabet", "")
+
+
+def _inputs(task: Task, given: Inputs) -> list[tuple[str, str]]:
+    """Each input, after where it came from. `#` and spaces are layout in a file, unless the task's words have them."""
+    alphabet, found = _alphabet(task), [] if given.one is None else [("", given.one)]
+    if given.file is None:
+        return found
+    lines = numbered_lines(given.text)
+    if alphabet:
+        rows = enumerate(given.text.rstrip("\n").split("\n"), 1)
+        lines = [(number, line) for number, line in rows if "#" in alphabet or not line.lstrip().startswith("#")]
+        lines = lines if "#" in "".join(alphabet) else [(n, line.partition("#")[0]) for n, line in lines]
+        lines = lines if " " in alphabet else [(number, line.strip()) for number, line in lines]
+        lines = [(n, "" if line == '""' else line) for n, line in lines if line or isinstance(task.world, Reader)]
+    if not lines or not given.text.strip():
+        raise InputError(f"{given.file} has no inputs; write one a line")
+    return found + [(f"{given.file}, line {number}: ", line) for number, line in lines]
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[int]]:
@@ -97,8 +126,11 @@ def _records(task: Task, program: Programs, cases: Case, key: jax.Array) -> list
     cases, (outcome, states) = jax.device_get((cases, finish(task, program, cases, key)))
     leaves, structure = jax.tree.flatten((cases, jax.tree.map(lambda leaf: leaf[0], states)))
     figures = ("steps", "errors") if isinstance(task.world, World) else ("errors",)
-    return [
-        task.describe(*jax.tree.unflatten(structure, [leaf[index] for leaf in leaves]))
-        | {name: getattr(outcome, name)[0, index].item() for name in figures}
-        for index in range(kernel.count(cases))
-    ]
+
+    def record(index: int) -> dict[str, Any]:
+        """A task leaves out a figure that has no meaning for a case by describing it as None."""
+        own = task.describe(*jax.tree.unflatten(structure, [leaf[index] for leaf in leaves]))
+        found = own | {name: getattr(outcome, name)[0, index].item() for name in figures}
+        return {name: value for name, value in found.items() if name not in figures or own.get(name, 0) is not None}
+
+    return [record(index) for index in range(kernel.count(cases))]

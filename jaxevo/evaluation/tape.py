@@ -17,6 +17,7 @@ from jax import Array, lax
 
 from jaxevo import dice, kernel
 from jaxevo.evaluation import tape_tables as entries
+from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.interpreter import Observe, interpret, tuned
 from jaxevo.evaluation.tape_tables import Layout, Tables
 from jaxevo.genomes.base import Programs
@@ -45,11 +46,8 @@ def run_tapes(
     layout = None if kernel.is_wide() or type(world) is not TapeWorld else entries.layout_of(world, programs)
     if layout is None or 2 * layout.cells > entries.MAX_CELLS:
         return interpret(world, observe, programs, cases, budgets)
-    total = kernel.count(programs)
-    most = max(1, min(_BLOCK_CELLS // cases.cells.size, _BLOCK_ENTRIES // (layout.cells * layout.forks) - 1))
-    size = -(-total // -(-total // most))  # Blocks of even size leave little padding.
-    results = kernel.each(partial(_run_block, world, layout, observe), kernel.blocks(programs, size), cases, budgets)
-    return kernel.first(kernel.flatten(results), total)
+    most = min(_BLOCK_CELLS // cases.cells.size, _BLOCK_ENTRIES // (layout.cells * layout.forks) - 1)
+    return in_chunks(partial(_run_block, world, layout, observe), even(programs, most), programs, cases, budgets)
 
 
 def _run_block(

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from string import Template
 
-from jaxevo.exporting.listing import Automaton, Controller, Generator, Listing, Node, Transition
-from jaxevo.exporting.words import commented, expression, identifiers, indented
+from jaxevo.exporting import classifiers
+from jaxevo.exporting.listing import Automaton, Classifier, Controller, Generator, Listing, Node, Transition
+from jaxevo.exporting.words import about_registers, c_string, commented, expression, identifiers, indented
 
 _Go = Callable[[int, str], str]  # The statement that takes a step to a target and returns an action.
 
@@ -31,7 +32,7 @@ extern const char *const ${name}_action_names[${NAME}_ACTIONS];
 
 void ${name}_init(${name}_state *c);
 
-/* r[0] is R1, r[1] is R2, and so on.$about_draw */
+/* $about_registers$about_draw */
 $signature;
 
 #ifndef ${NAME}_HEADER_ONLY
@@ -125,6 +126,8 @@ unsigned long ${name}_write(unsigned char *output, unsigned long length)
 
 def write(program: Listing, name: str) -> str:
     """`name`, an identifier, begins every name that the file declares."""
+    if isinstance(program, Classifier):
+        return classifiers.in_c(program, name)
     return _generator(program, name) if isinstance(program, Generator) else _controller(program, name)
 
 
@@ -152,8 +155,9 @@ def _controller(program: Controller, name: str) -> str:
         registers=program.registers,
         count=len(words),
         constants=",\n".join(indented(f"{upper}_{word}" for word in words.values())),
-        names=",\n".join(indented(map(_string, program.actions))),
+        names=",\n".join(indented(map(c_string, program.actions))),
         fields="\n".join(indented(fields)),
+        about_registers=about_registers(program.symbolic),
         about_draw=" `draw` is a fresh random number, uniform in [0, 1)." * weighted,
         signature=f"{name}_action {name}_next({name}_state *c, const int *r{', float draw' * weighted})",
         helpers="".join(helper.substitute(name=name, place=place) for helper in helpers),
@@ -228,13 +232,7 @@ def _generator(program: Generator, name: str) -> str:
         name=name,
         NAME=name.upper(),
         count=len(program.alphabet),
-        symbols=", ".join(map(_string, program.alphabet)),
+        symbols=", ".join(map(c_string, program.alphabet)),
         table="\n".join(indented(rows)),
         start=program.alphabet.index(program.start),
     )
-
-
-def _string(text: str) -> str:
-    """A literal. `?` is escaped too, as it could begin a trigraph."""
-    plain = set(range(32, 127)) - set(b'"\\?')
-    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text.encode()) + '"'

@@ -14,7 +14,9 @@ def write(graph: Graph) -> str:
         lines = ["rankdir=LR;", f"label={_label(graph.caption)};", "node [shape=circle];"]
         lines += ["start [shape=point];", "start -> 1;"]
         styles = {ENDED: ", shape=doublecircle"}
-    lines += [f"{number} [label={_label(label)}{styles.get(number, '')}];" for number, label in graph.nodes.items()]
+    for number, name in graph.nodes.items():
+        texts = [name, graph.labels[number]] if graph.labels else [name]
+        lines.append(f"{number} [label={_label(*texts)}{styles.get(number, '')}];")
     for (source, target), edges in bundles(graph.edges).items():
         lines.append(f"{source} -> {target} [label={_label(*(edge.label for edge in edges))}];")
     return "\n".join(["digraph program {", *indented(lines), "}", ""])

@@ -18,6 +18,14 @@ class Source(NamedTuple):
     config: configs.Config | None
 
 
+class Inputs(NamedTuple):
+    """What `replay` was given to run. How a file's text is read depends on the task."""
+
+    one: str | None
+    file: Path | None
+    text: str
+
+
 def source_from(settings: dict[str, str], own_keys: Iterable[str], runs_task: bool = True) -> Source:
     """For a command that needs no task. It has taken `own_keys` out of the settings.
 

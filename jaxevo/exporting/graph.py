@@ -3,10 +3,13 @@
 import itertools
 import operator
 from collections import defaultdict
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
-from jaxevo.exporting.listing import ENDED, Automaton, Generator, Listing, Node, Transition
-from jaxevo.exporting.words import printable
+from jaxevo.exporting.listing import ENDED, Automaton, Classifier, Generator, Listing, Node, Transition
+from jaxevo.exporting.words import printable, value_of
+from jaxevo.worlds.symbols import spelled
 
 _BRANCHES = {"seq": ("first", "then"), "if": ("yes", "no"), "while": ("do", "then"), "repeat": ("do", "then")}
 _HOLDS = {
@@ -33,17 +36,21 @@ class Graph(NamedTuple):
     edges: list[Edge]  # In the order of the text.
     is_tree: bool
     caption: str
+    labels: Mapping[int, str] = MappingProxyType({})  # What a DFA answers in each node.
 
 
 def graph(program: Listing) -> Graph:
     """Every label is printable, but not yet escaped for any format."""
     if isinstance(program, Generator):
         found = _generator(program)
+    elif isinstance(program, Classifier):
+        found = _classifier(program)
     else:
         found = _tree(program.body) if isinstance(program.body, list) else _automaton(program.body)
     nodes = {number: printable(label) for number, label in found.nodes.items()}
     edges = [edge._replace(label=printable(edge.label)) for edge in found.edges]
-    return Graph(nodes, edges, found.is_tree, printable(found.caption))
+    labels = {number: printable(label) for number, label in found.labels.items()}
+    return Graph(nodes, edges, found.is_tree, printable(found.caption), labels)
 
 
 def bundles(edges: list[Edge]) -> dict[tuple[int, int], list[Edge]]:
@@ -72,8 +79,8 @@ def _overlap(*transitions: Transition) -> bool:
     comparisons = [transition.condition.split() for transition in transitions if transition.condition != "always"]
     if len(comparisons) < 2 or len({register for register, _, _ in comparisons}) > 1:
         return True
-    values = [int(constant) + offset for _, _, constant in comparisons for offset in (-1, 0, 1)]
-    return any(all(_HOLDS[sign](value, int(constant)) for _, sign, constant in comparisons) for value in values)
+    values = [value_of(constant) + offset for _, _, constant in comparisons for offset in (-1, 0, 1)]
+    return any(all(_HOLDS[sign](value, value_of(constant)) for _, sign, constant in comparisons) for value in values)
 
 
 def _tree(nodes: list[Node]) -> Graph:
@@ -97,6 +104,16 @@ def _generator(program: Generator) -> Graph:
     ]
     caption = f"symbol read / response; the output starts with {program.start}"
     return Graph(_numbered(len(program.states)), edges, False, caption)
+
+
+def _classifier(program: Classifier) -> Graph:
+    edges = [
+        Edge(number, target + 1, spelled(symbol, plain="#'()@"), group)
+        for number, state in enumerate(program.states, 1)
+        for group, (symbol, target) in enumerate(state.targets.items())
+    ]
+    labels = {number: state.label for number, state in enumerate(program.states, 1)}
+    return Graph(_numbered(len(labels)), edges, False, "a word gets the label of the state where it ends", labels)
 
 
 def _numbered(count: int) -> dict[int, str]:

@@ -7,18 +7,20 @@ import numpy as np
 
 from jaxevo.checks import InputError, numbered_lines, prefixed
 from jaxevo.exporting.files import Source
-from jaxevo.genomes import fsa, sda, tree_text
+from jaxevo.genomes import dfa, fsa, sda, tree_text
 from jaxevo.genomes.base import kind_of
 from jaxevo.genomes.syntax import condition_text
 from jaxevo.genomes.tree import Tree
 from jaxevo.genomes.weighted import Weighted
 from jaxevo.worlds.base import DONE, FIRST_OWN, World, action_names
 from jaxevo.worlds.stream import Stream
+from jaxevo.worlds.symbols import BLANK, unspelled
 
 ENDED = 0  # In place of a state or node: the run is over.
 MOST_NAMES = 1024  # Of registers, and of actions, in a program without a task.
 
 _REGISTER = re.compile(r"r([0-9]{1,9})\s*[=!<>]", re.IGNORECASE)
+_SYMBOL = re.compile(rf"r[0-9]+\s*[=!<>]+\s*(?:'([^\s']+)'|{BLANK})", re.IGNORECASE)
 # Where an action may stand. These find too much in a tree, and the parser picks from what they find.
 _ACTION = {"fsa": r"->\s*\d+\s+(\S+)", "weighted": r"->\s*\d+\s+([^\s@]+)", "tree": r"[^\s()]+"}
 
@@ -48,6 +50,7 @@ class Controller(NamedTuple):
     registers: int
     actions: tuple[str, ...]  # From `nop` and `done` on.
     text: str
+    symbolic: bool  # Its conditions name a user's symbols.
 
 
 class Generator(NamedTuple):
@@ -58,14 +61,20 @@ class Generator(NamedTuple):
     states: list[dict[str, tuple[int, str]]]  # For each symbol read, the target and the response.
 
 
-Listing = Controller | Generator
+class Classifier(NamedTuple):
+    """A DFA."""
+
+    states: list[dfa.State]
+
+
+Listing = Controller | Generator | Classifier
 
 
 class Named(World):
     """Stands in for the world of a program that has no task. It has names, but cannot be run."""
 
-    def __init__(self, registers: int, actions: tuple[str, ...]) -> None:
-        self.registers, self.actions = ((0, 0),) * registers, actions
+    def __init__(self, registers: int, actions: tuple[str, ...], tape_alphabet: str) -> None:
+        self.registers, self.actions, self.tape_alphabet = ((0, 0),) * registers, actions, tape_alphabet
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise NotImplementedError
@@ -90,16 +99,20 @@ def listing(text: str, world: Any = None) -> Listing:
     """Without a world, the registers and actions are those that the text names, and a tree does not restart."""
     lines = numbered_lines(text)
     kind = kind_of(lines)
+    if kind is dfa:
+        if world:
+            dfa.parse(lines, world)  # Refuses one that does not suit the task.
+        return Classifier(dfa.read(lines))
     if kind is sda:
         world = world or Stream(sda.implied_settings(lines)["task.alphabet"], 1)
         return _generator(sda.parse(lines, world), world.alphabet)
     named, world = world is None, world or _named_in(lines)
     program, actions = kind.parse(lines, world), action_names(world)
-    body = _nodes(program, world) if isinstance(program, Tree) else _automaton(program, actions)
+    body = _nodes(program, world) if isinstance(program, Tree) else _automaton(program, world)
     if named and isinstance(body, list):
         leaves = {node.argument for node in body if node.kind == "action"}
         actions = (*actions[:FIRST_OWN], *(name for name in actions[FIRST_OWN:] if name in leaves))
-    return Controller(body, len(world.registers), actions, program.text(world))
+    return Controller(body, len(world.registers), actions, program.text(world), bool(world.tape_alphabet))
 
 
 def _named_in(lines: list[tuple[int, str]]) -> Named:
@@ -109,16 +122,19 @@ def _named_in(lines: list[tuple[int, str]]) -> Named:
     actions = {word for word in words if word.lower() not in ("nop", "done")}
     if max(registers, len(actions)) > MOST_NAMES:
         raise InputError(f"without a task, a program may name R1 to R{MOST_NAMES}, and up to {MOST_NAMES} actions")
-    return Named(registers, tuple(sorted(actions)))
+    # Where only the blank is named, some symbol must still show that names are in use.
+    symbols = {letter for name in _SYMBOL.findall(text) for letter in unspelled(name or "0")}
+    return Named(registers, tuple(sorted(actions)), "".join(sorted(symbols)))
 
 
-def _automaton(program: fsa.FSA, actions: tuple[str, ...]) -> Automaton:
-    suffixes = program.suffixes()
+def _automaton(program: fsa.FSA, world: World) -> Automaton:
+    suffixes, actions = program.suffixes(), action_names(world)
 
     def transition(state: int, slot: int) -> Transition:
         *condition, target, action = program.transitions[state, slot, : fsa.FIELDS].tolist()
         weight = str(suffixes[state, slot]).removeprefix(" @ ") or None
-        return Transition(condition_text(*condition), ENDED if action == DONE else target + 1, actions[action], weight)
+        following = ENDED if action == DONE else target + 1
+        return Transition(condition_text(condition, world), following, actions[action], weight)
 
     counts = program.counts[: int(program.states)].tolist()
     states = [[transition(state, slot) for slot in range(count)] for state, count in enumerate(counts)]
@@ -137,14 +153,14 @@ def _nodes(program: Tree, world: World) -> list[Node]:
         first, second = number + 1, number + 1 + int(program.spans[number])
         sequels[first] = {"seq": second, "if": sequel}.get(kind, number)
         sequels[second] = sequel
-        nodes.append(Node(kind, _argument(kind, row), (first, second)))
+        nodes.append(Node(kind, _argument(kind, row, world), (first, second)))
     return nodes
 
 
-def _argument(kind: str, row: list[int]) -> str:
+def _argument(kind: str, row: list[int], world: World) -> str:
     if kind == "repeat":
         return str(row[tree_text.TIMES])
-    return "" if kind == "seq" else condition_text(*row[: tree_text.KIND])
+    return "" if kind == "seq" else condition_text(row[: tree_text.KIND], world)
 
 
 def _generator(program: sda.SDA, alphabet: str) -> Generator:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from string import Template
 
-from jaxevo.exporting.listing import Automaton, Controller, Generator, Listing, Node, Transition
-from jaxevo.exporting.words import commented, expression, indented
+from jaxevo.exporting import classifiers
+from jaxevo.exporting.listing import Automaton, Classifier, Controller, Generator, Listing, Node, Transition
+from jaxevo.exporting.words import about_registers, commented, expression, indented, python_string
 
 _CONTROLLER = Template('''\
 """Exported by jaxevo from this program:
@@ -23,7 +24,7 @@ class Controller:
 $fields
 
     def next(self, r$draw):
-        """The next action's name. r[0] is R1, r[1] is R2, and so on.$about_draw"""
+        """The next action's name. $about_registers$about_draw"""
 $body
 
     def _go(self, $place, action=None):
@@ -75,6 +76,8 @@ def write(length):
 
 
 def write(program: Listing) -> str:
+    if isinstance(program, Classifier):
+        return classifiers.in_python(program)
     return _generator(program) if isinstance(program, Generator) else _controller(program)
 
 
@@ -88,10 +91,11 @@ def _controller(program: Controller) -> str:
         text="\n".join(indented(map(commented, program.text.splitlines()))),
         imports="\nimport struct\n" * weighted,
         registers=program.registers,
-        actions=", ".join(map(_string, program.actions)),
+        actions=", ".join(map(python_string, program.actions)),
         helpers=_PICK * weighted,
         fields="\n".join(indented(fields, 2)),
         draw=", draw" * weighted,
+        about_registers=about_registers(program.symbolic),
         about_draw=" `draw` is fresh from random.random()." * weighted,
         body="\n".join(indented(_tree(body) if isinstance(body, list) else _automaton(body), 2)),
         place=place,
@@ -118,7 +122,7 @@ def _drawn(transitions: list[Transition]) -> Iterator[str]:
     yield from ("picked = _pick(", "    draw,")
     for condition, target, action, weight in transitions:
         holds = "True" if condition == "always" else expression(condition)
-        yield f"    ({holds}, {weight}, {target}, {_string(action)}),"
+        yield f"    ({holds}, {weight}, {target}, {python_string(action)}),"
     yield from (")", "if picked:", "    return self._go(*picked)")
 
 
@@ -141,16 +145,16 @@ def _tree(nodes: list[Node]) -> Iterator[str]:
 
 
 def _go(target: int, action: str) -> str:
-    return f"return self._go({target}, {_string(action)})"
+    return f"return self._go({target}, {python_string(action)})"
 
 
 def _generator(program: Generator) -> str:
     def row(state: dict[str, tuple[int, str]]) -> str:
-        return ", ".join(f"{_string(read)}: ({target}, {_string(text)})" for read, (target, text) in state.items())
+        return ", ".join(
+            f"{python_string(read)}: ({target}, {python_string(text)})" for read, (target, text) in state.items()
+        )
 
     table = "\n".join(f"    {number}: {{{row(state)}}}," for number, state in enumerate(program.states, 1))
-    return _GENERATOR.substitute(alphabet=_string(program.alphabet), start=_string(program.start), table=table)
-
-
-def _string(text: str) -> str:
-    return '"' + text.encode("unicode_escape").decode().replace('"', r"\"") + '"'
+    return _GENERATOR.substitute(
+        alphabet=python_string(program.alphabet), start=python_string(program.start), table=table
+    )

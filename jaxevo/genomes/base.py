@@ -14,7 +14,7 @@ from jaxevo import dice, kernel
 from jaxevo.checks import InputError, at_line, numbered_lines, one_of, prefixed
 from jaxevo.task import Task
 
-KINDS = ("fsa", "weighted", "tree", "sda")  # Each is a module here, with `parse(lines, world)`.
+KINDS = ("fsa", "weighted", "tree", "sda", "dfa")  # Each is a module here, with `parse(lines, world)`.
 MUTATIONS = ("change", "exchange", "insert", "remove", "replace")  # The FSA paper's, for automata and trees.
 ATTEMPTS = 4  # A mutation that cannot apply is replaced by another at most three times.
 

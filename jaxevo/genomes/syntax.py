@@ -1,7 +1,7 @@
 """Conditions and actions, the words that every kind of program with a world is made of."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -12,6 +12,8 @@ from jaxevo import dice, kernel
 from jaxevo.checks import InputError, one_of, quoted, weights_of
 from jaxevo.task import Task
 from jaxevo.worlds.base import World, action_names
+from jaxevo.worlds.reader import Reader
+from jaxevo.worlds.symbols import BLANK, spelled, unspelled
 
 # A relation is the set of outcomes that it accepts, a bit each. So zero, which fills padding, never holds.
 LESS, EQUAL, GREATER = 1, 2, 4
@@ -22,6 +24,7 @@ MAX_CONSTANT = 2**15 - 1  # Registers stay inside this, so a larger constant act
 
 _ARGUMENTS = re.compile(r"-?[0-9]+(_-?[0-9]+)*$")  # As `worlds.base.with_arguments` writes them.
 _COMPARISON = re.compile(r"r(\d{1,9})\s*([=!<>]+)\s*([-+]?\d{1,99})", re.IGNORECASE | re.ASCII)
+_OF_SYMBOL = re.compile(rf"r([0-9]{{1,9}})\s*([=!<>]+)\s*(?:'([^\s']+)'|{BLANK})", re.IGNORECASE)
 
 
 def satisfied(rows: Array, values: np.ndarray) -> Array:
@@ -68,6 +71,8 @@ class Syntax(NamedTuple):
 
 
 def acting(world: object) -> World:
+    if isinstance(world, Reader):
+        raise InputError("this task gives words a label, which only a dfa does; it has no registers or actions")
     if not isinstance(world, World):
         raise InputError("this task scores a string, which only an sda writes; it has no registers or actions")
     return world
@@ -77,7 +82,7 @@ def syntax(task: Task, relation_weights: Mapping[str, float], action_weights: Ma
     """The task's vocabulary says what may be written, and the genome's weights how often."""
     world, allowed = acting(task.world), task.vocabulary
     names = action_names(world)
-    families = [_ARGUMENTS.sub("", name) or name for name in names]
+    families = [name.partition("_")[0] if world.tape_alphabet else _ARGUMENTS.sub("", name) or name for name in names]
     weights_of("genome.action_weights", action_weights, dict.fromkeys([*names, *families]), 1)
     actions = [
         action_weights.get(name, action_weights.get(family, 1)) for name, family in zip(names, families, strict=True)
@@ -110,6 +115,8 @@ def _registers(world: World, listed: str, constants: str) -> list[tuple[int, int
     names = [(f"R{number + 1}", f"r{number + 1}") for number in range(len(world.registers))]
     used = _restricted("task.registers", listed, names, [1] * len(names))
     ranges = list(world.registers)
+    if constants != "all" and world.tape_alphabet:
+        raise InputError("task.constants has no meaning here: conditions compare with the task's own symbols")
     if constants != "all":
         match = re.fullmatch(r"(-?[0-9]{1,4})\s*\.\.\s*(-?[0-9]{1,4})", constants)
         if not match or int(match[1]) > int(match[2]):
@@ -121,21 +128,36 @@ def _registers(world: World, listed: str, constants: str) -> list[tuple[int, int
 def parse_condition(text: str, world: World) -> tuple[int, int, int]:
     if text.lower() == "always":
         return 0, ALWAYS, 0
-    if not (match := _COMPARISON.fullmatch(text)):
-        raise InputError(f"{quoted(text)} is not a condition; write 'always', or a comparison such as 'R1 == 0'")
+    if not (match := (_OF_SYMBOL if world.tape_alphabet else _COMPARISON).fullmatch(text)):
+        example = f"R1 == {BLANK} or R1 == '{spelled(world.tape_alphabet[0])}'" if world.tape_alphabet else "'R1 == 0'"
+        raise InputError(f"{quoted(text)} is not a condition; write 'always', or a comparison such as {example}")
     one_of("register", f"R{int(match[1])}", (f"R{number + 1}" for number in range(len(world.registers))))
     one_of("relation", match[2], SIGNS)
-    return int(match[1]) - 1, SIGNS[match[2]], max(-MAX_CONSTANT, min(int(match[3]), MAX_CONSTANT))
+    constant = _symbol(match[3], world) if world.tape_alphabet else max(-MAX_CONSTANT, min(int(match[3]), MAX_CONSTANT))
+    return int(match[1]) - 1, SIGNS[match[2]], constant
 
 
-def condition_text(register: int, relation: int, constant: int) -> str:
+def _symbol(name: str | None, world: World) -> int:
+    if name is None:
+        return 0
+    one_of("symbol", unspelled(name), world.tape_alphabet)
+    return 1 + world.tape_alphabet.index(unspelled(name))
+
+
+def condition_text(condition: Sequence[int], world: World) -> str:
+    register, relation, constant = condition
     if relation == ALWAYS:
         return "always"
-    return f"R{register + 1} {next(sign for sign, bits in SIGNS.items() if bits == relation)} {constant}"
+    value = str(constant)
+    if world.tape_alphabet:
+        value = f"'{spelled(world.tape_alphabet[constant - 1])}'" if constant else BLANK
+    return f"R{register + 1} {next(sign for sign, bits in SIGNS.items() if bits == relation)} {value}"
 
 
 def parse_action(text: str, world: World) -> int:
     names = action_names(world)
-    name = text if text in names else {name.lower(): name for name in names}.get(text.lower(), text)
+    # The case of a user's symbol counts, that of a keyword does not.
+    lower = {name.lower(): name for name in names if not world.tape_alphabet or name.partition("_")[2] in ("", BLANK)}
+    name = text if text in names else lower.get(text.lower(), text)
     one_of("action", name, names)
     return names.index(name)

@@ -27,7 +27,7 @@ def write(rows: list[Row], world: World) -> str:
         row = next(nodes)
         if row[KIND] == LEAF:
             return [names[row[ACTION]]]
-        head, below = _head(row), subtree(indent + 2) + subtree(indent + 2)
+        head, below = _head(row, world), subtree(indent + 2) + subtree(indent + 2)
         below[-1] += ")"
         if len(below) == 2 and indent + len(line := " ".join([head, *below])) <= _WIDTH:
             return [line]
@@ -49,11 +49,11 @@ def read(lines: list[tuple[int, str]], world: World) -> tuple[list[Row], list[in
     return reader.rows, reader.spans
 
 
-def _head(row: Row) -> str:
+def _head(row: Row, world: World) -> str:
     name, condition = next(name for name, kind in INNER.items() if kind == row[KIND]), row[:KIND]
     if row[KIND] in (SEQ, REPEAT):
         return f"({name} {row[TIMES]}" if row[KIND] == REPEAT else "(seq"
-    text = condition_text(*condition)
+    text = condition_text(condition, world)
     return f"({name} {text}" if text == "always" else f"({name} ({text})"
 
 

@@ -18,6 +18,7 @@ from jaxevo.pictures.traces import Trace, item
 from jaxevo.task import Task
 from jaxevo.worlds.grid import NO_FOOD, Grid, GridWorld
 from jaxevo.worlds.stream import Stream
+from jaxevo.worlds.symbols import BLANK, spelled
 from jaxevo.worlds.tape import MARKER, VOID, Tape, TapeWorld
 
 _FILLS = ("#F0F0F0", SKY, ORANGE, GREEN, YELLOW, PURPLE, BLUE, VERMILION)
@@ -56,14 +57,16 @@ def _space_time(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[A
     image = fills[cells[:, low : high : -((low - high) // _MOST_COLUMNS)].astype(int) - VOID]
     _image(axes, image, (*sides, shown.steps[-1] + half, -half))
     axes.plot(heads - start + 1, shown.steps, ".-" if len(whole.steps) < 80 else "-", color=INK, linewidth=1)
-    wrong = np.flatnonzero(whole.final.cells != whole.case.wanted) if whole.errors else np.zeros(0, int)
+    letters = task.world.tape_alphabet  # With a user's own, the output may stand anywhere, so no cell is wrong as such.
+    wrong = np.flatnonzero(whole.final.cells != whole.case.wanted) if whole.errors and not letters else np.zeros(0, int)
     if len(wrong) and len(shown.steps) == len(whole.steps):
         axes.plot(wrong - start + 1, np.full(len(wrong), whole.steps[-1]), "x", color=INK, clip_on=False)
     axes.set(xlabel="cell", ylabel="step", xlim=sides, ylim=(whole.steps[-1] + half, -half))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
     symbols = range(MARKER if task.world.markers else 0, min(task.world.symbols, _MOST_NAMED))
-    legend = [sample("marker" if s == MARKER else str(s), "s", fills[s - VOID], **_SQUARE) for s in symbols]
+    names = {MARKER: "marker"} | dict(enumerate([BLANK, *(f"'{spelled(s)}'" for s in letters)] if letters else []))
+    legend = [sample(names.get(s, str(s)), "s", fills[s - VOID], **_SQUARE) for s in symbols]
     return [*legend, sample("head", ".", INK), *[sample("wrong", "x", INK)] * bool(len(wrong))]
 
 

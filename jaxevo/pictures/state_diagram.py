@@ -18,6 +18,7 @@ from jaxevo.pictures.svg import Box, Curve, Shape, unit
 _RADIUS, _LOOP = 21, 52  # Of a state, and how far a loop reaches from its centre.
 _CLEARANCE = 56  # How far inside the ring an arrow passes the states between its ends.
 _MOST_LABELLED, _MOST_REORDERED = 24, 48  # Arrows, and states.
+_MOST_LETTERS = 4  # Of a label that fits in its state.
 _SHARES = (0.5, 0.4, 0.6, 0.3, 0.7, 0.22, 0.78, 0.15)  # Places along an arrow to try for its label.
 
 _Places = dict[int, complex]
@@ -25,11 +26,16 @@ _Arrows = dict[tuple[int, int], list[Edge]]
 
 
 def shapes(graph: Graph) -> list[Shape]:
-    arrows = bundles(graph.edges)
+    arrows, captions = bundles(graph.edges), [graph.caption]
+    if any(len(label) > _MOST_LETTERS for label in graph.labels.values()):
+        keys = {label: f"L{number}" for number, label in enumerate(sorted({*graph.labels.values()}), 1)}
+        graph = graph._replace(labels={number: keys[label] for number, label in graph.labels.items()})
+        captions += [f"{key}: {label}" for label, key in keys.items()]
     order = _order(list(graph.nodes), arrows)
     drawn = _labelled(graph, order, arrows) or _listed(graph, order, arrows)
     box = svg.bounds(drawn)
-    return [*drawn, svg.text(box.centre + (box.size.imag / 2 + 28) * 1j, [graph.caption], [GREY])]
+    below = (box.size + svg.text_size(captions) - svg.text_size(captions[:1])).imag / 2 + 28
+    return [*drawn, svg.text(box.centre + below * 1j, captions, [GREY] * len(captions))]
 
 
 def _labelled(graph: Graph, order: list[int], arrows: _Arrows) -> list[Shape] | None:
@@ -172,7 +178,9 @@ def _states(graph: Graph, places: _Places) -> list[Shape]:
     for number, place in places.items():
         drawn.append(svg.circle(place, _RADIUS, "white" if number == ENDED else PALE_BLUE))
         drawn += [svg.circle(place, _RADIUS - 4, "white")] * (number == ENDED)
-        drawn.append(svg.text(place, [graph.nodes[number]]))
+        if graph.labels:
+            drawn.append(svg.text(place - 8j, [graph.nodes[number]], [GREY]))
+        drawn.append(svg.text(place + 7j * bool(graph.labels), [(graph.labels or graph.nodes)[number]]))
     return drawn
 
 

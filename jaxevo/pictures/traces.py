@@ -11,12 +11,14 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo import dice, kernel
+from jaxevo.checks import InputError
 from jaxevo.evaluation import interpreter
 from jaxevo.evaluation.interpreter import Run
 from jaxevo.evaluation.population import finish, with_draws
 from jaxevo.genomes.base import Programs
 from jaxevo.task import Task
 from jaxevo.worlds.base import Case, State, World, reading_index, readings
+from jaxevo.worlds.reader import Reader
 
 Keep = Callable[[Any, State], Any]  # What to record of a state in a world.
 
@@ -42,6 +44,8 @@ class Trace(NamedTuple):
 
 def record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array) -> list[list[Trace]]:
     """For each program, its trace on each case. These are the runs of `finish`, with the same draws."""
+    if isinstance(task.world, Reader):
+        raise InputError("a dfa only reads its word, so its runs have no picture; `show` draws the automaton")
     shape = kernel.count(programs), kernel.count(cases)
     if isinstance(task.world, World):
         moments, steps, actions, finals, errors = _sampled(task, keep, programs, cases, key)

@@ -23,6 +23,7 @@ class World(ABC):
     registers: Sequence[tuple[int, int]]  # The lowest and highest value of R1, R2, ...
     actions: Sequence[str]  # Without `nop` and `done`.
     restart = False  # Whether a tree runs its root again when that is finished.
+    tape_alphabet = ""  # If given, a register holds 0 for a blank or n for the n-th of these, and programs name them.
 
     @abstractmethod
     def reset(self, case: Case) -> State:

@@ -1,6 +1,6 @@
 """A tape of symbols and a head that reads, writes and moves (the FSA paper, 4.1)."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,10 +9,12 @@ from jax.typing import ArrayLike
 
 from jaxevo.kernel import at, put
 from jaxevo.worlds.base import World, with_arguments
+from jaxevo.worlds.symbols import BLANK, spelled
 
 MARKER = -1
 VOID = -2  # Off the tape. At least one such cell lies beyond each end.
 LEFT, RIGHT, WRITE = 0, 1, 2  # `WRITE + s` writes the symbol s.
+MAX_LETTERS = 100  # Of a tape with an alphabet. A cell is an int8.
 
 
 class TapeCase(NamedTuple):
@@ -35,6 +37,21 @@ class TapeWorld(World):
         self.symbols, self.markers = symbols, markers
         self.registers = ((MARKER if markers else 0, symbols - 1),)
         self.actions = ("left", "right", *with_arguments("write", range(symbols)))
+
+    @classmethod
+    def of(cls, alphabet: str) -> Self:
+        """A tape without markers, whose symbols are a blank and then a user's own characters, in their order."""
+        world = cls(1 + len(alphabet), markers=False)
+        world.tape_alphabet = alphabet
+        world.actions = ("left", "right", *(f"write_{name}" for name in (BLANK, *map(spelled, alphabet))))
+        return world
+
+    def word(self, cells: ArrayLike) -> str:
+        """Symbols as text. A blank is `_`, or if that is in the alphabet another character that is not."""
+        blank = next(
+            letter for letter in map(chr, (ord("_"), *range(0x2423, 0x2500))) if letter not in self.tape_alphabet
+        )
+        return np.asarray(cells, np.uint8).tobytes().decode().translate(dict(enumerate(blank + self.tape_alphabet)))
 
     def reset(self, case: TapeCase) -> Tape:
         return Tape(case.cells, case.start, at(case.cells, case.start))

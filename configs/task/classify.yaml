@@ -1,0 +1,18 @@
+_target_: jaxevo.tasks.classify.classify
+file: ""  # A table of word,label, or an Abbadingo file.
+test: ""  # A file of words to judge the result on, in place of a held-out share.
+holdout: 0.2  # The share of the different words that no search sees.
+symbols: ""  # Besides the file's, with spaces between them. A replayed automaton brings its own.
+labels: ""  # The same.
+search:
+  genome: dfa
+  algorithm: anneal
+  shrink: 2
+  anneal:
+    population: 4
+    algorithm.moves: 500
+    algorithm.hottest: 2.0  # In nats.
+    algorithm.coldest: 1.0
+    algorithm.cycle: 10
+    algorithm.patience: 100
+  steady_state: {population: 50, algorithm.events: 1000}

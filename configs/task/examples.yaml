@@ -1,0 +1,11 @@
+_target_: jaxevo.tasks.examples.examples
+file: ""  # A table of input,output.
+test: ""  # A file of examples to judge the result on, in place of a held-out share.
+holdout: 0.2  # The share of the examples that no search sees.
+cases: 32  # Training examples a generation.
+padding: 4  # Blanks on either side of the input; more where the outputs grow with it.
+search:
+  generations: 2000
+  tree:
+    population: 500
+    lexicase: {algorithm.mutations: 3}

@@ -1,0 +1,128 @@
+"""Where a DFA runs: it reads a word once from left to right, and answers with the label of its last state.
+
+A search varies only the transitions. A state without a label takes the commonest one among the training words that
+end in it (Lucas and Reynolds, 2005), so the world holds those words. Labels are numbered from 1; 0 is none.
+"""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo import kernel
+from jaxevo.worlds.prefixes import prefixes
+
+MAX_SYMBOLS = MAX_LABELS = 256
+_BLOCK, _WIDE_BLOCK = 64, 2048  # Nodes at a time.
+
+
+class Word(NamedTuple):
+    """A case that brings its own symbols."""
+
+    symbols: Array  # uint8[width]
+    length: Array  # int32[]
+
+
+class Row(NamedTuple):
+    """A case that is one of the world's own words."""
+
+    start: Array  # int32[], in `Reader.text`
+    length: Array  # int32[]
+    label: Array  # int32[]
+
+
+class Batch(NamedTuple):
+    """A case that is a share of the training words. A search is spared a number for every word."""
+
+    number: Array  # int32[]
+
+
+class Answer(NamedTuple):
+    """The end of a run on a `Word` or a `Row`."""
+
+    label: Array  # int32[]
+
+
+class Fit(NamedTuple):
+    """The end of a run on a `Batch`."""
+
+    wrong: Array  # int32[], words of this batch
+    all_wrong: Array  # int32[], of all batches
+    surprise: Array  # float32[], nats: the entropy of a training word's label given its last state, times the words
+    states: Array  # int32[]
+
+
+class Reader:
+    """Words have a byte for each symbol, its index in `alphabet`. The first `trained` of them label the states."""
+
+    def __init__(
+        self,
+        alphabet: Sequence[str],
+        labels: Sequence[str],
+        words: Sequence[bytes] = (),
+        answers: Sequence[int] = (),
+        trained: int = 0,
+    ) -> None:
+        self.alphabet, self.labels = tuple(alphabet), tuple(labels)
+        self.text = np.frombuffer(b"".join(words) + b"\0", np.uint8)
+        lengths = np.array([len(word) for word in words], np.int32)
+        self.rows = Row(lengths.cumsum(dtype=np.int32) - lengths, lengths, np.array(answers, np.int32))  # type: ignore[arg-type]
+        self.tree = prefixes(words[:trained], answers[:trained], len(alphabet))
+        self.batches = Batch(np.arange(self.tree.ends.shape[1], dtype=np.int32))  # type: ignore[arg-type]
+
+    def tally(self, table: Array) -> tuple[Array, Array]:
+        """How many training words of each label end in each state, int32[1 + labels, states]; and for each word its
+        place in that, flattened. `table` is int32[states, symbols]. The padding is counted under label 0."""
+        size, kinds = len(table), 1 + len(self.labels)
+        states = self._states(table)
+        places = kernel.settled(self.tree.labels.ravel() * size + kernel.look_up(states, self.tree.ends.ravel()))
+        counts = jnp.zeros(kernel.padded(kinds * size), jnp.int32)
+        if kernel.is_wide():
+            counts = counts.at[places].add(1)
+        else:
+            counts = lax.fori_loop(0, len(places), partial(_count, places), counts)
+        return counts[: kinds * size].reshape(kinds, size), places.reshape(self.tree.ends.shape)
+
+    def majority(self, counts: Array) -> Array:
+        """The label of each state. A tie, and so a state where no word ends, goes to the commonest label of all."""
+        totals = np.bincount(self.tree.labels.ravel(), minlength=len(counts))[1:]
+        favoured = np.argsort(-totals, kind="stable").astype(np.int32)
+        best = kernel.reduce(
+            jnp.maximum, counts[1:] * MAX_LABELS + MAX_LABELS - 1 - np.int32(favoured.argsort()[:, None])
+        )
+        return 1 + kernel.take(favoured, MAX_LABELS - 1 - (best & MAX_LABELS - 1))
+
+    def _states(self, table: Array) -> Array:
+        """The state at each node. A block may run into the next depth, whose own blocks then put that right."""
+        tree, size = self.tree, _WIDE_BLOCK if kernel.is_wide() else _BLOCK
+        leaps = kernel.settled(kernel.widened(_leaps(table, tree.stride)))
+        depths = zip(tree.levels[:-1].tolist(), tree.levels[1:].tolist(), strict=True)
+        starts = np.array([start for low, high in depths for start in range(low, high, size)], np.int32)
+        edges = np.pad(tree.parents, (0, size)), np.pad(tree.chunks * len(table), (0, size))
+
+        def block(states: Array, start: Array) -> tuple[Array, None]:
+            cut = partial(lax.dynamic_slice_in_dim, start_index=start, slice_size=size, allow_negative_indices=False)
+            parents, rows = jax.tree.map(cut, edges)
+            reached = kernel.settled(kernel.look_up(leaps, rows + kernel.look_up(states, parents)))
+            return lax.dynamic_update_slice(states, reached, (start,), allow_negative_indices=False), None
+
+        return lax.scan(block, jnp.zeros(kernel.padded(len(edges[0])), jnp.int32), starts)[0]
+
+
+def _leaps(table: Array, stride: int) -> Array:
+    """Where each chunk leads from each state: int32[chunks, states], flattened."""
+    (size, symbols), flat = table.shape, table.ravel()
+    rows = [jnp.arange(size)[None], table.T]
+    for _ in range(stride - 1):
+        places = rows[-1][:, None] * symbols + np.arange(symbols, dtype=np.int32)[:, None]
+        rows.append(kernel.settled(kernel.look_up(flat, places.ravel())).reshape(-1, size))
+    return jnp.concatenate([row.ravel() for row in rows])
+
+
+def _count(places: Array, word: Array, counts: Array) -> Array:
+    place = kernel.masked(kernel.at(places, word), len(counts))
+    return kernel.put(counts, place, kernel.at(counts, place) + 1)

@@ -1,0 +1,144 @@
+"""`examples`: learn a tape program from a table of input and output words."""
+
+import math
+import unicodedata
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo import InputError, Sampler, Tape, Task, dice, kernel, listed, quoted, within
+from jaxevo.checks import MAX_INT32
+from jaxevo.worlds.symbols import check_word
+from jaxevo.worlds.tape import MAX_LETTERS, VOID, TapeWorld
+
+from .held_out import split
+from .word_file import Entry, read_entries
+
+MAX_LENGTH, MAX_CELLS = 1000, 1 << 24  # Of an example's words; of all tapes together, each as wide as the widest.
+_GROWTH = 2  # An output may be this much longer than its input before the padding has to grow with the input.
+_TRAINING_PASSES = 24  # Over its word, after which a training run is cut off: most programs that go on never end.
+
+
+class Example(NamedTuple):
+    """On the tape a blank is 0, and the symbols count from 1."""
+
+    cells: Array  # int8[width]: VOID, blanks, the input, blanks, then VOID to the end
+    start: Array  # int32[], the input's first cell
+    length: Array  # int32[], of the input
+    budget: Array  # int32[]
+    output: Array  # int8[2, longest]: the wanted word, once at the start and once at the end; the rest is 0
+    wanted: Array  # int32[], its length; -1 where it is not known
+
+
+def examples(file: str, test: str, holdout: float, cases: int, padding: int, max_steps: int | None) -> Task:
+    if not file:
+        raise InputError("task=examples needs task.file=FILE, a table of input,output")
+    within("task.cases", cases, 1, 100_000)
+    within("task.padding", padding, _GROWTH, 100_000)
+    training, held = split(file, test, holdout, _read, lambda entry: np.sign(len(entry.answer) - len(entry.word)))
+    alphabet = "".join(sorted({symbol for _, word, answer in training + held for symbol in (*word, *answer)}))
+    if len(alphabet) > MAX_LETTERS:
+        raise InputError(f"{file} has {len(alphabet):,} different symbols, more than the limit of {MAX_LETTERS}")
+    world, codes = TapeWorld.of(alphabet), {ord(symbol): code for code, symbol in enumerate(alphabet, 1)}
+    growth = max(0, *((len(answer) - len(word) - _GROWTH) / max(1, len(word)) for _, word, answer in training))
+
+    def laid(words: Sequence[Any], answers: Sequence[str] | None = None, passes: float = math.inf) -> Example:
+        """A tape and its budget follow from the input's length alone, so that they are the same for new words."""
+        lengths = np.array([len(word) for word in words])
+        extra = np.ceil(growth * lengths).astype(int)
+        starts, spans = 1 + padding + extra, lengths + extra + 1.0
+        width = int(max(2 * starts + lengths))
+        width = -(-width // 16) * 16 if answers else kernel.padded(width)  # Few widths, so few compilations.
+        if width > MAX_CELLS or (answers and width * len(words) > MAX_CELLS):
+            raise InputError(f"{len(words):,} tapes of {width:,} cells are more than the limit of {MAX_CELLS:,} cells")
+        cells = np.full((len(words), width), VOID, np.int8)
+        for row, word, start in zip(cells, words, starts, strict=True):
+            row[1 : 2 * start + len(word) - 1] = _numbers(codes, word, start - 1, start - 1)
+        budgets = np.minimum(np.minimum(4 * spans + 8, passes) * spans + 20, MAX_INT32)
+        numbers = (column.astype(np.int32) for column in (starts, lengths, budgets))
+        return Example(cells, *numbers, *_wanted(codes, answers, len(words)))  # type: ignore[arg-type]
+
+    def cases_of(entries: list[Entry], passes: float = math.inf) -> Example:
+        return laid([entry.word for entry in entries], [entry.answer for entry in entries], passes)
+
+    def read(inputs: Sequence[str]) -> Example:
+        words = [unicodedata.normalize("NFC", text) for text in inputs]
+        for index, word in enumerate(words):
+            check_word(word, word, alphabet, index)
+        return laid(words)
+
+    def describe(case: Example, tape: Tape) -> dict[str, Any]:
+        texts = {"input": case.cells[case.start :][: case.length], "output": np.trim_zeros(tape.cells[tape.cells >= 0])}
+        texts |= {"wanted": case.output[0, : case.wanted]} if case.wanted >= 0 else {}
+        return {key: world.word(cells) for key, cells in texts.items()} | ({} if case.wanted >= 0 else {"errors": None})
+
+    return Task(
+        world=world,
+        training=_some(cases_of(training, _TRAINING_PASSES), cases),
+        validation=listed(cases_of(training)),
+        test=listed(cases_of(held)) if held else None,
+        errors=errors,
+        budget=lambda case: case.budget,
+        max_steps=max_steps,
+        read=read,
+        describe=describe,
+    )
+
+
+def errors(case: Example, tape: Tape) -> Array:
+    """The wrong symbols, with the words lined up at whichever end suits them better, and 2 for each symbol too many
+    or too few. So where the output stands on the tape does not matter, and the right length is a step forward."""
+    places, longest = np.arange(len(tape.cells), dtype=np.int32), case.output.shape[1]
+    first = kernel.reduce(jnp.minimum, jnp.where(tape.cells > 0, places, len(places)))
+    first, end = kernel.settled((first, kernel.reduce(jnp.maximum, (tape.cells > 0) * (places + 1))))
+    length, around = jnp.maximum(end - first, 0), kernel.settled(jnp.pad(tape.cells, longest))
+
+    def wrong(wanted: Array, start: Array, inside: Array) -> Array:
+        found = lax.dynamic_slice_in_dim(around, start, longest, allow_negative_indices=False)
+        return kernel.reduce(jnp.add, ((found != wanted) & (wanted > 0) & inside).astype(jnp.int32))
+
+    ranks = np.arange(longest, dtype=np.int32)
+    ends = wrong(case.output[0], first + longest, ranks < length), wrong(case.output[1], end, ranks[::-1] < length)
+    return (jnp.minimum(*ends) + 2 * abs(length - case.wanted)) * (case.wanted >= 0)
+
+
+def _some(pool: Example, size: int) -> Sampler:
+    """`size` examples, which are in order of length: the same number from each stretch, with more of the short."""
+    total = kernel.count(pool)
+    if total <= size:
+        return listed(pool)
+
+    def draw(key: Array, index: Array) -> Example:
+        place = (index + dice.uniform(dice.seed_of(key))) / size
+        return kernel.at(pool, (place * (size + (total - size) * place)).astype(jnp.int32))
+
+    return Sampler(size, draw)
+
+
+def _numbers(codes: dict[int, int], word: str, before: int, after: int) -> np.ndarray:
+    return np.frombuffer(bytes(before) + word.translate(codes).encode() + bytes(after), np.int8)
+
+
+def _wanted(codes: dict[int, int], answers: Sequence[str] | None, count: int) -> tuple[np.ndarray, np.ndarray]:
+    if answers is None:
+        return np.zeros((count, 2, 1), np.int8), np.full(count, -1, np.int32)
+    longest = kernel.padded(max(1, *map(len, answers)))
+    spare = [longest - len(word) for word in answers]
+    both = [(_numbers(codes, word, 0, n), _numbers(codes, word, n, 0)) for word, n in zip(answers, spare, strict=True)]
+    return np.array(both), longest - np.array(spare, np.int32)
+
+
+def _read(path: str) -> list[Entry]:
+    """Each input once."""
+    found: dict[Sequence[str], Entry] = {}
+    for entry in read_entries(path, ("input", "output")):
+        if max(len(entry.word), len(entry.answer)) > MAX_LENGTH:
+            raise InputError(f"{path}: line {entry.line} has a word longer than the limit of {MAX_LENGTH:,} symbols")
+        if (first := found.setdefault(entry.word, entry)).answer != entry.answer:
+            raise InputError(
+                f"{path}: lines {first.line} and {entry.line} want different outputs for {quoted(str(entry.word))}"
+            )
+    return list(found.values())
