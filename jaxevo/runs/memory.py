@@ -13,7 +13,7 @@ from jaxevo.evaluation.chunks import ARRAY_BYTES
 from jaxevo.task import Task
 
 # From measured peaks; `python -m tools.benchmark scaling` sets the two side by side.
-_START = 700_000_000  # Python, JAX and its compiler.
+START = 700_000_000  # Python, JAX and its compiler.
 _PROGRAMS, _RESULTS, _CASES = 5, 4, 4  # Copies that a generation holds of each program, run's result and case.
 _CHILDREN = 3  # The same, of each further child in a brood.
 _RESULT_BYTES = 8  # Errors and steps.
@@ -29,7 +29,7 @@ def check(config: Config, task: Task, program: Any) -> int:
     is shared out over.
     """
     one, (room, holder) = needed(config, task, program), available()
-    fixed = _START if jax.default_backend() == "cpu" else _CHUNK_ARRAYS * ARRAY_BYTES
+    fixed = START if jax.default_backend() == "cpu" else _CHUNK_ARRAYS * ARRAY_BYTES
     if fixed + one > room:
         raise InputError(
             f"population={config['population']} needs about {_gigabytes(fixed + one)} of memory with these cases and "

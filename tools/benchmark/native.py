@@ -1,4 +1,4 @@
-"""Build a C peer and call it."""
+"""Build a peer in C or CUDA C, and call it."""
 
 import ctypes
 import os
@@ -14,17 +14,18 @@ import numpy as np
 from tools.benchmark.report import UNKNOWN, BenchmarkError
 
 FLAGS = ("-O3", "-march=native", "-fopenmp")
+CUDA_FLAGS = ("-O3", "-arch=native")
 _PEERS = Path(__file__).with_name("peers")
 
 
 def bind(source: str, function: str, *arguments: np.ndarray | int) -> Callable[[], None]:
     """A call of a void function in peers/`source`, marshalled beforehand: arrays as pointers, numbers as `int`."""
-    return partial(ctypes.CFUNCTYPE(None)((function, _library(source))), *map(_marshal, arguments))
+    return partial(ctypes.CFUNCTYPE(None)((function, library(source))), *map(_marshal, arguments))
 
 
 def compiler_version() -> str:
     try:
-        return _compile("--version").partition("\n")[0]
+        return _compile(*_c_compiler(), "--version").partition("\n")[0]
     except BenchmarkError:
         return UNKNOWN
 
@@ -38,15 +39,19 @@ def _marshal(argument: np.ndarray | int) -> object:
 
 
 @cache
-def _library(source: str) -> ctypes.CDLL:
+def library(source: str) -> ctypes.CDLL:
     with tempfile.TemporaryDirectory() as folder:
         built = str(Path(folder, source).with_suffix(".so"))
-        _compile(*FLAGS, "-shared", "-fPIC", str(_PEERS / source), "-o", built)
+        compiler = ["nvcc", *CUDA_FLAGS, "-Xcompiler"] if source.endswith(".cu") else [*_c_compiler(), *FLAGS]
+        _compile(*compiler, "-fPIC", "-shared", str(_PEERS / source), "-o", built)
         return ctypes.CDLL(built)
 
 
-def _compile(*arguments: str) -> str:
-    command = [*shlex.split(os.environ.get("CC") or "cc"), *arguments]
+def _c_compiler() -> list[str]:
+    return shlex.split(os.environ.get("CC") or "cc")
+
+
+def _compile(*command: str) -> str:
     try:
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
     except OSError as error:

@@ -15,7 +15,7 @@ from jaxevo.genomes.base import Genome, Programs
 from jaxevo.search import loop
 from jaxevo.search.base import Algorithm
 
-STAGES = ("random", "evolved part-way", "evolved to a solution")
+STAGES = ("random", "evolved part-way", "evolved to the end")
 
 
 def searched(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Programs]:
@@ -62,8 +62,8 @@ def visited(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Prog
 
 
 def first(programs: Programs, size: int) -> Programs:
-    """The first `size` programs, on the device."""
-    return jax.device_put(jax.tree.map(lambda leaf: leaf[:size], programs))
+    """The first `size` programs, on the device; too few are repeated."""
+    return jax.device_put(jax.tree.map(lambda leaf: leaf[np.arange(size) % len(leaf)], programs))
 
 
 def _parts(config: Config) -> tuple[jaxevo.Task, Genome, Algorithm]:

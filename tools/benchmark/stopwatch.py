@@ -4,12 +4,15 @@ A child's peak memory starts at its parent's, so the benchmark, with JAX loaded,
 """
 
 import json
+import os
 import resource
 import subprocess
 import sys
 import time
 
 if __name__ == "__main__":
+    if cores := os.environ.get("BENCHMARK_CORES"):
+        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: int(cores)])
     began = time.perf_counter()
     done = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, text=True)
     seconds = time.perf_counter() - began

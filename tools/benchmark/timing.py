@@ -8,6 +8,7 @@ import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,10 @@ class Timing:
     memory: int | None  # Bytes that the first call added at its peak.
     seconds: list[float] = field(default_factory=list)  # Of a call, in each round.
 
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
 
 def race(contenders: Mapping[str, Contender], rounds: int) -> tuple[dict[str, Timing], Any]:
     """Each contender's timing, and the answer that they all gave."""
@@ -51,6 +56,16 @@ def race(contenders: Mapping[str, Contender], rounds: int) -> tuple[dict[str, Ti
     return timings, answer
 
 
+def race_apart(contenders: Mapping[str, Contender], rounds: int) -> tuple[dict[str, Timing], dict[str, Any]]:
+    """As `race`, with each contender's own answer, where floats or draws keep them from being the same."""
+
+    def silently(contender: Contender) -> None:
+        jax.block_until_ready(contender())
+
+    timings, _ = race({name: partial(silently, contender) for name, contender in contenders.items()}, rounds)
+    return timings, {name: jax.tree.map(np.array, contender()) for name, contender in contenders.items()}
+
+
 def agreed(answers: Mapping[str, Any]) -> Any:
     """The first of the answers, if every other is exactly the same."""
     (first, answer), *others = answers.items()
@@ -61,15 +76,16 @@ def agreed(answers: Mapping[str, Any]) -> Any:
     return answer
 
 
-def timing_table(timings: Mapping[str, Timing], baselines: Sequence[str]) -> str:
-    """A row for each contender, with its speed as a multiple of each baseline's."""
+def timing_table(timings: Mapping[str, Timing], baselines: Sequence[str], steps: int = 0) -> str:
+    """A row for each contender, with its speed as a multiple of each baseline's, and in a call's `steps` if given."""
     return report.table(
         [
             {
                 "Contender": name,
                 "ms": report.spread(timing.seconds, 1000),
+                **({"Million steps a second": report.figure(steps / 1e6 / timing.median)} if steps else {}),
                 **{f"Against {other}": report.ratio(timings[other].seconds, timing.seconds) for other in baselines},
-                "Compile, s": f"{max(0, timing.first - statistics.median(timing.seconds)):.2f}",
+                "Compile, s": f"{max(0, timing.first - timing.median):.2f}",
                 "Peak memory, MB": report.megabytes(timing.memory),
             }
             for name, timing in timings.items()

@@ -33,7 +33,7 @@ static int visit(const Node *node, Tape *restrict tape, int *restrict left) {
     return visit(second, tape, left);
 }
 
-static inline int run(const void *program, int slots, Tape tape, int max_steps, uint64_t number) {
+INLINE int run(const void *program, int slots, Tape tape, int max_steps, uint64_t number) {
     int left = max_steps;
     visit(program, &tape, &left);
     return max_steps - left;

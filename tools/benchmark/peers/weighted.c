@@ -14,7 +14,7 @@ static inline float uniform(uint64_t *bits) {
     return (int32_t)(*bits >> 40) * 0x1p-24f;
 }
 
-static inline int run(const void *program, int slots, Tape tape, int max_steps, uint64_t number) {
+INLINE int run(const void *program, int slots, Tape tape, int max_steps, uint64_t number) {
     uint64_t bits = (number + 1) * 0x9E3779B97F4A7C15u;
     int state = 0, steps = 0;
     bits ^= bits >> 32;

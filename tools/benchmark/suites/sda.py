@@ -16,9 +16,9 @@ from scipy import stats
 import jaxevo
 from jaxevo.config import compose
 from jaxevo.genomes.base import Programs
-from jaxevo.kernel import cores
-from tools.benchmark import commands, native, populations, report, timing
+from tools.benchmark import commands, contenders, native, populations, report, timing
 from tools.benchmark.commands import Finished
+from tools.benchmark.contenders import ONE_THREAD
 from tools.benchmark.peers import sda
 from tools.benchmark.report import BenchmarkError, figure, progress, ratio
 from tools.benchmark.suites import Options
@@ -28,8 +28,6 @@ SIZES, QUICK_SIZES = (500, 5_000), (500,)
 ANNEALING = {"task": "sequence", "population": 50, "algorithm.moves": 100}
 RUNS, QUICK_RUNS = 50, 4
 QUICK_SETTINGS = {"generations": 20}
-
-ONE_THREAD = "C, one thread"
 
 
 def run(options: Options) -> Iterator[str]:
@@ -43,36 +41,30 @@ def _evaluation(shortest: str, options: Options) -> Iterator[str]:
     yield (
         "The targets are the SDA paper's sequence 0 and random DNA. Evolved programs are annealed chains, taken every "
         f"{ANNEALING['algorithm.moves']} moves. All contenders give the same errors. C fills the output from flat "
-        f"tables, then counts the matches; it is built with `{' '.join(native.FLAGS)}`. {timing.LEGEND}"
+        f"tables, then counts the matches; it is built with `{' '.join(native.FLAGS)}`. {contenders.LEGEND}"
     )
     for target in (shortest, *("".join(rng.choices(sda.ALPHABET, k=length)) for length in LONG_TARGETS)):
         progress(f"evolving the populations for {len(target):,} symbols")
-        task = jaxevo.load_task("sequence", target=target)
         stages = populations.visited(ANNEALING | {"task.target": target}, options.seed, max(sizes))
         for size in sizes:
             for stage, programs in stages.items():
                 title = f"{size:,} programs x {len(target):,} symbols, {stage}"
                 progress(title)
-                timings, errors = timing.race(
-                    _contenders(task, populations.first(programs, size), target), options.rounds
-                )
+                timings, errors = timing.race(field(target, populations.first(programs, size)), options.rounds)
                 yield f"### {title}\n\nA program matches {len(target) - errors.mean():,.1f} symbols on average."
                 yield timing.timing_table(timings, (ONE_THREAD,))
     yield from timing.device_memory()
 
 
-def _contenders(task: jaxevo.Task, programs: Programs, target: str) -> dict[str, timing.Contender]:
+def field(target: str, programs: Programs) -> dict[str, timing.Contender]:
+    """All contenders, on the same programs. They give the errors."""
+    task = jaxevo.load_task("sequence", target=target)
     automata, cases = sda.pack(jaxevo.texts(programs, task)), jax.device_put(task.cases_from([target]))
 
     def errors(programs: Programs, cases: Any) -> jax.Array:
         return jaxevo.evaluate(task, programs, cases).errors
 
-    return {
-        "`jaxevo.evaluate`": partial(errors, programs, cases),
-        "`jaxevo.evaluate` in `jit`": partial(jax.jit(errors), programs, cases),
-        ONE_THREAD: sda.in_c(automata, target, 1),
-        "C, all cores": sda.in_c(automata, target, cores()),
-    }
+    return contenders.usual(errors, (programs, cases), partial(sda.in_c, automata, target))
 
 
 def _mating(target: str, options: Options) -> Iterator[str]:
@@ -82,12 +74,12 @@ def _mating(target: str, options: Options) -> Iterator[str]:
         raise BenchmarkError(f"sda.c cannot match {', '.join(unmatched)}; add that to it")
     progress(f"{runs} runs in C")
     in_c = [sda.search(config, target, run) for run in range(runs)]
-    contenders = {ONE_THREAD: Finished(sum(run["seconds"] for run in in_c), 0, in_c)}
+    finished = {ONE_THREAD: Finished(sum(run["seconds"] for run in in_c), 0, in_c)}
     with tempfile.TemporaryDirectory() as cache:
         for count in (runs, 1):
             progress(f"runs={count}")
             commands.train(settings | {"runs": count, "generations": 1}, Path(cache))
-            done = contenders[f"jaxevo, `runs={count}`"] = commands.train(settings | {"runs": count}, Path(cache))
+            done = finished[f"jaxevo, `runs={count}`"] = commands.train(settings | {"runs": count}, Path(cache))
             errors = sda.in_c(sda.pack([run["program"] for run in done.runs]), target, 1)()
             timing.agreed({"jaxevo": np.array([run["score"] for run in done.runs]), "C": len(target) - errors[:, 0]})
     yield (
@@ -96,10 +88,10 @@ def _mating(target: str, options: Options) -> Iterator[str]:
         "the start of Python and the logs; a run's own time does not, and is that of one core. The C evaluator gives "
         "each of jaxevo's programs the score reported for it. Best scores are means with a 95% interval."
     )
-    yield _mating_table(contenders, config["algorithm"]["events"])
+    yield _mating_table(finished, config["algorithm"]["events"])
 
 
-def _mating_table(contenders: Mapping[str, Finished], events: int) -> str:
+def _mating_table(finished: Mapping[str, Finished], events: int) -> str:
     """`events` is the number in a generation."""
 
     def row(name: str, done: Finished) -> dict[str, object]:
@@ -117,8 +109,8 @@ def _mating_table(contenders: Mapping[str, Finished], events: int) -> str:
             "Best score": _interval([run["score"] for run in done.runs]),
         }
 
-    in_c = contenders[ONE_THREAD].seconds / events / sum(run["generations"] for run in contenders[ONE_THREAD].runs)
-    return report.table([row(name, done) for name, done in contenders.items()])
+    in_c = finished[ONE_THREAD].seconds / events / sum(run["generations"] for run in finished[ONE_THREAD].runs)
+    return report.table([row(name, done) for name, done in finished.items()])
 
 
 def _interval(scores: Sequence[float]) -> str:

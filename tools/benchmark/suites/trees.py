@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tools.benchmark import tape_races, timing
 from tools.benchmark.peers.tape_arrays import pack_trees
 from tools.benchmark.suites import Options
-from tools.benchmark.suites.evaluation import MAX_STEPS
+from tools.benchmark.tape_races import MAX_STEPS
 
 
 def run(options: Options) -> Iterator[str]:

@@ -1,9 +1,7 @@
 """Weighted automata on `switch`: `jaxevo.evaluate` against a C interpreter."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 
-import jax
 import numpy as np
 
 import jaxevo
@@ -11,13 +9,12 @@ from tools.benchmark import tape_races, timing
 from tools.benchmark.peers.tape_arrays import pack_weighted
 from tools.benchmark.report import BenchmarkError
 from tools.benchmark.suites import Options
-from tools.benchmark.suites.evaluation import MAX_STEPS
 
 _DEVIATIONS = 5
 
 
 def run(options: Options) -> Iterator[str]:
-    peer = tape_races.Peer("weighted.c", pack_weighted, MAX_STEPS, _race)
+    peer = tape_races.Peer("weighted.c", pack_weighted, race=_race)
     yield (
         f"{tape_races.introduction(peer)} C makes its own draws. Run by run, its wrong cells and steps differ from "
         f"jaxevo's by amounts that sum to zero within {_DEVIATIONS} standard deviations."
@@ -27,8 +24,8 @@ def run(options: Options) -> Iterator[str]:
 
 
 def _race(contenders: Mapping[str, timing.Contender], rounds: int) -> tuple[dict[str, timing.Timing], jaxevo.Outcome]:
-    timings, _ = timing.race({name: partial(_silently, contender) for name, contender in contenders.items()}, rounds)
-    (first, outcome), *others = ((name, contender()) for name, contender in contenders.items())
+    timings, answers = timing.race_apart(contenders, rounds)
+    (first, outcome), *others = answers.items()
     for name, other in others:
         for field, ours, theirs in zip(outcome._fields, outcome, other, strict=True):
             # Between equal distributions each difference is as likely to have either sign.
@@ -36,8 +33,3 @@ def _race(contenders: Mapping[str, timing.Contender], rounds: int) -> tuple[dict
             if abs(differences.sum()) > _DEVIATIONS * np.linalg.norm(differences):
                 raise BenchmarkError(f"'{first}' and '{name}' differ in {field}, by {differences.mean():.3g} a run")
     return timings, outcome
-
-
-def _silently(contender: timing.Contender) -> None:
-    """Gives no answer, since those of different draws cannot be the same."""
-    jax.block_until_ready(contender())
