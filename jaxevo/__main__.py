@@ -12,6 +12,7 @@ COMMANDS = {
     "replay": "run a program on inputs, and draw its runs",
     "show": "draw a program as a state diagram or a tree",
     "export": "write a program as C, Python or Graphviz",
+    "report": "make a page of tables and figures from runs and sweeps",
 }
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -11,12 +11,10 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from jaxevo.heatmap import Heatmap
 from jaxevo.pictures.palette import BLUE, GREEN, GREY, INK, ORANGE, PALE_BLUE, PURPLE, SKY, VERMILION
 from jaxevo.reporting import canvas
 from jaxevo.reporting.stats import Band
-
-if TYPE_CHECKING:
-    from jaxevo.runs.saved import Heatmap
 
 Columns = Mapping[str, np.ndarray]
 
@@ -104,7 +102,7 @@ def violins(offspring: Columns) -> Figure:
 
 
 @canvas.styled()
-def heatmaps(maps: "Mapping[str, Heatmap]", name: str, upwards: bool = False) -> Figure:
+def heatmaps(maps: Mapping[str, Heatmap], name: str, upwards: bool = False) -> Figure:
     """Maps of one shape side by side under their titles, on one colour scale. A NaN is left white."""
     figure, places = canvas.grid((1, len(maps)), (min(4, 7.8 / len(maps)), 2.6), (1, 1.1, 0.3, 0.55), (0.12, 0))
     values = np.concatenate([np.ravel(one.values) for one in maps.values()])

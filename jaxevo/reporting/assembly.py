@@ -1,0 +1,79 @@
+"""From settings to a finished report. matplotlib draws on one core, so a large report is shared out over processes."""
+
+import multiprocessing
+import operator
+import signal
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from jaxevo.reporting import details, output, overview, page
+from jaxevo.reporting.details import Details
+from jaxevo.reporting.settings import Section, Setting, sections, task_key
+
+_SETTINGS_A_PROCESS = 8  # With fewer, starting it takes longer than drawing them.
+_MOST_PROCESSES = 8  # Each holds JAX and matplotlib.
+_PROGRAMS_A_JOB = 40  # Each job compiles once.
+_FEW = 24  # Up to this many settings, a study is shown at more of its moments.
+
+
+def write(settings: Sequence[Setting], target: Path, form: str) -> None:
+    parts = {f"task-{number}": section for number, section in enumerate(sections(settings), 1)}
+    ended = [setting for section in parts.values() for setting in section.settings if setting.runs]
+    jobs = [*_program_jobs(ended, form), *_search_jobs(ended, form)]
+    done = _work([partial(overview.of_section, *part, form) for part in parts.items()] + jobs, len(settings))
+    cards: dict[int, list[Details]] = defaultdict(list)
+    for found in done[len(parts) :]:
+        for number, some in found.items():
+            cards[number].append(some)
+    bands = {number: some.band for number, card in cards.items() for some in card if some.band}
+    shown: list[tuple[str, Section, overview.Overview]] = []
+    for (name, section), found in zip(parts.items(), done, strict=False):
+        found.figures.extend(overview.curves(name, section, bands, form))
+        shown.append((name, section, found))
+    exhibits = [one for *_, found in shown for one in (*found.figures, *found.matrices, *found.tables.values())]
+    exhibits += [one for card in cards.values() for some in card for one in some.exhibits]
+    files = {name: content for one in exhibits for name, content in one.files.items()}
+    output.write(target, page.html(shown, cards, output.folder_of(target).name), files)
+
+
+def _program_jobs(settings: Sequence[Setting], form: str) -> list[Callable]:
+    alike = defaultdict(list)
+    for setting in settings:
+        task = tuple(item for item in task_key(setting) if item[0] != "problem")  # One task has all its problems.
+        alike[task, setting.values.get("max_steps"), setting.values.get("genome")].append(setting)
+    return [
+        partial(_programs, group[start : start + _PROGRAMS_A_JOB], form)
+        for group in alike.values()
+        for start in range(0, len(group), _PROGRAMS_A_JOB)
+    ]
+
+
+def _programs(settings: Sequence[Setting], form: str) -> dict[int, Details]:
+    from jaxevo.reporting import programs  # Only a process that gets such a job waits for JAX.
+
+    return programs.of_task(settings, form)
+
+
+def _search_jobs(settings: Sequence[Setting], form: str) -> list[Callable]:
+    folders = defaultdict(list)
+    for setting in settings:
+        folders[setting.folder].append(setting)
+    return [partial(details.of_folder, group, form, 4 if len(settings) <= _FEW else 2) for group in folders.values()]
+
+
+def _work(jobs: Sequence[Callable], settings: int) -> list[Any]:
+    from jaxevo.kernel import cores
+
+    counted = partial(tqdm, total=len(jobs), desc="drawing", unit="part", leave=False, disable=None)
+    if (processes := min(cores(), _MOST_PROCESSES, settings // _SETTINGS_A_PROCESS)) < 2:
+        return [job() for job in counted(jobs)]
+    # Not forked, which JAX's threads do not survive. On Ctrl-C a worker just ends, without a traceback.
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(processes, context, signal.signal, (signal.SIGINT, signal.SIG_DFL)) as pool:
+        return list(counted(pool.map(operator.call, jobs)))

@@ -1,0 +1,118 @@
+"""Each setting's best program: its diagram, and its runs on a few cases. Only this part of a report needs JAX."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from matplotlib.figure import Figure
+
+from jaxevo.checks import InputError
+from jaxevo.commands.startup import configure_jax
+from jaxevo.exporting import graph, listing
+from jaxevo.genomes.base import parse
+from jaxevo.pictures import sheet, state_diagram, svg, tree_diagram
+from jaxevo.pictures.painter import Stroke, painter_of
+from jaxevo.pictures.palette import line_colour
+from jaxevo.pictures.traces import Trace, item, record
+from jaxevo.reporting import canvas
+from jaxevo.reporting.details import Details, file_name
+from jaxevo.reporting.exhibits import Exhibit, csv_of, csv_of_rows, exhibit
+from jaxevo.reporting.settings import Setting
+from jaxevo.runs import saved
+from jaxevo.task import Task
+from jaxevo.worlds.base import Case, State, World, action_names
+
+_PATHS, _PANELS = 6, 2  # Cases in one scene, and cases that need a panel each.
+
+
+def of_task(settings: Sequence[Setting], form: str) -> dict[int, Details]:
+    """For settings that share a task and a kind of program, by number. They share its cases and one compilation."""
+    configure_jax()
+    texts = [setting.runs[setting.best].program for setting in settings]
+    try:
+        task = saved.load_run(settings[0].folder).task()
+        world, runs = task.world, _trajectories(task, settings, texts, form)
+    except InputError as error:  # A diagram can mostly do without its task.
+        world, runs = None, [Details([], [f"No trajectories: {error}"])] * len(settings)
+    diagrams = [_diagram(setting, text, world) for setting, text in zip(settings, texts, strict=True)]
+    return {
+        setting.number: Details(diagram.exhibits + run.exhibits, diagram.notes + run.notes)
+        for setting, diagram, run in zip(settings, diagrams, runs, strict=True)
+    }
+
+
+def _diagram(setting: Setting, text: str, world: Any) -> Details:
+    try:
+        drawn = graph.graph(listing.listing(text, world))
+        picture = svg.document((tree_diagram if drawn.is_tree else state_diagram).shapes(drawn)).encode()
+    except InputError as error:
+        return Details([], [f"No diagram: {error}"])
+    name = file_name(setting, "program")
+    files = {f"{name}.svg": picture, f"{name}.txt": text.encode()}
+    return Details([Exhibit(f"The best program, from run {setting.best}.", files, picture)], [])
+
+
+def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str], form: str) -> list[Details]:
+    programs, key, found = jax.device_get(parse(texts, task)), jax.random.key(0), []
+    count = min(task.size_of(task.training), _PATHS if painter_of(task.world).one_scene else _PANELS)
+    for place, setting in enumerate(settings):
+        cases = _cases(task, count, key, np.int32(setting.best % max(1, len(task.problems))))
+        (traces,) = record(task, _keep, jax.tree.map(lambda leaf: leaf[None], item(programs, place)), cases, key)
+        name, acts = file_name(setting, "trajectories"), isinstance(task.world, World)
+        caption = f"The best program on {count} of the task's training cases." if acts else "The best program's output."
+        data = {f"{name}.csv": _steps(task, traces) if acts else _outputs(task, traces)}
+        figure = _drawn(task, [trace._replace(moments=trace.moments and trace.moments[0]) for trace in traces])
+        found.append(Details([exhibit(name, caption, figure, form, data)], []))
+    return found
+
+
+@partial(jax.jit, static_argnums=(0, 1))
+def _cases(task: Task, count: int, key: Array, problem: Array) -> Case:
+    return task.cases_of(task.training, key, problem, jnp.arange(count))
+
+
+def _keep(world: World, state: State) -> tuple:
+    """What the picture needs, and for the CSV the registers and the position."""
+    fields = getattr(world.pose(state) if hasattr(world, "pose") else state, "_asdict", dict)()
+    numbers = {name: value for name, value in fields.items() if getattr(value, "shape", None) == ()}
+    registers = {f"R{number}": value for number, value in enumerate(world.sense(state), 1)}
+    return painter_of(world).keep(world, state), numbers | registers
+
+
+@canvas.styled()
+def _drawn(task: Task, traces: Sequence[Trace]) -> Figure:
+    painter = painter_of(task.world)
+    groups = [traces] if painter.one_scene else [[trace] for trace in traces]
+    panels = [
+        sheet.Panel(_title(group), [Stroke(trace, trace, line_colour(number)) for number, trace in enumerate(group)])
+        for group in groups
+    ]
+    width, left = 4.4 if len(panels) == 1 else 3.2, 1.3 if painter.generic else 0.6
+    figure, places = canvas.grid((1, len(panels)), (width, width * painter.shape), (left, 0.2, 0.3, 0.8), (left, 0))
+    sheet.add_legend(figure, sheet.paint(task, painter, places, panels))
+    return figure
+
+
+def _title(traces: Sequence[Trace]) -> str:
+    if len(traces) > 1:
+        return f"{sum(trace.errors == 0 for trace in traces)} of {len(traces)} cases solved"
+    return f"errors {traces[0].errors:,.6g}"
+
+
+def _steps(task: Task, traces: Sequence[Trace]) -> bytes:
+    names = np.array([*action_names(task.world), ""])
+    tables: list[dict[str, Any]] = [
+        {"case": np.full(len(trace.steps), number), "step": trace.steps}
+        | {"next action": names[np.r_[trace.actions[:-1], -1]]}
+        | trace.moments[1]
+        for number, trace in enumerate(traces, 1)
+    ]
+    return csv_of({name: np.concatenate([table[name] for table in tables]) for name in tables[0]})
+
+
+def _outputs(task: Task, traces: Sequence[Trace]) -> bytes:
+    return csv_of_rows([task.describe(trace.case, trace.final) | {"errors": trace.errors} for trace in traces])

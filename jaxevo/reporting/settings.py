@@ -1,0 +1,171 @@
+"""What a report is about: its settings, what each is called, and which of them can be compared."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxevo import config as configs
+from jaxevo.checks import InputError
+from jaxevo.runs import saved
+from jaxevo.runs.folder import RESULT
+from jaxevo.runs.results import Result, RunResult
+
+MOST_SETTINGS = 1000  # Rank tests grow with the square of this.
+_MOST_KEYS = 6  # In a label. Of more keys that differ, it has those that tell settings apart.
+_UNTOLD = ("runs", "checkpoint_seconds", "study.", *configs.PLACES)  # These change no run.
+_SEARCH_KEYS = ("cases", "minimize", "registers", "relations", "constants", "actions")
+_UNKNOWN_TASKS = (configs.OWN_TASK, "outside")  # Their settings do not say what they are.
+
+
+@dataclass(frozen=True)
+class Setting:
+    """The runs of one folder, or of one of its task's problems."""
+
+    folder: Path
+    values: Mapping[str, str] = field(default_factory=dict)  # By dotted key; a problem's name is under `problem`.
+    runs: Mapping[int, RunResult] = field(default_factory=dict)  # Those that have ended, by number.
+    planned: int = 0
+    error: str | None = None
+    number: int = 0  # In the report, from 1.
+
+    @property
+    def complete(self) -> bool:
+        return 0 < self.planned <= len(self.runs) and not self.error
+
+    @property
+    def status(self) -> str:
+        """Empty if all is well."""
+        if self.complete:
+            return ""
+        return "failed" if self.error else f"interrupted: {len(self.runs)} of {self.planned} runs ended"
+
+    @property
+    def best(self) -> int:
+        """The number of the run that gave best.txt."""
+        best = Result(list(self.runs.values()), None, self.values.get("task.minimize") == "true").best_run
+        return next(number for number, run in self.runs.items() if run is best)
+
+
+class Section(NamedTuple):
+    """Settings that share tables and figures."""
+
+    title: str
+    settings: list[Setting]
+    keys: list[str]  # What they are labelled by.
+    comparable: bool  # Whether all were judged on the same task.
+
+    def label(self, setting: Setting) -> str:
+        told = (f"{key}={setting.values[key]}" for key in self.keys if key in setting.values)
+        return ", ".join(told) or setting.values["folder"]
+
+
+def gather(paths: Sequence[Path]) -> list[Setting]:
+    """Every setting at or below the paths, once."""
+    folders: dict[Path, Path] = {}
+    for path in paths:
+        if not (found := saved.find(path)):
+            raise InputError(f"{path} holds no run; give a folder that `train` wrote, or one above it")
+        for folder in found:
+            folders.setdefault(folder.resolve(), folder)
+    _limit(len(folders))
+    root = Path(os.path.commonpath([folder.parent for folder in folders]))
+    settings = [one for full, folder in folders.items() for one in _read(folder, str(full.relative_to(root)))]
+    _limit(len(settings))
+    if not any(setting.planned for setting in settings):
+        raise InputError(str(settings[0].error))
+    return settings
+
+
+def sections(settings: Sequence[Setting]) -> list[Section]:
+    """One for each task that several settings share, and one for the rest of each task's name. This numbers them."""
+    alike = _grouped((task_key(setting), setting) for setting in settings)
+    groups = _grouped((key if len(group) > 1 else key[:1], one) for key, group in alike.items() for one in group)
+    tasks = [dict(key[1:]) for key in groups if len(key) > 1]
+    found, count = [], 0
+    for key, group in groups.items():
+        telling = [f"{name}={value}" for name, value in key[1:] if len({task.get(name, value) for task in tasks}) > 1]
+        numbered = [replace(setting, number=count + place) for place, setting in enumerate(group, 1)]
+        comparable = len({task_key(setting) for setting in group}) == 1
+        found.append(Section(", ".join([key[0], *telling]), numbered, _label_keys(group), comparable))
+        count += len(group)
+    return found
+
+
+def task_key(setting: Setting) -> tuple:
+    """Equal for settings whose programs were judged alike: the task's name, then the items that define it."""
+    name = setting.values.get("task", "unreadable")
+    if name in _UNKNOWN_TASKS or not setting.planned:
+        return name, ("folder", setting.values["folder"]), ("problem", setting.values.get("problem", ""))
+    own = {key: value for key, value in setting.values.items() if key.startswith("task.") or key == "problem"}
+    return name, *sorted(item for item in own.items() if item[0] not in _search_keys(name))
+
+
+def differing(settings: Sequence[Setting]) -> list[str]:
+    """The keys that have several values, the choices of task, genome and algorithm first."""
+    values = _grouped(item for setting in settings for item in setting.values.items())
+    keys = [key for key, found in values.items() if len(set(found)) > 1 and key != "folder"]
+    return sorted(keys, key=lambda key: key not in configs.GROUPS)
+
+
+def _label_keys(settings: Sequence[Setting]) -> list[str]:
+    def distinct(keys: Sequence[str]) -> int:
+        return len({tuple(map(setting.values.get, keys)) for setting in settings})
+
+    keys = differing(settings)
+    if len(keys) > _MOST_KEYS:  # As when each genome has brought a preset of its own.
+        keys = [
+            key
+            for at, key in enumerate(keys)
+            if key in configs.GROUPS or distinct(keys[: at + 1]) > distinct(keys[:at])
+        ]
+    return keys if keys and distinct(keys) == len(settings) else [*keys, "folder"]
+
+
+@cache
+def _search_keys(task: str) -> set[str]:
+    """A task's keys that shape the search and not the verdict, which include all that its presets set."""
+
+    def keys(preset: Mapping[str, Any]) -> set[str]:
+        return set(preset).union(*(keys(inner) for inner in preset.values() if isinstance(inner, dict)))
+
+    preset = configs.task_search(task) if task in configs.options("task") else {}
+    return keys(preset) | {f"task.{key}" for key in _SEARCH_KEYS}
+
+
+def _read(path: Path, name: str) -> list[Setting]:
+    """One damaged folder does not lose the others."""
+    try:
+        run = saved.load_run(path)
+        values = {key: _text(value) for key, value in run.settings.items() if not key.startswith(_UNTOLD)}
+        whole = Setting(path, values | {"folder": name}, {}, run.config["runs"], run.error)
+        problems = _grouped((result.problem, (number, result)) for number, result in run.results.items())
+        found = [
+            replace(whole, values={**whole.values, "problem": problem} if problem else whole.values, runs=dict(ended))
+            for problem, ended in problems.items()
+        ]
+        # One setting stands for the problems of which no run has ended. Counting them reads every checkpoint.
+        waiting = 0 if found and all(one.complete for one in found) and (path / RESULT).exists() else run.planned
+        waiting -= whole.planned * len(found)
+        return found + [replace(whole, planned=waiting)] * (waiting > 0)
+    except InputError as error:
+        return [Setting(path, {"folder": name}, error=str(error))]
+
+
+def _text(value: Any) -> str:
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def _grouped(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, list]:
+    groups = defaultdict(list)
+    for key, item in pairs:
+        groups[key].append(item)
+    return groups
+
+
+def _limit(count: int) -> None:
+    if count > MOST_SETTINGS:
+        raise InputError(f"there are {count:,} settings, but a report takes {MOST_SETTINGS:,}; give fewer folders")
