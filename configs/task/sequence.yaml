@@ -7,4 +7,6 @@ search:
   genome: sda
   algorithm: anneal
   anneal: {population: 8, algorithm.moves: 2000}
+  map_elites: {algorithm.mutations: 1}
+  novelty: {algorithm.mutations: 1}
   steady_state: {population: 50}

@@ -82,7 +82,8 @@ def archiving(
         places = jnp.arange(0 if again else cells, total)
         size, unscored = len(places), jnp.full(population, state.room == 0)
         kept = jnp.concatenate([~jnp.isnan(state.fitness.loss), unscored])[-size:]
-        parents = jnp.where(kept[:, None], places[:, None], policy.parents(for_parents, state, 2 * size).reshape(-1, 2))
+        drawn = policy.parents(for_parents, state, size + 1)  # One child's mate is the next child's first parent.
+        parents = jnp.stack([jnp.where(kept, places, drawn[:-1]), drawn[1:]], 1)
         crossed = ~kept & dice.chance(dice.many(for_crossed, size), crossover)
         times = ~kept * dice.between(dice.many(for_times, size), 1, mutations)
         batch = kernel.spread_each(child, (dice.many(for_changes, size), parents, crossed, times), state.programs)
@@ -155,9 +156,10 @@ def ranked(state: Stock) -> tuple[Array, Array]:
 
 def among_elites(seed: Array, state: Stock, count: int, entrants: int) -> Array:
     """The winners of `count` tournaments among the elites; while there are none, anyone of the last generation."""
-    (order, filled), seeds = ranked(state), dice.many(seed, entrants, count)
-    anyone = len(order) + dice.below(seeds[0], len(state.origins) - len(order))
-    return jnp.where(filled > 0, kernel.take(order, dice.below(seeds, filled).min(0)), anyone)
+    (order, filled), seeds = ranked(state), dice.many(seed, count)
+    least = 1 - (1 - dice.uniform(seeds)) ** (1 / entrants)  # Distributed as the least of that many uniform draws.
+    winners = kernel.take(order, jnp.clip((least * filled).astype(jnp.int32), 0, jnp.maximum(filled - 1, 0)))
+    return jnp.where(filled > 0, winners, len(order) + dice.below(seeds, len(state.origins) - len(order)))
 
 
 def checked_descriptors(descriptors: ArrayLike | None, programs: int) -> Array:
