@@ -6,8 +6,6 @@ whose default is text takes what was typed. Nothing here imports JAX.
 
 import copy
 import difflib
-import math
-import numbers
 import os
 import re
 import threading
@@ -19,7 +17,9 @@ from typing import Any
 
 import yaml
 
+from jaxevo import task_file, yaml_text
 from jaxevo.checks import InputError, one_of, prefixed, quoted, read_text, within
+from jaxevo.values import ANY, mapping_of, number_of, typed
 
 Config = dict[str, Any]
 
@@ -30,8 +30,10 @@ BASE = "algorithm.base"  # The algorithm within another, such as that of each is
 OWN_TASK = "own"  # Stands for a `Task` that was made in Python, which no setting can name.
 # These start a program or move a robot. A file may be somebody else's, so they are never read from one.
 PLACES = ("task.command", "task.address")
+VOCABULARY = ("registers", "relations", "constants", "actions")  # Keys of every task.
 PRIVATE = ("_target_", "_dials_", "_base_")  # In a group's file, but no settings.
 MAX_RUNS, MAX_POPULATION = 100_000, 1 << 24
+_NO_TASK = {"task": OWN_TASK}
 _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
 
 
@@ -41,10 +43,13 @@ def compose(settings: Mapping[str, Any], own_search: Mapping[str, Any] | None = 
     In between lies a preset: the experiment's, or else the task's `search`, which for an OWN_TASK is `own_search`.
     """
     choices = {group: str(settings[group]) for group in CHOICES if group in settings}
+    own: Config = {"name": OWN_TASK}
+    if task_file.is_named(choices.get("task")):
+        (own, own_search), choices["task"] = _from_file(choices["task"], settings), OWN_TASK
     if "experiment" in choices:
         preset = _defaults(_arguments({"experiment": choices["experiment"]}))["experiment"]
     elif choices.get("task") == OWN_TASK:
-        preset = own_search or {}
+        preset = _checked_search(own_search or {})
     else:
         preset = _defaults(_arguments(choices))["task"].get("search", {})
     choices = {group: preset[group] for group in GROUPS if group in preset} | choices
@@ -54,9 +59,19 @@ def compose(settings: Mapping[str, Any], own_search: Mapping[str, Any] | None = 
         config["algorithm"] = _wrapped(wrapper, str(settings.get(BASE, preset.get(BASE, usual))))
     config.pop("experiment", None)
     config["task"].pop("search", None)
-    config["task"] = {"name": OWN_TASK} if choices.get("task") == OWN_TASK else config["task"]
+    config["task"] = own if choices.get("task") == OWN_TASK else config["task"]
     given = {key: value for key, value in settings.items() if key not in CHOICES}
     return override(override(config, _applicable(preset, config)), given)
+
+
+def recalled(settings: Mapping[str, Any]) -> Config:
+    """As `compose`, for saved settings that are only looked at. A task's file is not run, and may be gone."""
+    if not task_file.is_named(settings.get("task")):
+        return compose(settings)
+    own = {key.removeprefix("task."): value for key, value in settings.items() if key.startswith("task.")}
+    config = compose({key: value for key, value in settings.items() if not re.match("task|stages", key)} | _NO_TASK)
+    section = {"name": settings["task"]} | {key: typed(key, value, ANY) for key, value in own.items()}
+    return config | {"task": section, "stages": _stages(settings.get("stages", []))}
 
 
 def stage_configs(config: Config) -> list[Config]:
@@ -98,15 +113,20 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
 
 def layered(saved: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """Saved settings under newly given ones. Choosing another task, say, drops the settings of the saved one."""
-    replaced = [group for group in GROUPS if given.get(group, saved.get(group)) != saved.get(group)]
+    replaced = [group for group in GROUPS if not is_same(given.get(group, saved.get(group)), saved.get(group))]
     if BASE in saved and given.get(BASE, saved[BASE]) != saved[BASE]:
         replaced, given = [*replaced, "algorithm"], {"algorithm": saved["algorithm"]} | dict(given)
     return {key: value for key, value in saved.items() if key.partition(".")[0] not in replaced} | dict(given)
 
 
+def is_same(choice: Any, other: Any) -> bool:
+    """A task's file is the same under another path, since it may have been moved."""
+    return Path(choice).name == Path(other).name if all(map(task_file.is_named, (choice, other))) else choice == other
+
+
 def task_search(name: str) -> dict[str, Any]:
-    """The `search` section of a bundled task."""
-    return _defaults(_arguments({"task": name}))["task"].get("search", {})
+    """The `search` section of a bundled task. That of a task's file is known only once it is run."""
+    return {} if task_file.is_named(name) else _defaults(_arguments({"task": name}))["task"].get("search", {})
 
 
 def options(group: str) -> list[str]:
@@ -122,7 +142,7 @@ def to_text(config: Config) -> str:
 
 def read_settings(path: str | Path) -> dict[str, Any]:
     """The settings in a file such as a run's config.yaml, ready for `compose`."""
-    saved = _yaml(read_text(path), path)
+    saved = yaml_text.values(read_text(path), str(path))
     if not isinstance(saved, dict):
         raise InputError(f"{path} must hold settings, one 'key: value' a line")
     return {key: value for key, value in flattened(saved).items() if key not in PLACES}
@@ -139,6 +159,31 @@ def flattened(config: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
+def _from_file(name: str, settings: Mapping[str, Any]) -> tuple[Config, Mapping[str, Any]]:
+    """The section of a task's file, and its `search`, which may depend on its settings."""
+    file = task_file.TaskFile(path := task_file.located(name))
+    section = {"name": path} | file.defaults | dict.fromkeys(VOCABULARY, "all")
+    given = {key: value for key, value in settings.items() if key.startswith("task.") or key == "max_steps"}
+    config = override(compose(_NO_TASK) | {"task": section}, given)
+    task = file.task(config["task"], config["max_steps"])
+    return section | task.vocabulary._asdict(), task.search
+
+
+def _checked_search(search: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A key that does not apply is passed over, and so would a misspelt one be."""
+    for key, value in search.items():
+        if key in (*options("genome"), *options("algorithm")) and isinstance(value, dict):
+            _checked_search(value)
+        elif key in SECTIONS and not isinstance(value, str):
+            raise InputError(f"Task.search: {key} must be a name; write its keys with a dot, as in 'genome.states'")
+        elif key not in GROUPS and (group := str(key).partition(".")[0]) != "task":
+            choices = [(f"{group}={name}",) for name in options(group)] if group in GROUPS else [()]
+            if not any(".".join(str(key).split(".")[:2]) in _keys(_defaults(choice)) for choice in choices):
+                known = [name for choice in choices for name in _keys(_defaults(choice))]
+                raise InputError(f"Task.search: unknown setting {quoted(str(key))}. {_hint(str(key), known)}")
+    return search
+
+
 def _wrapped(wrapper: Config, base: str) -> Config:
     """An algorithm's section with the keys of the one within it."""
     one_of(BASE, base, [name for name in options("algorithm") if name != wrapper["name"]])
@@ -152,7 +197,7 @@ def _arguments(choices: Mapping[str, str]) -> tuple[str, ...]:
         group: choices[group] for group in CHOICES if group in choices and (group, choices[group]) != ("task", OWN_TASK)
     }
     for group, name in named.items():
-        one_of(group, name, options(group))
+        one_of(group, name, [*options(group), *["FILE.py"] * (group == "task")])
     return tuple(f"{group}={name}" for group, name in named.items())
 
 
@@ -197,13 +242,13 @@ def _keys(config: Config) -> Iterator[str]:
 def _set(config: Config, key: str, value: Any) -> None:
     known, parts = list(_keys(config)), key.split(".", 2)
     if len(parts) == 3 and ".".join(parts[:2]) in known and isinstance(config[parts[0]][parts[1]], dict):
-        config[parts[0]][parts[1]][parts[2]] = _number(key, value)
+        config[parts[0]][parts[1]][parts[2]] = number_of(key, value)
         return
     if key not in known:
         raise InputError(f"unknown setting {quoted(key)}. {_hint(key, known)}")
     holder = config[parts[0]] if len(parts) == 2 else config
     if isinstance(holder[parts[-1]], dict):
-        for name, weight in _mapping(key, value).items():
+        for name, weight in mapping_of(key, value).items():
             _set(config, f"{key}.{name}", weight)
     elif key in _LISTS:
         config[key] = _LISTS[key](value)
@@ -212,7 +257,8 @@ def _set(config: Config, key: str, value: Any) -> None:
         bare = not re.search(r"[./]", str(value)) and (key != "task.target" or re.fullmatch(r"seq\d", str(value)))
         holder[parts[-1]] = str(value) if bare or key in PLACES else _anchored(str(value))
     else:
-        holder[parts[-1]] = _typed(key, value, None if key == "max_steps" else holder[parts[-1]])
+        default = None if key == "max_steps" else holder[parts[-1]]
+        holder[parts[-1]] = typed(key, value, ANY if default is None and parts[0] == "task" else default)
 
 
 def _anchored(text: str) -> str:
@@ -226,7 +272,7 @@ def _anchored(text: str) -> str:
 
 
 def _stages(value: Any) -> list[dict[str, Any]]:
-    stages = _yaml(value, "stages") if isinstance(value, str) else value
+    stages = yaml_text.values(value, "stages") if isinstance(value, str) else value
     if not isinstance(stages, list) or not all(isinstance(stage, dict) for stage in stages):
         raise InputError("stages must be a list of settings, as in stages='[{task.symbols: 2}, {task.symbols: 3}]'")
     return stages
@@ -248,14 +294,6 @@ def _initial(value: Any) -> list[str]:
 _LISTS = {"stages": _stages, "initial": _initial}
 
 
-def _yaml(text: str, source: str | Path) -> Any:
-    try:
-        # Every value is read as text and typed by its default, so the word 0010 stays what it is.
-        return yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError) as error:
-        raise InputError(f"{source} is not YAML: {' '.join(str(error).split())}") from None
-
-
 def _hint(key: str, known: list[str]) -> str:
     same_name = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
     close = same_name or difflib.get_close_matches(key.lower(), [*known, *CHOICES, "out", "resume"], 1, 0.75)
@@ -263,43 +301,3 @@ def _hint(key: str, known: list[str]) -> str:
         return f"Did you mean '{close[0]}'?"
     siblings = [name for name in known if name.rpartition(".")[0] == key.rpartition(".")[0]]
     return f"Choose from: {', '.join(siblings or GROUPS)}"
-
-
-def _typed(key: str, value: Any, default: Any) -> Any:
-    """`value` in the type of `default`. A default of None stands for a whole number that may be left out."""
-    if isinstance(default, str):
-        return str(value)
-    if isinstance(default, bool):
-        if str(value).lower() not in ("true", "false"):
-            raise InputError(f"{key} is {quoted(str(value))}, but must be true or false")
-        return str(value).lower() == "true"
-    if isinstance(default, float):
-        return _number(key, value)
-    if default is None and str(value).lower() in ("none", "null"):
-        return None
-    if not (number := _number(key, value, "a whole number")).is_integer():
-        raise InputError(f"{key} is {value}, but must be a whole number")
-    return int(number)
-
-
-def _number(key: str, value: Any, kind: str = "a number") -> float:
-    try:
-        if isinstance(value, str | numbers.Real) and not isinstance(value, bool) and math.isfinite(float(value)):
-            return float(value)
-    except (ValueError, OverflowError):
-        pass
-    raise InputError(f"{key} is {quoted(str(value))}, but must be {kind}")
-
-
-def _mapping(key: str, value: Any) -> Mapping[str, Any]:
-    if isinstance(value, Mapping):
-        return value
-    from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.errors import HydraException
-
-    try:
-        if isinstance(parsed := OverridesParser.create().parse_override(f"x={value}").value(), dict):
-            return parsed
-    except HydraException:
-        pass
-    raise InputError(f"{key} is {quoted(str(value))}, but must be weights, as in {key}.NAME=2 or '{{NAME: 2}}'")

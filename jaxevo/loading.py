@@ -3,8 +3,10 @@
 import dataclasses
 import functools
 import pkgutil
+from pathlib import Path
 from typing import Any
 
+from jaxevo import task_file
 from jaxevo.checks import InputError
 from jaxevo.config import OWN_TASK, PRIVATE, Config, compose, task_search
 from jaxevo.genomes.base import Genome
@@ -12,14 +14,14 @@ from jaxevo.search.base import Algorithm
 from jaxevo.task import Task, Vocabulary
 
 
-def load_task(name: str, max_steps: int | None = None, **settings: Any) -> Task:
-    """A bundled task. `settings` are the keys of its file in configs/task.
+def load_task(name: str | Path, max_steps: int | None = None, **settings: Any) -> Task:
+    """A bundled task, or that of a .py file. `settings` are those that `train` takes as `task.KEY`.
 
     >>> load_task("switch", symbols=2).world.actions
     ('left', 'right', 'write0', 'write1', 'write2')
     """
-    task = build_task(_compose("task", name, settings, max_steps=max_steps))
-    return dataclasses.replace(task, search=task_search(name))
+    task = build_task(_compose("task", str(name), settings, max_steps=max_steps))
+    return task if task_file.is_named(name) else dataclasses.replace(task, search=task_search(str(name)))
 
 
 def load_genome(name: str, task: Task, **settings: Any) -> Genome:
@@ -37,6 +39,9 @@ def build_task(config: Config) -> Task:
         raise InputError("this run's task was made in Python; pass it again, as in jaxevo.evolve(task, resume=...)")
     own = {key: value for key, value in config["task"].items() if key not in Vocabulary._fields}
     vocabulary = Vocabulary(*(config["task"][key] for key in Vocabulary._fields))
+    if task_file.is_named(own["name"]):
+        task = task_file.TaskFile(own["name"]).task(own, config["max_steps"], checked=True)
+        return dataclasses.replace(task, vocabulary=vocabulary, max_steps=config["max_steps"] or task.max_steps)
     return dataclasses.replace(_build(own, max_steps=config["max_steps"]), vocabulary=vocabulary)
 
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from jaxevo import task_file
+from jaxevo.blame import blamed
 from jaxevo.checks import InputError, quoted
 
 
@@ -37,6 +39,7 @@ def path_from(settings: dict[str, str], key: str) -> Path | None:
 @contextmanager
 def reporting_mistakes() -> Iterator[None]:
     """Turn a user's mistake into one message and status 2, and an interruption into the usual status."""
+    task_file.before_running[:] = [_configure_jax]
     try:
         yield
     except InputError as error:
@@ -47,6 +50,19 @@ def reporting_mistakes() -> Iterator[None]:
     except BrokenPipeError:  # As in `replay ... | head`. Python would flush the closed pipe again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + 13)
+    except Exception as error:
+        if not (message := blamed(error)):  # No code of the user's led to it, so it is a fault of ours.
+            raise
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(2)
+    finally:
+        task_file.before_running.clear()
+
+
+def _configure_jax() -> None:
+    from jaxevo.commands.startup import configure_jax
+
+    configure_jax()
 
 
 def interrupt_on_sigterm() -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jaxevo import config as configs
+from jaxevo import task_file
 from jaxevo.checks import InputError
 from jaxevo.config import Config
 from jaxevo.runs import folder
@@ -20,7 +21,7 @@ CHANGEABLE = ("generations", "runs", "checkpoint_seconds", *configs.PLACES, "tas
 
 
 def evolve(
-    task: "str | Task | None" = None,
+    task: "str | Path | Task | None" = None,
     *,
     out: str | Path | None = None,
     resume: str | Path | None = None,
@@ -29,21 +30,26 @@ def evolve(
 ) -> Result:
     """Search for a program. `settings` are those of `train`; a dotted key is passed as `**{"task.symbols": 3}`.
 
-    `task` is a bundled task's name, or a `Task`. Nothing is written without `out`.
+    `task` is a bundled task's name, the path of a .py file, or a `Task`. Nothing is written without `out`.
 
     >>> evolve("fill", seed=0).solved
     True
     """
     from jaxevo.runs import driver
+    from jaxevo.trial import check_task
 
-    own = None if task is None or isinstance(task, str) else task
+    if task_file.running:
+        raise InputError(f'{task_file.running[0]} starts a search; put that under `if __name__ == "__main__":`')
+    own = None if task is None or isinstance(task, str | Path) else task
+    if own is not None and not hasattr(own, "search"):
+        check_task(own)  # It says what a task is.
     if own and (given := [key for key in settings if key == "max_steps" or key.startswith("task.")]):
         raise InputError(f"{given[0]} has no effect on a Task that is already made; give it to load_task")
 
     def search(config: Config, path: Path | None) -> Result:
         return driver.search(config, own, path, progress)
 
-    settings = settings if own or task is None else {"task": task} | settings
+    settings = settings if own or task is None else {"task": str(task)} | settings
     if resume is not None:
         return resumed(Path(resume), settings | ({} if out is None else {"out": out}), search)
     config = configs.compose(settings | {"task": configs.OWN_TASK}, own.search) if own else configs.compose(settings)
@@ -64,17 +70,26 @@ def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
 
 def continued(path: Path, settings: Mapping[str, Any]) -> Config:
     """The config to go on with in `path`. Settings may repeat its own, change `generations` or raise `runs`."""
-    saved = configs.compose(folder.saved_settings(path))
+    found = folder.saved_settings(path)
+    moved = (
+        {"task": settings["task"]}
+        if "task" in settings and configs.is_same(settings["task"], found.get("task"))
+        else {}
+    )
+    saved = configs.compose(found | moved)
     settings = {key: value for key, value in settings.items() if key != "experiment"}  # Its values are saved.
     for key in ("out", *configs.GROUPS):
-        if key in settings and (str(path) if key == "out" else saved[key]["name"]) != str(settings[key]):
+        if key in settings and not configs.is_same(
+            str(path) if key == "out" else saved[key]["name"], str(settings[key])
+        ):
             raise InputError(_unchangeable(key))
     config = saved
     for key, value in settings.items():
         changed = config if key in ("out", *configs.GROUPS) else configs.override(config, {key: value})
         if key == "runs" and changed[key] < saved[key]:
             raise InputError(f"{key} is {changed[key]}, but on resume must be at least the saved {saved[key]}")
-        if changed != config and key not in CHANGEABLE:
+        outside = "command" in saved["task"] or not key.startswith("task.")  # A user's task may have such keys too.
+        if changed != config and not (key in CHANGEABLE and outside):
             raise InputError(_unchangeable(key))
         config = changed
     if "command" in saved["task"] and not settings.keys() & set(configs.PLACES):

@@ -18,7 +18,9 @@ import jax
 import jaxlib
 
 from jaxevo.checks import InputError
+from jaxevo.contract import check_shapes
 from jaxevo.runs import folder
+from jaxevo.task import Task
 
 _KEPT = 512  # Modules, of about 200 kB each.
 _SETTINGS: Any = jax.config  # Its attributes are made at run time.
@@ -52,6 +54,16 @@ def file_digests(settings: dict[str, Any]) -> list[str]:
     """A digest of each file that a setting names, since a task's data are traced into its functions."""
     named = [value for value in settings.values() if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
     return [hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in named]
+
+
+def task_digest(task: Task) -> str:
+    """A digest of what a user's task computes. It changes with any code or data behind that, wherever they lie."""
+    text = check_shapes(task).lower(lowering_platforms=("cpu",)).as_text()
+    sizes = [sampler and (sampler.size, sampler.fixed) for sampler in (task.training, task.validation, task.test)]
+    world = [getattr(task.world, name, None) for name in ("registers", "actions", "restart", "alphabet")]
+    ranges = [(*descriptor[:3], descriptor.bins) for descriptor in task.descriptors]
+    rest = [sizes, world, ranges, task.max_steps, task.solvable, task.minimize, task.problems]
+    return hashlib.sha256(f"{text}{rest}".encode()).hexdigest()
 
 
 def _load(path: Path) -> bytearray | None:
