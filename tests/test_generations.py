@@ -25,6 +25,7 @@ def before_start(task, name, population=300, kind="fsa", **settings):
     ("task", "name", "settings"),
     [("switch", name, {}) for name in config.options("algorithm")]
     + [("sequence", name, {}) for name in ("anneal", "steady_state")]
+    + [("find_target", "lexicase", {})]
     + [("switch", "lexicase", {"kind": "tree"}), ("abcd", "lexicase", {"kind": "weighted", "refine": 2})]
     + [("pack", "generational", {"selection": "roulette", "broods": 2, "remove_after_select": True})],
 )
