@@ -1,0 +1,1 @@
+"""Reproduce the SDA paper and the FSA paper: `python -m tools.papers --help`."""
