@@ -17,6 +17,7 @@ initial: []  # A program file, or a folder of them, to start from.
 initial_share: 0.1  # The share of the first population that they supply.
 stages: []  # Settings of easier stages to solve first, in order.
 extra_generations: 30  # How long a stage goes on after it is solved.
+validate_stages: true  # If false, no error in training solves an earlier stage, as in the FSA paper.
 freeze: false  # Keep each stage's solution unchanged in the next.
 
 study:  # Snapshots of the population, at the start, at the end and in between. See docs/experiments.md.

@@ -90,7 +90,12 @@ def look_up(array: Array, places: Array) -> Array:
 def choose(condition: ArrayLike, yes: T, no: T) -> T:
     """`where` on pytrees; the condition lines up with the leading axes."""
     flag = jnp.asarray(condition)
-    return jax.tree.map(lambda a, b: jnp.where(flag[(...,) + (None,) * (jnp.ndim(a) - flag.ndim)], a, b), yes, no)
+
+    def pick(one: Any, other: Any) -> Any:
+        """What is the same on both sides stays that very value, so that a loop over many runs need not carry it."""
+        return one if one is other else jnp.where(flag[(...,) + (None,) * (jnp.ndim(one) - flag.ndim)], one, other)
+
+    return jax.tree.map(pick, yes, no)
 
 
 def keep(condition: Array, new: T, old: T) -> T:

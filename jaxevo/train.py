@@ -12,7 +12,7 @@ Evolve a program for a task, print it, and keep the run in a folder.
   python -m jaxevo.train resume=runs/pack generations=2000
   python -m jaxevo.train config=runs/pack/config.yaml seed=2
 
-  task=         {task}
+  task=         {task}, or your own FILE.py
   genome=       {genome}
   algorithm=    {algorithm}
   experiment=   {experiment}

@@ -5,10 +5,14 @@ import dataclasses
 import importlib
 import io
 import json
+import os
 import signal
+import socket
 import subprocess
 import sys
 import time
+import urllib.error
+import urllib.request
 from pathlib import Path
 
 import jax
@@ -19,6 +23,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 import jaxevo
 from jaxevo import dice, kernel
 from jaxevo.genomes.base import fitted
+from jaxevo.runs import events
 from tests import reference
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -35,6 +40,8 @@ SMALL = {
     "genome.states": 4,
     "genome.transitions": 3,
 }
+# The same for sweeps and studies, where many short runs are needed.
+STEADY = {"experiment": "sda_paper", "population": 12, "algorithm.events": 300, "generations": 4, "runs": 2}
 
 
 def arguments(settings):
@@ -67,13 +74,53 @@ def python(*words, **options):
 
 
 @contextlib.contextmanager
-def background(*words):
+def background(*words, **variables):
     """A Python process that does not outlive the block."""
-    with subprocess.Popen([sys.executable, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as child:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, *words], **pipes, text=True, env=os.environ | variables) as child:
         try:
             yield child
         finally:
             child.kill()
+
+
+def train(*words, **variables):
+    return background("-m", "jaxevo.train", *words, **variables)
+
+
+def last_step(folder):
+    return max((event.step for path in event_files(folder) for event in events.read(path)), default=0)
+
+
+def kill(process, number):
+    process.send_signal(number)
+    return process.communicate(timeout=PATIENCE)[1]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+@contextlib.contextmanager
+def tensorboard(folder):
+    """A real server on loopback, and a function that asks its plugins for JSON."""
+    port, direct = free_port(), urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def get(path, query=None):
+        url, body = f"http://127.0.0.1:{port}/data/plugin/{path}", query and json.dumps(query).encode()
+        try:
+            with direct.open(
+                urllib.request.Request(url, body, {"Content-Type": "text/plain"}), timeout=PATIENCE
+            ) as response:
+                return json.load(response)
+        except (urllib.error.URLError, ConnectionError):  # Not up yet, or it has not found the run.
+            return {}
+
+    options = [f"--logdir={folder}", "--host=127.0.0.1", f"--port={port}", "--reload_interval=1"]
+    with background("-m", "tensorboard.main", *options) as server:
+        yield server, get
 
 
 def wait_for(condition, *processes):
@@ -123,8 +170,8 @@ def event_files(folder):
 
 def scalars(folder, tag):
     """The (step, value) pairs under a folder of one run, as TensorBoard's own reader finds them."""
-    events = (event for path in event_files(folder) for event in LegacyEventFileLoader(str(path)).Load())
-    return [(event.step, value.simple_value) for event in events for value in event.summary.value if value.tag == tag]
+    found = (event for path in event_files(folder) for event in LegacyEventFileLoader(str(path)).Load())
+    return [(event.step, value.simple_value) for event in found for value in event.summary.value if value.tag == tag]
 
 
 @contextlib.contextmanager

@@ -1,42 +1,26 @@
 """A search as a process: watched while it runs, killed, and resumed."""
 
-import json
 import signal
-import socket
-import urllib.error
-import urllib.request
 
 import yaml
 
-from jaxevo.runs import events
 from tests.support import (
-    PATIENCE,
     SMALL,
     arguments,
     assert_refused,
-    background,
     command,
     contents,
     event_files,
+    kill,
+    last_step,
     saved_runs,
     scalars,
+    tensorboard,
+    train,
     wait_for,
 )
 
 ENDLESS = SMALL | {"generations": 10**9}
-
-
-def train(*words):
-    return background("-m", "jaxevo.train", *words)
-
-
-def last_step(folder):
-    return max((event.step for path in event_files(folder) for event in events.read(path)), default=0)
-
-
-def kill(process, number):
-    process.send_signal(number)
-    return process.communicate(timeout=PATIENCE)[1]
 
 
 def test_killed_again_and_again_a_run_ends_as_an_undisturbed_one(tmp_path):
@@ -79,28 +63,12 @@ def test_killed_again_and_again_a_run_ends_as_an_undisturbed_one(tmp_path):
     assert logged == scalars(calm, "fitness/mean")
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def test_tensorboard_shows_a_run_while_it_goes_on(tmp_path):
-    port, direct = free_port(), urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def get(path):
-        try:
-            with direct.open(f"http://127.0.0.1:{port}/data/plugin/{path}", timeout=PATIENCE) as response:
-                return json.load(response)
-        except (urllib.error.URLError, ConnectionError):  # Not up yet, or it has not found the run.
-            return {}
-
     def newest_step():
         return max((step for _, step, _ in get(f"scalars/scalars?run={run}&tag=fitness/best")), default=0)
 
-    options = [f"--logdir={tmp_path}", "--host=127.0.0.1", f"--port={port}", "--reload_interval=1"]
     with (
-        background("-m", "tensorboard.main", *options) as server,
+        tensorboard(tmp_path) as (server, get),
         train(*arguments(ENDLESS | {"out": tmp_path / "live", "checkpoint_seconds": 0.1})) as search,
     ):
         (run,) = wait_for(lambda: get("scalars/tags"), server, search)

@@ -37,7 +37,7 @@ class Search:
 
 def search(config: Config, task: Task | None, path: Path | None, progress: bool, paint: Paint | None = None) -> Result:
     """Take every run to its end, from its checkpoint if it has one. On an interruption, checkpoint first."""
-    with Bar(config["task"]["name"], progress) as bar:
+    with Bar(Path(config["task"]["name"]).stem, progress) as bar:
         together([one := Search(config, path)], task, bar, paint)
     if isinstance(one.error, WorldError):
         one.error.resumable = bool(path and (path / folder.CHECKPOINTS).exists())

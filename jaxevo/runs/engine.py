@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo import loading
+from jaxevo import loading, task_file
 from jaxevo.checks import InputError
 from jaxevo.config import Config
 from jaxevo.genomes.base import Programs
@@ -20,6 +20,7 @@ from jaxevo.search.loop import Progress
 from jaxevo.search.studies import Offspring
 from jaxevo.search.validation import Verdict
 from jaxevo.task import Task
+from jaxevo.trial import check_task
 
 
 @dataclass
@@ -28,6 +29,7 @@ class Kit:
 
     searches: int = 1
     tasks: dict[str, Task] = field(default_factory=dict)
+    digests: dict[str, list[str]] = field(default_factory=dict)  # Of what each task is made from.
     compiled: dict[str, Compiled] = field(default_factory=dict)
 
 
@@ -36,8 +38,13 @@ class Engine:
 
     def __init__(self, config: Config, own_task: Task | None, seeded: bool, kit: Kit) -> None:
         """With `seeded`, `start` takes a population of seeds."""
+        own = own_task or task_file.is_named(config["task"]["name"])  # A user's code, so its traces are never kept.
         if (named := json.dumps([config["task"], config["max_steps"]])) not in kit.tasks:
-            kit.tasks[named] = own_task or loading.build_task(config)
+            task = own_task or loading.build_task(config)
+            if own:
+                check_task(task)
+            kit.digests[named] = traces.file_digests(config["task"]) + ([traces.task_digest(task)] if own else [])
+            kit.tasks[named] = task
         self.config, self.task = config, (task := kit.tasks[named])
         if task.hopeless:
             raise InputError(task.hopeless)
@@ -49,9 +56,9 @@ class Engine:
         fleet = fleet_of(task.world)  # An outside world runs in a callback, which cannot be kept or sharded.
         if fleet and not team.alone():
             raise InputError("an outside world is driven by one process; give it more copies instead")
-        self.inputs = [repr(tuple(fleet.greeting))] if fleet else traces.file_digests(config["task"])
+        self.inputs = [repr(tuple(fleet.greeting))] if fleet else kit.digests[named]
         if (shape := json.dumps([shape_of(config), self.inputs, seeded])) not in kit.compiled:
-            parts, identity = (task, self.genome, self.algorithm), None if own_task or fleet else shape
+            parts, identity = (task, self.genome, self.algorithm), None if own or fleet else shape
             kit.compiled[shape] = Compiled(config, *parts, seeded, self.runs * kit.searches, identity)
         self.compiled = kit.compiled[shape]
         self.blank, self.shapes = self.compiled.blank, self.compiled.shapes

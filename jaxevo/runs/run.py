@@ -119,7 +119,8 @@ class Run:
         self._tally, self.result = Tally(**record["tally"]), record["result"] and run_from(record["result"])
         if len(self._tally.stages) >= len(self.plan.engines) or record["inputs"] != self.engine.inputs:
             raise InputError(
-                f"the stages, the task's file or its world's greeting have changed since {path} was written"
+                f"the stages, the task's file, code or data, or its world's greeting have changed since {path} was "
+                "written. Undo that, or start a new run, perhaps with initial= a program of this one"
             )
         state = checkpoint.shaped(path, arrays, {"progress": self.engine.shapes, "champion": self.engine.blank})
         self._progress = state["progress"]
@@ -154,7 +155,8 @@ class Run:
             tested = judge.challenge(self.engine, self.number, tally.attempts, best, self._champion)
             tally.attempts += 1
             tally.eager_from = self.generation + min(tally.attempts, _LONGEST_WAIT) * flawless
-            if tested.solved and tested is not self._champion:
+            trusted = flawless and not (self._in_last_stage() or self.engine.config["validate_stages"])
+            if trusted or (tested.solved and tested is not self._champion):
                 self._on_solution(tested)
             else:
                 self._champion = tested

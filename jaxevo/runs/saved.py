@@ -28,7 +28,7 @@ def load_run(path: str | Path, task: "Task | None" = None) -> "SavedRun":
     """The search in a folder, finished or not. A `Task` that was made in Python is needed for its `population`."""
     if (Path(path) / folder.SWEEP).is_file():
         raise InputError(f"{path} holds a sweep; load one of the folders in it")
-    return SavedRun(Path(path), configs.compose(folder.saved_settings(Path(path))), task)
+    return SavedRun(Path(path), configs.recalled(folder.saved_settings(Path(path))), task)
 
 
 def find(path: Path) -> list[Path]:
@@ -119,11 +119,12 @@ class SavedRun:
         return Heatmap.from_arrays(arrays) if (arrays := self._arrays(run, f"{PREFIX}archive/")) else None
 
     def task(self) -> "Task":
+        """This runs the task's file, if the run names one."""
         from jaxevo import loading
 
         if "command" in self.config["task"]:
             raise InputError("its world is an outside one, which is started only by train and replay")
-        return self.own_task or loading.build_task(self.config)
+        return self.own_task or loading.build_task(self._composed)
 
     def population(self, run: int = 0) -> list[str]:
         """The text of each member of a run's last population, untrimmed."""
@@ -133,9 +134,13 @@ class SavedRun:
         if run not in self._checkpoints:
             raise InputError(f"{self.folder} has no checkpoint of run {run}")
         self.task()
-        engine = Plan(self.config, self.own_task).engines[len(self._checkpoints[run][0]["tally"]["stages"])]
+        engine = Plan(self._composed, self.own_task).engines[len(self._checkpoints[run][0]["tally"]["stages"])]
         state = checkpoint.shaped(self.folder, self._arrays(run, ""), {"progress": engine.shapes})
         return texts(engine.members(state["progress"]), engine.task)
+
+    @cached_property
+    def _composed(self) -> Config:
+        return configs.compose(folder.saved_settings(self.folder))
 
     @cached_property
     def _checkpoints(self) -> dict[int, tuple[dict[str, Any], Columns]]:

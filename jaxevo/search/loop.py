@@ -1,5 +1,6 @@
 """Generations of any algorithm on any task, many to a compiled call."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -132,7 +133,7 @@ def _improvement(before: Progress, report: Report, comparable: bool) -> Array:
 def measure(report: Report, full_score: Array) -> Measures:
     prints = jnp.stack([fingerprints(report.programs), fingerprints(report.errors)])
     measures = kernel.native(_summarise)(
-        report.fitness, report.best_fitness, jnp.sort(prints, stable=False), full_score
+        report.fitness, report.best_fitness, kernel.spread(partial(jnp.sort, stable=False), prints), full_score
     )
     return {
         tag: jnp.float32(value) for tag, value in (measures | {"best/origin": report.origin} | report.notes).items()
