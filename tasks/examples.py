@@ -75,9 +75,11 @@ def examples(file: str, test: str, holdout: float, cases: int, padding: int, max
         texts |= {"wanted": case.output[0, : case.wanted]} if case.wanted >= 0 else {}
         return {key: world.word(cells) for key, cells in texts.items()} | ({} if case.wanted >= 0 else {"errors": None})
 
+    pool = cases_of(training, _TRAINING_PASSES)
     return Task(
         world=world,
-        training=_some(cases_of(training, _TRAINING_PASSES), cases),
+        # Uneven budgets, so that no program is right only because it is cut off at a lucky step.
+        training=_some(pool._replace(budget=pool.budget + np.arange(len(training), dtype=np.int32) % 7), cases),
         validation=listed(cases_of(training)),
         test=listed(cases_of(held)) if held else None,
         errors=errors,

@@ -5,6 +5,7 @@ import io
 import itertools
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -18,7 +19,8 @@ _HEAD = 30  # Lines that show the separator, and among which the header stands.
 _WORDS = ("input", "word", "string", "sequence", "text", "source", "in", "before")
 _ANSWERS = ("output", "label", "class", "target", "result", "expected", "accepted", "out", "after")
 _ENOUGH = 8  # Rows that show which symbols the words use.
-_ABBADINGO = re.compile(r"\s*([0-9]{1,9})[ \t]+[0-9]{1,9}[ \t]*\n\s*[^\s,;|]+[ \t]+[0-9]+\s")
+_ABBADINGO = re.compile(r"\s*([0-9]{1,9}) +[0-9]{1,9}[ \t]*\n\s*[^\s,;|]+[ \t]+[0-9]+\s")
+_MANGLED = re.compile(r"[0-9]([.,][0-9]+)?E\+[0-9]{2,3}")  # As spreadsheets write a long word of digits.
 
 _Cells = tuple[int, list[str]]  # A line's number, and its cells.
 
@@ -63,11 +65,16 @@ def _abbadingo(text: str, announced: int) -> Iterator[Entry]:
 
 def _table(text: str, columns: tuple[str, str]) -> Iterator[Entry]:
     csv.field_size_limit(MAX_FILE_BYTES)
-    head = "".join(itertools.islice(io.StringIO(text.lstrip()), _HEAD))
+    text = re.sub(r"\Asep=.\n", "\n", text)  # Excel's hint at the separator.
+    head = "".join(itertools.islice(io.StringIO(text.lstrip()[:MAX_LETTERS]), _HEAD))
     separator = max(_SEPARATORS, key=lambda separator: _evidence(head, separator, columns))
-    rows = list(itertools.islice(_rows(text, separator), MAX_ROWS + _HEAD + 1))
-    header, places, rows = _layout(rows, columns)
+    header, places, rows = _layout(list(itertools.islice(_rows(text, separator), MAX_ROWS + _HEAD + 1)), columns)
     pairs = [(line, _pair(line, cells, places, header, columns)) for line, cells in rows if cells != header]
+    if strays := _strays(pairs):
+        raise InputError(
+            f"line {strays[0]} is made of symbols that no other word has. If it is a title, a unit or a total, "
+            f"remove it; if a word, put it between others, under the header {','.join(columns)}"
+        )
     # Spaces around a cell are layout, unless a word has one inside or quotation marks show that they are meant.
     edge = f"[{separator}\n]"
     spaced = any(" " in word.strip() for _, (word, _) in pairs) or re.search(f'{edge}" | "{edge}', f"\n{text}\n")
@@ -77,12 +84,22 @@ def _table(text: str, columns: tuple[str, str]) -> Iterator[Entry]:
 
 def _rows(text: str, separator: str) -> Iterator[_Cells]:
     """Those that are not empty. A space after every separator belongs to it."""
-    spaced = re.search(f'[{separator}](?![ \n]|$)(?=[^"\n]*("[^"\n]*"[^"\n]*){{0,99}}$)', text, re.MULTILINE) is None
+    spaced = not re.search(f"[{separator}][^ \n]", re.sub('"[^"\n]*"', '"', text))
     reader, line = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=spaced), 1
     for cells in reader:
-        if any(cell.strip() for cell in cells):
+        if any(map(str.strip, cells)):
             yield line, cells
         line = reader.line_num + 1
+
+
+def _strays(rows: list[_Cells]) -> list[int]:
+    """The first or last row, if its word shares no symbol with any other, while those all share theirs."""
+    symbols = [set(cells[0].strip()) for _, cells in rows]
+    uses = Counter(symbol for own in symbols for symbol in own)
+    if len(rows) <= _ENOUGH or any(uses[symbol] == 1 for own in symbols[1:-1] for symbol in own):
+        return []
+    inner = set().union(*symbols[1:-1])
+    return [rows[end][0] for end in (0, -1) if symbols[end] and not symbols[end] & inner]
 
 
 def _evidence(head: str, separator: str, columns: tuple[str, str]) -> tuple[bool, int, int]:
@@ -125,6 +142,8 @@ def _pair(
     if any("\n" in cell for place, cell in enumerate(cells) if place in places):
         raise InputError(f"line {line}: a cell goes on in the next line; is a quotation mark not closed?")
     if len(cells) <= max(places) or any(cell.strip() for cell in cells[len(header) or 2 :]):
-        wanted = f"the header has {len(header)}" if header else f"2 are read without a header {','.join(columns)}"
+        wanted = f"the header has {len(header)}" if header else f"a row must be {','.join(columns)}"
         raise InputError(f"line {line} has {len(cells)} cell{'s' * (len(cells) > 1)}, but {wanted}")
+    if number := next((cells[place] for place in places if _MANGLED.fullmatch(cells[place].strip())), None):
+        raise InputError(f"line {line}: a spreadsheet has rounded a word to {number}; format its column as text")
     return [cells[place] for place in places]

@@ -89,6 +89,13 @@ def label_of(target, word):
     return target[1][state]
 
 
+def labels_by(text, words):
+    """What a `dfa` program over 0 and 1 answers, read from its text without jaxevo."""
+    states = re.findall(r"state \d+: (.*)\n  0 -> (\d+)\n  1 -> (\d+)", text)
+    target = [(int(zero) - 1, int(one) - 1) for _, zero, one in states], [label for label, _, _ in states]
+    return [label_of(target, word) for word in words]
+
+
 def noisy_sample(seed, states, noise, words=3000, unseen=2000, longest=15):
     """Different words, drawn evenly from all up to `longest`: some with noisy labels, and others with true ones."""
     rng = random.Random(seed)

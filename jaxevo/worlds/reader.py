@@ -67,7 +67,7 @@ class Reader:
         answers: Sequence[int] = (),
         trained: int = 0,
     ) -> None:
-        self.alphabet, self.labels = tuple(alphabet), tuple(labels)
+        self.alphabet, self.labels, self.trained = tuple(alphabet), tuple(labels), trained
         self.text = np.frombuffer(b"".join(words) + b"\0", np.uint8)
         lengths = np.array([len(word) for word in words], np.int32)
         self.rows = Row(lengths.cumsum(dtype=np.int32) - lengths, lengths, np.array(answers, np.int32))  # type: ignore[arg-type]

@@ -1,0 +1,118 @@
+"""How well `task=examples` and `task=classify` learn, with their defaults. Each prints a table of docs/data.md.
+
+python -m tools.learning examples
+python -m tools.learning tomita
+python -m tools.learning rpni --states 10 --noise 0.1
+"""
+
+import argparse
+import multiprocessing
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+import jax
+
+import jaxevo
+from tools import languages
+
+
+def learned(task, folder, header, training, unseen, **settings):
+    """The runs of a search, judged on `unseen` if given, and its wall-clock and CPU seconds."""
+    files = {"task.file": training} | ({"task.test": unseen} if unseen else {})
+    paths = {key: languages.write(folder / f"{key}.csv", header, rows) for key, rows in files.items()}
+    wall, cpu = time.perf_counter(), time.process_time()
+    runs = jaxevo.evolve(task, **paths, **settings).runs
+    return runs, time.perf_counter() - wall, time.process_time() - cpu
+
+
+def examples(options, folder):
+    print("| Function | Solved | Right on all longer inputs | Median generations |\n|---|---|---|---|")
+    for name in options.only or languages.FUNCTIONS:
+        rng = random.Random(options.seed)
+        given = languages.examples(name, rng, *options.lengths)
+        longer = languages.examples(name, rng, options.lengths[1] + 1, 200, 500)
+        settings = {"genome": options.genome, "runs": options.runs, "seed": options.seed}
+        runs = learned("examples", folder, ("input", "output"), given, None, **settings)[0]
+        # These are judged apart, so that the search holds out its usual share.
+        words = languages.write(folder / "longer.csv", ("input", "output"), longer)
+        task = jaxevo.load_task("examples", file=str(folder / "task.file.csv"), test=words)
+        programs = jaxevo.parse([run.program for run in runs], task)
+        right = (jaxevo.evaluate(task, programs, task.test.sample(jax.random.key(0))).errors == 0).all(1)
+        generations = statistics.median(run.generations for run in runs)
+        print(
+            f"| {name} | {sum(run.solved for run in runs)} of {len(runs)} | {right.sum()} | {generations:g} |",
+            flush=True,
+        )
+        for run, good in zip(runs, right, strict=True):
+            if options.verbose and not good:
+                print(run.program)
+
+
+def tomita(options, folder):
+    print("| Language | Smallest size | Runs that are exact at that size | Median evaluations |\n|---|---|---|---|")
+    for number in map(int, options.only or languages.TOMITA):
+        member, size = languages.TOMITA[number]
+        given = [(word, int(member(word))) for word in languages.all_words(options.lengths[1])]
+        runs = learned("classify", folder, ("word", "label"), given, None, runs=options.runs, seed=options.seed)[0]
+        # Two automata of n states that differ do so on a word shorter than 2n.
+        words = languages.all_words(2 * size)
+        wanted = [str(int(member(word))) for word in words]
+        exact = sum(run.states == size and languages.labels_by(run.program, words) == wanted for run in runs)
+        evaluations = statistics.median(run.evaluations for run in runs)
+        print(f"| {number} | {size} | {exact} of {len(runs)} | {evaluations:,.0f} |", flush=True)
+
+
+def rpni(options, folder):
+    """Both learn from the same 3,000 words, and are judged on 2,000 others with their true labels."""
+    print("| Target | jaxevo: accuracy | states | search, s | in all, s | CPU, s | RPNI: accuracy | states | CPU, s |")
+    print("|---" * 9 + "|")
+    for seed in range(options.seed, options.seed + options.runs):
+        given, unseen = languages.noisy_sample(seed, options.states, options.noise)
+        (run,), wall, cpu = learned("classify", folder, ("word", "label"), given, unseen, seed=seed)
+        ours = f"{1 - run.test.failed / run.test.cases:.2%} | {run.states} | {run.seconds:.1f} | {wall:.1f} | {cpu:.1f}"
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            try:
+                theirs = "{:.2%} | {} | {:.1f}".format(*pool.apply_async(_rpni, (given, unseen)).get(options.limit))
+            except multiprocessing.TimeoutError:
+                theirs = f"none after {options.limit} s | |"
+        print(f"| {seed} | {ours} | {theirs} |", flush=True)
+
+
+def _rpni(given, unseen):
+    from aalpy.learning_algs import run_RPNI
+
+    began = time.process_time()
+    model = run_RPNI([(tuple(word), label == "1") for word, label in given], "dfa", print_info=False)
+    seconds = time.process_time() - began
+
+    def accepts(word):
+        state = model.initial_state
+        for symbol in word:
+            state = state and state.transitions.get(symbol)
+        return bool(state and state.is_accepting)
+
+    return statistics.mean(accepts(word) == (label == "1") for word, label in unseen), len(model.states), seconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("table", choices=["examples", "tomita", "rpni"])
+    parser.add_argument("--only", nargs="+", help="functions by name, or languages by number")
+    parser.add_argument("--runs", type=int, default=10, help="for rpni, the number of targets")
+    parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--lengths", type=int, nargs=2, default=(1, 8), help="of the given words")
+    parser.add_argument("--genome", default="fsa")
+    parser.add_argument("--states", type=int, default=10)
+    parser.add_argument("--noise", type=float, default=0.1)
+    parser.add_argument("--limit", type=int, default=60, help="seconds that RPNI is given")
+    parser.add_argument("--verbose", action="store_true", help="print the programs that are wrong on longer inputs")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        {"examples": examples, "tomita": tomita, "rpni": rpni}[options.table](options, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
