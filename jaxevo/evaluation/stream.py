@@ -59,7 +59,7 @@ def _side_by_side(programs: SDA, length: Array | int, width: int) -> tuple[Array
     While one word is written, at most a word's worth is read. So that much is fetched beforehand, into a window that
     also takes in the new symbols, in case reading catches up with them. A step is then one look-up.
     """
-    (size, _, symbols), table = programs.table.shape, kernel.widened(programs.table.ravel())
+    (size, _, symbols), table = programs.table.shape, kernel.settled(programs.table).ravel()
     bits, lanes = _bits(symbols), np.arange(size, dtype=np.int32)
     each, mask, origins = 32 // bits, (1 << bits) - 1, lanes * programs.table[0].size
 
@@ -67,7 +67,7 @@ def _side_by_side(programs: SDA, length: Array | int, width: int) -> tuple[Array
         # `entry` is the last one read, less the part of its response that is written.
         word, window, lengths, reads, entry = carry
         place = kernel.settled(origins + (entry >> TARGET) * symbols + (window & mask).astype(jnp.int32))
-        following, spent = kernel.settled(kernel.look_up(table, place)), response_length(entry) == 0
+        following, spent = kernel.settled(kernel.take(table, place)), response_length(entry) == 0
         entry, reads, window = kernel.settled(
             (entry + spent * (following - entry), reads + spent, window >> _bit(spent, bits))
         )
