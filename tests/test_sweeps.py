@@ -84,7 +84,7 @@ def swept(tmp_path_factory):
     with compilations() as seen:
         done = command("train", *SWEEP, f"out={out}")
     assert done.returncode == 0, done.stderr
-    return out, done, len(seen)
+    return out, done, seen
 
 
 def outcomes(path):
@@ -96,7 +96,7 @@ def test_eight_settings_compile_as_much_as_one_and_each_is_the_search_on_its_own
     last = {key: values.split(",")[-1] for key, values in AXES.items()}
     with compilations() as seen:
         assert command("train", *arguments(STEADY | last | {"out": tmp_path})).returncode == 0
-    assert 0 < len(seen) <= compiled < 2 * len(seen)
+    assert 0 < compiled.count(seen[-1]) == seen.count(seen[-1])
     assert saved_runs(tmp_path) == outcomes(out)[-1]
     assert len({tuple(load_run(cell).history["fitness/mean"]) for cell in find(out)}) == 8
     assert [line.split()[0] for line in done.stdout.splitlines()[:-1]] == [cell.name for cell in find(out)]

@@ -34,7 +34,7 @@ def train(settings: Mapping[str, Any], cache: Path, **variables: str) -> Finishe
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "run")
         arguments = [f"{key}={value}" for key, value in {**settings, "out": out}.items()]
-        seconds, memory, _ = _python("jaxevo.train", arguments, JAX_COMPILATION_CACHE_DIR=str(cache), **variables)
+        seconds, memory, _ = python("jaxevo.train", arguments, JAX_COMPILATION_CACHE_DIR=str(cache), **variables)
         history = load_run(out).history
         first = history["run"] == 0
         times = np.diff(history["evaluations"][first], prepend=0) / history["speed/evaluations_per_second"][first]
@@ -43,11 +43,12 @@ def train(settings: Mapping[str, Any], cache: Path, **variables: str) -> Finishe
 
 def peer(module: str, config: Mapping[str, Any]) -> Finished:
     """A module that takes jaxevo's settings as JSON, and prints one run as JSON."""
-    seconds, memory, output = _python(module, [json.dumps(config)])
+    seconds, memory, output = python(module, [json.dumps(config)])
     return Finished(seconds, memory, [json.loads(output)])
 
 
-def _python(module: str, arguments: list[str], **variables: str) -> tuple[float, int, str]:
+def python(module: str, arguments: list[str], **variables: str) -> tuple[float, int, str]:
+    """The seconds, peak bytes and standard output of `python -m module`."""
     command = [sys.executable, "-m", "tools.benchmark.stopwatch", sys.executable, "-m", module, *arguments]
     done = subprocess.run(command, cwd=_ROOT, env=os.environ | variables, capture_output=True, text=True)
     if done.returncode:

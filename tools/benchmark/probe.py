@@ -1,0 +1,70 @@
+"""One search through the command or the API, which prints the processor seconds of its phases as JSON."""
+
+import contextlib
+import functools
+import io
+import json
+import statistics
+import sys
+import time
+from collections import Counter
+from typing import Any
+
+SPENT: Counter = Counter()
+LAST: dict[str, Any] = {}
+
+
+def meter(owner: type, method: str, phase: str) -> None:
+    inner = getattr(owner, method)
+
+    @functools.wraps(inner)
+    def metered(self: Any, *arguments: Any) -> Any:
+        began = time.process_time()
+        result = inner(self, *arguments)
+        SPENT[phase] += time.process_time() - began
+        LAST[owner.__name__] = self
+        return result
+
+    setattr(owner, method, metered)
+
+
+def evaluation(run: Any) -> float:
+    """The seconds that `jaxevo.evaluate` takes for a program of the run's last population."""
+    import jax
+
+    import jaxevo
+
+    task, programs = run.engine.task, jax.device_put(run.engine.members(run._progress))
+    cases, times = task.training.sample(jax.random.key(0)), []
+    for _ in range(6):
+        began = time.process_time()
+        jax.block_until_ready(jaxevo.evaluate(task, programs, cases))
+        times.append(time.process_time() - began)
+    return statistics.median(times) / run.engine.config["population"]
+
+
+def main(interface: str, settings: dict[str, Any]) -> None:
+    from jaxevo import evolve, train
+    from jaxevo.commands.startup import configure_jax
+    from jaxevo.runs.compiled import Compiled
+    from jaxevo.runs.observer import Observer
+    from jaxevo.runs.run import Run
+
+    meter(Compiled, "advance", "generations")
+    meter(Run, "take", "host")
+    meter(Run, "save", "logging")
+    for method in ("note", "show", "study", "archive"):
+        meter(Observer, method, "logging")
+    if interface == "command":
+        with contextlib.redirect_stdout(io.StringIO()):
+            train.main([f"{key}={value}" for key, value in settings.items()])
+    else:
+        configure_jax()  # The command's cache, as a user of the API would set one.
+        evolve(**settings)
+    run = LAST["Run"]
+    SPENT.update(total=time.process_time(), done=run.generation, evaluations=run._tally.evaluations)
+    print(json.dumps(dict(SPENT, evaluation=evaluation(run) if interface == "api" else None)))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1], json.loads(sys.argv[2]))
