@@ -53,7 +53,7 @@ def boxes(
     noted = any(np.isinf(sample).any() for found in samples.values() for sample in found)
     figure, places = _rows(labels[rows], heading, len(panels), 0.9 * noted)
     for axes, (name, found) in zip(places, samples.items(), strict=True):
-        _scale(axes, np.concatenate(found))
+        canvas.fit_scale(axes.xaxis, np.concatenate(found))
         _boxes(axes, found[rows])
         canvas.name_axes(axes, name)
         if any(np.isinf(sample).any() for sample in found):
@@ -92,7 +92,7 @@ def effects(comparisons: Sequence[Comparison], names: Sequence[str], measure: st
             axes.plot(column, row, marker, color=colour, markersize=size, markeredgewidth=size / 6)
     ticks = range(0, count, math.ceil(count * 0.25 / side))
     for axis in (axes.xaxis, axes.yaxis):
-        axis.set_ticks(ticks, [names[tick] for tick in ticks], size=8)
+        axis.set_ticks(ticks, [names[tick] for tick in ticks])
     axes.set_title(measure)
     canvas.name_axes(axes, "against setting", "setting")
     bar = canvas.panel(figure, side + 1, 0.55, 0.13, 2.5)
@@ -121,13 +121,14 @@ def _rows(labels: Sequence[str], heading: str, panels: int, beside: float) -> tu
     left = 0.25 + _LETTER * max(map(len, [*labels, *heading.splitlines()]))
     margins = left, 0.35 + beside, 0.15 + _LINE * (heading.count("\n") + 1), 0.5
     height = len(labels) * (_ROW if len(labels) > 12 else 1.6 * _ROW)
-    figure, places = canvas.grid((1, panels), (5 / panels, height), margins, (0.3 + beside, 0))
+    width = (4.6 - 0.3 * panels) / panels
+    figure, places = canvas.grid((1, panels), (width, height), margins, (0.3 + beside, 0))
     for axes in places:
         axes.set(ylim=(len(labels) - 0.5, -0.5), yticks=[])
         axes.grid(axis="x")
         for row in range(1, len(labels), 2):
             axes.axhspan(row - 0.5, row + 0.5, color="#F4F4F4", linewidth=0, zorder=0)
-    _column(places[0], (0.1 - left) * panels / 5, heading, labels)
+    _column(places[0], (0.1 - left) / width, heading, labels)
     return figure, places
 
 
@@ -140,17 +141,6 @@ def _column(axes: Axes, x: float, heading: str, texts: Sequence[str]) -> None:
     axes.text(x, -0.5, heading, va="bottom", weight="bold", **style)
     for row, text in enumerate(texts):
         axes.text(x, row, text, va="center", **style)
-
-
-def _scale(axes: Axes, values: np.ndarray) -> None:
-    canvas.fit_scale(axes.xaxis, values)
-    if len(finite := values[np.isfinite(values)]):
-        forward = axes.xaxis.get_transform()
-        low, high = forward.transform(np.array([finite.min(), finite.max()]))
-        margin = (high - low) * 0.05 or 1.2
-        axes.set_xlim(*forward.inverted().transform(np.array([low - margin, high + margin])))
-    else:
-        axes.set(xlim=(0, 1), xticks=[])
 
 
 def _boxes(axes: Axes, samples: Sequence[np.ndarray]) -> None:
@@ -169,4 +159,5 @@ def _boxes(axes: Axes, samples: Sequence[np.ndarray]) -> None:
     axes.add_collection(PolyCollection(frames, facecolor=PALE_BLUE, edgecolor=BLUE, linewidth=0.8), autolim=False)
     axes.add_collection(LineCollection(medians, color=VERMILION, linewidth=2.2, zorder=3), autolim=False)
     if dots:
-        axes.plot(*np.concatenate(dots, axis=1), "o", color=INK, alpha=0.55, markersize=2.4, markeredgewidth=0)
+        size = 2.2 if len(samples) > 12 else 3.2
+        axes.plot(*np.concatenate(dots, axis=1), "o", color=GREY, alpha=0.7, markersize=size, markeredgewidth=0)

@@ -1,5 +1,6 @@
 """From settings to a finished report. matplotlib draws on one core, so a large report is shared out over processes."""
 
+import gc
 import multiprocessing
 import operator
 import signal
@@ -73,7 +74,11 @@ def _work(jobs: Sequence[Callable], settings: int) -> list[Any]:
     counted = partial(tqdm, total=len(jobs), desc="drawing", unit="part", leave=False, disable=None)
     if (processes := min(cores(), _MOST_PROCESSES, settings // _SETTINGS_A_PROCESS)) < 2:
         return [job() for job in counted(jobs)]
-    # Not forked, which JAX's threads do not survive. On Ctrl-C a worker just ends, without a traceback.
-    context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(processes, context, signal.signal, (signal.SIGINT, signal.SIG_DFL)) as pool:
+    context = multiprocessing.get_context("spawn")  # JAX's threads do not survive a fork.
+    with ProcessPoolExecutor(processes, context, _start_worker) as pool:
         return list(counted(pool.map(operator.call, jobs)))
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # On Ctrl-C it just ends, without a traceback.
+    gc.set_threshold(50_000)  # At the default, a fifth of the time goes on searching matplotlib's objects for garbage.

@@ -4,14 +4,15 @@ import io
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any
 
 import matplotlib.style
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.axis import Axis, XAxis
+from matplotlib.backends.backend_agg import FigureCanvasAgg, RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.scale import SymmetricalLogScale
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
@@ -19,7 +20,7 @@ from PIL import Image
 
 from jaxevo.exporting.words import printable
 
-DPI = 120
+DPI = 100
 MARKERS = "o^sDvP*X"  # These and the dashes tell apart whatever colours do.
 DASHES = ("-", "--", "-.", ":")
 _STYLE = {
@@ -30,6 +31,8 @@ _STYLE = {
     "axes.formatter.useoffset": False,
     "axes.axisbelow": True,
     "grid.color": "#E4E4E4",
+    "xtick.labelsize": 8,
+    "ytick.labelsize": 8,
     "legend.frameon": False,
     "text.parse_math": False,  # A `$` in a user's name is only that.
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
@@ -53,7 +56,8 @@ def grid(
     """Rows and columns of panels of a width and height, within the left, right, top and bottom margins."""
     (rows, columns), (width, height), (left, right, top, bottom) = shape, size, margins
     across, down = width + gaps[0], height + gaps[1]
-    figure = Figure((left + right + columns * across - gaps[0], top + bottom + rows * down - gaps[1]), DPI)
+    inches = left + right + columns * across - gaps[0], top + bottom + rows * down - gaps[1]
+    figure = Figure((round(inches[0], 2), round(inches[1], 2)), DPI)  # Whole pixels.
     FigureCanvasAgg(figure)
     corners = [(left + column * across, bottom + row * down) for row in range(rows)[::-1] for column in range(columns)]
     return figure, [panel(figure, *corner, width, height) for corner in corners]
@@ -64,11 +68,12 @@ def panel(figure: Figure, *box: float) -> Axes:
     return figure.add_axes(tuple(np.array(box) / np.tile(figure.get_size_inches(), 2)))
 
 
-def name_axes(axes: Axes, x: str, y: str = "") -> None:
+def name_axes(axes: Axes, x: str, y: str = "", room: tuple[float, float] = (0.27, 0.65)) -> None:
+    """`room` is what the ticks' labels take, in inches below the axes and to their left."""
     width, height = axes.bbox.size / DPI
     axes.set(xlabel=x, ylabel=y)
-    axes.xaxis.set_label_coords(0.5, -0.27 / height)
-    axes.yaxis.set_label_coords(-0.65 / width, 0.5)
+    axes.xaxis.set_label_coords(0.5, -room[0] / height)
+    axes.yaxis.set_label_coords(-room[1] / width, 0.5)
 
 
 def numbered(axis: Axis, whole: bool = False) -> None:
@@ -76,18 +81,27 @@ def numbered(axis: Axis, whole: bool = False) -> None:
     if axis.get_scale() == "linear":
         axis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 2))
     else:
-        axis.get_major_locator().set_params(numticks=7)  # type: ignore[call-arg]
+        locator: Any = axis.get_major_locator()
+        locator.set_params(numticks=7)
+        low, high = sorted(axis.get_view_interval())
+        if sum(low <= tick <= high for tick in locator()) < 4:
+            locator.set_params(subs=[1, 3])
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{round(value, 10) + 0.0:,.7g}"))
     axis.set_minor_locator(NullLocator())
 
 
 def fit_scale(axis: Axis, values: Any) -> None:
-    """Numbers of one sign that span powers of ten, as penalties and efforts do, get a logarithmic scale."""
+    """Show these values. If of one sign and many sizes, as penalties and efforts are, on a logarithmic scale."""
     finite = np.asarray(values, float)[np.isfinite(values)]
-    sizes = np.abs(finite[finite != 0])
-    if len(sizes) and finite.min() * finite.max() >= 0 and sizes.max() > 100 * (least := np.quantile(sizes, 0.05)):
+    sizes, name = np.abs(finite[finite != 0]), "x" if isinstance(axis, XAxis) else "y"
+    if len(sizes) and finite.min() * finite.max() >= 0 and sizes.max() > 50 * (least := np.quantile(sizes, 0.05)):
         linear_below = 10 ** np.floor(np.log10(max(least, sizes.max() / 1e5)))
-        axis.axes.set(**{f"{axis.axis_name}scale": SymmetricalLogScale(axis, linthresh=linear_below, linscale=0.5)})  # type: ignore[attr-defined]
+        scale = SymmetricalLogScale(axis, linthresh=linear_below, linscale=0.5)
+        axis.axes.set(**{f"{name}scale": scale})
+    forward = axis.get_transform()
+    ends = forward.transform(np.array([finite.min(), finite.max()] if len(finite) else [0.0, 0.0]))
+    limits = forward.inverted().transform(ends + np.array([-1, 1]) * (np.ptp(ends) * 0.06 or 1.2))
+    axis.axes.set(**{f"{name}lim": limits})
     numbered(axis, bool((finite % 1 == 0).all()))
 
 
@@ -109,7 +123,15 @@ def render(figure: Figure, form: str = "png") -> bytes:
     if form == "pdf":
         figure.savefig(file, format="pdf", metadata={"CreationDate": None})
     else:
-        figure.canvas.draw()
-        pixels = np.asarray(figure.canvas.buffer_rgba())  # type: ignore[attr-defined]
-        Image.fromarray(pixels).convert("RGB").save(file, "png", dpi=(DPI, DPI))
+        renderer = _renderer(*map(round, figure.bbox.size))
+        renderer.clear()
+        figure.draw(renderer)
+        picture = Image.fromarray(np.asarray(renderer.buffer_rgba())).convert("RGB")
+        picture.save(file, "png", dpi=(DPI, DPI), compress_level=3)
     return file.getvalue()
+
+
+@lru_cache(8)
+def _renderer(width: int, height: int) -> RendererAgg:
+    """matplotlib remembers the sizes of texts for each renderer, so like figures share one."""
+    return RendererAgg(width, height, DPI)

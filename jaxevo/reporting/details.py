@@ -59,7 +59,7 @@ def _convergence(run: saved.SavedRun, setting: Setting, history: within.Columns,
 
 def _range(setting: Setting, tag: str, band: stats.Band, form: str) -> Exhibit:
     name = file_name(setting, tag.replace("/", "-"))
-    caption = f"Mean {_RANGES[tag]} over {band.running[0]} run(s). A run that has ended keeps its last value."
+    caption = f"Mean {_RANGES[tag]} over the runs, and its range. A run that has ended keeps its last value."
     return exhibit(name, caption, within.ranges(band, _RANGES[tag]), form, {f"{name}.csv": csv_of(band._asdict())})
 
 
@@ -69,7 +69,7 @@ def _studies(run: saved.SavedRun, setting: Setting, form: str, moments: int) -> 
         name, caption = file_name(setting, "archive"), f"The archive of run {number}. Empty cells are white."
         maps = {"at the end": archive}
         yield exhibit(
-            name, caption, within.heatmaps(maps, "score", upwards=True), form, {f"{name}.csv": _cells(maps, "score")}
+            name, caption, within.heatmaps(maps, "score", scores=True), form, {f"{name}.csv": _cells(maps, "score")}
         )
     if len((offspring := run.offspring(number)).get("generation", [])):
         times = within.evenly(np.unique(offspring["generation"]), moments)
@@ -83,12 +83,9 @@ def _studies(run: saved.SavedRun, setting: Setting, form: str, moments: int) -> 
 
 
 def _cells(maps: Mapping[str, Heatmap], name: str) -> bytes:
-    """Each map as a block of rows, under the columns' labels."""
-    first = next(iter(maps.values()))
-    values = np.concatenate([one.values for one in maps.values()])
-    titles = [f"{name} at {first.column_title} {label} (column {at})" for at, label in enumerate(first.columns, 1)]
-    places = {
-        "when": [title for title, one in maps.items() for _ in one.rows],
-        first.row_title: [label for one in maps.values() for label in one.rows],
-    }
-    return csv_of(places | dict(zip(titles, values.T, strict=True)))
+    """A row for each cell that is not empty."""
+    first, values = next(iter(maps.values())), np.stack([one.values for one in maps.values()])
+    places = np.nonzero(~np.isnan(values))
+    titles = "when", f"row: {first.row_title}", f"column: {first.column_title}"
+    labels = (np.array(own)[at] for own, at in zip((list(maps), first.rows, first.columns), places, strict=True))
+    return csv_of(dict(zip(titles, labels, strict=True)) | {name: values[places]})

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,7 +51,7 @@ def _cells(column: Iterable) -> Iterable:
         return map(_cell, column)
     if column.dtype.kind in "biuf" and not np.isnan(column).any():
         return column.astype(str).tolist() if column.dtype == np.float32 else column.tolist()
-    return map(_cell, column.tolist())
+    return map(cache(_cell), column.tolist())
 
 
 def _cell(value: Any) -> Any:

@@ -41,15 +41,15 @@ def of_section(name: str, section: Section, form: str) -> Overview:
 
 
 def curves(name: str, section: Section, bands: Mapping[int, stats.Band], form: str) -> list[Exhibit]:
-    """Mean best fitness in one figure, where the settings are few and comparable."""
+    """Mean best fitness in one figure, where the settings are few and were trained on like cases."""
     shown = [setting for setting in section.settings if setting.number in bands]
-    if not (section.comparable and 1 < len(shown) <= MOST_CURVES):
+    if not (section.trained_alike and 1 < len(shown) <= MOST_CURVES):
         return []
     own, name = [bands[setting.number] for setting in shown], f"{name}-fitness"
     numbers = np.repeat([setting.number for setting in shown], [len(band.mean) for band in own])
     columns = dict(zip(stats.Band._fields, map(np.concatenate, zip(*own, strict=True)), strict=True))
     figure = across.curves(own, [f"{setting.number}: {section.label(setting)}" for setting in shown])
-    caption = "Mean best fitness, each setting on its own training cases. A run that has ended keeps its last value."
+    caption = "Mean best fitness, on training cases. A run that has ended keeps its last value."
     return [exhibit(name, caption, figure, form, {f"{name}.csv": csv_of({"setting": numbers} | columns)})]
 
 
@@ -60,20 +60,19 @@ def _figures(
     pages = [slice(start, start + _ROWS) for start in range(0, len(labels), _ROWS)]
     suffixes = [f"-{number}" * (len(pages) > 1) for number in range(1, len(pages) + 1)]
     has_states = all(run.states is not None for setting in section.settings for run in setting.runs.values())
-    for what, (shown, caption) in _BOXES.items():
-        panels = {measure.name: list(map(measure.sample, section.settings)) for measure in shown}
-        panels = {title: samples for title, samples in panels.items() if np.isfinite(np.concatenate(samples)).any()}
-        if panels and not (what == "sizes" and has_states):
-            for rows, suffix in zip(pages, suffixes, strict=True):
-                figure = across.boxes(
-                    panels, labels, heading, "unsolved" if GENERATIONS in shown else "not finite", rows
-                )
-                yield exhibit(f"{name}-{what}{suffix}", caption, figure, form, tables["runs"].files)
     if len(labels) > 1 and any(summary.solved for summary in summaries):
         for rows, suffix in zip(pages, suffixes, strict=True):
             figure = across.rates([summary.success for summary in summaries[rows]], labels[rows], heading)
             caption = "Success rates, with 95% Wilson intervals."
             yield exhibit(f"{name}-success{suffix}", caption, figure, form, tables["summary"].files)
+    for what, (shown, caption) in _BOXES.items():
+        panels = {measure.name: list(map(measure.sample, section.settings)) for measure in shown}
+        panels = {title: samples for title, samples in panels.items() if np.isfinite(np.concatenate(samples)).any()}
+        infinite = "unsolved" if GENERATIONS in shown else "not finite"
+        if panels and not (what == "sizes" and has_states):
+            for rows, suffix in zip(pages, suffixes, strict=True):
+                figure = across.boxes(panels, labels, heading, infinite, rows)
+                yield exhibit(f"{name}-{what}{suffix}", caption, figure, form, tables["runs"].files)
 
 
 def _labels(section: Section) -> tuple[str, list[str]]:

@@ -9,14 +9,12 @@ from urllib.parse import quote
 import jinja2
 
 from jaxevo import __version__
-from jaxevo.exporting.words import printable
 from jaxevo.reporting import canvas, output, stats
 from jaxevo.reporting.details import Details
 from jaxevo.reporting.overview import Overview
 from jaxevo.reporting.settings import Section, differing
 
 _FEW = 4  # Up to this many settings, each one's figures are open from the start.
-_PAGE_DPI = 100  # Pixels of the page for an inch of a figure.
 
 
 def html(parts: Sequence[tuple[str, Section, Overview]], cards: Mapping[int, Sequence[Details]], files: str) -> str:
@@ -28,7 +26,7 @@ def html(parts: Sequence[tuple[str, Section, Overview]], cards: Mapping[int, Seq
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"image": _image, "number": _number, "short": canvas.short, "printable": printable}
+    environment.filters |= {"image": _image, "number": _number, "short": canvas.short}
     settings = [setting for _, section, _ in parts for setting in section.settings]
     return environment.get_template("page.html").render(
         parts=parts,
@@ -51,7 +49,7 @@ def _image(picture: bytes) -> dict[str, object]:
     source = f"data:image/{'png' if png else 'svg+xml'};base64,{base64.b64encode(picture).decode()}"
     if not png:
         return {"src": source, "class": "diagram"}
-    width, height = (pixels * _PAGE_DPI // canvas.DPI for pixels in struct.unpack(">II", picture[16:24]))
+    width, height = struct.unpack(">II", picture[16:24])
     return {"src": source, "width": width, "height": height}
 
 

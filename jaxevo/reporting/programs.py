@@ -1,6 +1,7 @@
 """Each setting's best program: its diagram, and its runs on a few cases. Only this part of a report needs JAX."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from jax import Array
 from matplotlib.figure import Figure
 
+from jaxevo import task_file
+from jaxevo.blame import blaming
 from jaxevo.checks import InputError
 from jaxevo.commands.startup import configure_jax
 from jaxevo.exporting import graph, listing
@@ -25,6 +28,7 @@ from jaxevo.reporting.settings import Setting
 from jaxevo.runs import saved
 from jaxevo.task import Task
 from jaxevo.worlds.base import Case, State, World, action_names
+from jaxevo.worlds.stream import Stream
 
 _PATHS, _PANELS = 6, 2  # Cases in one scene, and cases that need a panel each.
 
@@ -35,7 +39,8 @@ def of_task(settings: Sequence[Setting], form: str) -> dict[int, Details]:
     texts = [setting.runs[setting.best].program for setting in settings]
     try:
         task = saved.load_run(settings[0].folder).task()
-        world, runs = task.world, _trajectories(task, settings, texts, form)
+        with blaming("the task") if task_file.is_named(settings[0].values["task"]) else nullcontext():
+            world, runs = task.world, _trajectories(task, settings, texts, form)
     except InputError as error:  # A diagram can mostly do without its task.
         world, runs = None, [Details([], [f"No trajectories: {error}"])] * len(settings)
     diagrams = [_diagram(setting, text, world) for setting, text in zip(settings, texts, strict=True)]
@@ -57,6 +62,8 @@ def _diagram(setting: Setting, text: str, world: Any) -> Details:
 
 
 def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str], form: str) -> list[Details]:
+    if not isinstance(task.world, World | Stream):  # A classifier only reads a word.
+        return [Details([], [])] * len(settings)
     programs, key, found = jax.device_get(parse(texts, task)), jax.random.key(0), []
     count = min(task.size_of(task.training), _PATHS if painter_of(task.world).one_scene else _PANELS)
     for place, setting in enumerate(settings):

@@ -17,7 +17,7 @@ from jaxevo.runs.results import Result, RunResult
 MOST_SETTINGS = 1000  # Rank tests grow with the square of this.
 _MOST_KEYS = 6  # In a label. Of more keys that differ, it has those that tell settings apart.
 _UNTOLD = ("runs", "checkpoint_seconds", "study.", *configs.PLACES)  # These change no run.
-_SEARCH_KEYS = ("cases", "minimize", "registers", "relations", "constants", "actions")
+_SEARCH_KEYS = ("cases", "minimize", *configs.VOCABULARY)
 _UNKNOWN_TASKS = (configs.OWN_TASK, "outside")  # Their settings do not say what they are.
 
 
@@ -58,6 +58,12 @@ class Section(NamedTuple):
     keys: list[str]  # What they are labelled by.
     comparable: bool  # Whether all were judged on the same task.
 
+    @property
+    def trained_alike(self) -> bool:
+        """Whether their fitness, which is on training cases, can be compared too."""
+        tasks = {key.removeprefix("task.") for key in differing(self.settings) if key.startswith("task.")}
+        return self.comparable and tasks <= set(_SEARCH_KEYS)
+
     def label(self, setting: Setting) -> str:
         told = (f"{key}={setting.values[key]}" for key in self.keys if key in setting.values)
         return ", ".join(told) or setting.values["folder"]
@@ -84,13 +90,13 @@ def sections(settings: Sequence[Setting]) -> list[Section]:
     """One for each task that several settings share, and one for the rest of each task's name. This numbers them."""
     alike = _grouped((task_key(setting), setting) for setting in settings)
     groups = _grouped((key if len(group) > 1 else key[:1], one) for key, group in alike.items() for one in group)
-    tasks = [dict(key[1:]) for key in groups if len(key) > 1]
     found, count = [], 0
     for key, group in groups.items():
+        tasks = [dict(other[1:]) for other in alike if other[0] == key[0]]
         telling = [f"{name}={value}" for name, value in key[1:] if len({task.get(name, value) for task in tasks}) > 1]
         numbered = [replace(setting, number=count + place) for place, setting in enumerate(group, 1)]
         comparable = len({task_key(setting) for setting in group}) == 1
-        found.append(Section(", ".join([key[0], *telling]), numbered, _label_keys(group), comparable))
+        found.append(Section(", ".join([Path(key[0]).name, *telling]), numbered, _label_keys(group), comparable))
         count += len(group)
     return found
 
@@ -132,8 +138,9 @@ def _search_keys(task: str) -> set[str]:
     def keys(preset: Mapping[str, Any]) -> set[str]:
         return set(preset).union(*(keys(inner) for inner in preset.values() if isinstance(inner, dict)))
 
-    preset = configs.task_search(task) if task in configs.options("task") else {}
-    return keys(preset) | {f"task.{key}" for key in _SEARCH_KEYS}
+    if task not in configs.options("task"):  # A user's file gives its own meaning to its keys.
+        return {f"task.{key}" for key in configs.VOCABULARY}
+    return keys(configs.task_search(task)) | {f"task.{key}" for key in _SEARCH_KEYS}
 
 
 def _read(path: Path, name: str) -> list[Setting]:
@@ -143,14 +150,16 @@ def _read(path: Path, name: str) -> list[Setting]:
         values = {key: _text(value) for key, value in run.settings.items() if not key.startswith(_UNTOLD)}
         whole = Setting(path, values | {"folder": name}, {}, run.config["runs"], run.error)
         problems = _grouped((result.problem, (number, result)) for number, result in run.results.items())
+        # `run.planned` reads every checkpoint, which a search that has ended can spare.
+        ended = (path / RESULT).exists() and {*map(len, problems.values())} == {whole.planned}
+        planned = len(run.results) if ended else run.planned
+        if planned == whole.planned:
+            return [replace(whole, runs=run.results)]
         found = [
-            replace(whole, values={**whole.values, "problem": problem} if problem else whole.values, runs=dict(ended))
-            for problem, ended in problems.items()
+            replace(whole, values={**whole.values, "problem": key}, runs=dict(own)) for key, own in problems.items()
         ]
-        # One setting stands for the problems of which no run has ended. Counting them reads every checkpoint.
-        waiting = 0 if found and all(one.complete for one in found) and (path / RESULT).exists() else run.planned
-        waiting -= whole.planned * len(found)
-        return found + [replace(whole, planned=waiting)] * (waiting > 0)
+        waiting = planned - whole.planned * len(found)
+        return found + [replace(whole, planned=waiting)] * (waiting > 0)  # The problems without a result yet.
     except InputError as error:
         return [Setting(path, {"folder": name}, error=str(error))]
 

@@ -40,10 +40,8 @@ def convergence(history: Columns, improvements: Columns) -> Figure:
     """One run's best and mean fitness, its improvements by operator, and a line at each culling or restart."""
     figure, (axes,) = canvas.grid((1, 1), _SIZE, (0.85, 0.25, 0.5, 0.5))
     generation, best, mean = (history[name] for name in ("generation", "fitness/best", "fitness/mean"))
-    # A steady state improves many times before its first report.
-    early = improvements["generation"] < generation[0]
-    steps = np.r_[improvements["generation"][early], generation], np.r_[improvements["score"][early], best]
-    if inside := bool((improvements["generation"] % 1).any()):
+    steps = generation, best
+    if inside := bool((improvements["generation"] % 1).any()):  # A steady state, whose gains come very early.
         times = np.r_[improvements["generation"], generation]
         order = np.argsort(times, kind="stable")
         steps = times[order], np.r_[improvements["score"], best][order]
@@ -82,19 +80,15 @@ def violins(offspring: Columns) -> Figure:
     generations, operators = np.unique(offspring["generation"]), np.unique(offspring["operator"])
     figure, places = canvas.grid((len(generations), len(operators)), (4.1, 1.4), (0.85, 0.2, 0.6, 0.35), (0.15, 0.35))
     scores = np.r_[offspring["score"], offspring["parent_score"]]
-    finite = scores[np.isfinite(scores)] if np.isfinite(scores).any() else np.zeros(1)
     for place, axes in enumerate(places):
         generation, operator = generations[place // len(operators)], operators[place % len(operators)]
-        canvas.fit_scale(axes.yaxis, finite)
-        ends = axes.yaxis.get_transform().transform(np.array([finite.min(), finite.max()], float))
-        levels = np.linspace(*(ends + np.array([-1, 1]) * (np.ptp(ends) * 0.08 or 1)), _LEVELS)
+        canvas.fit_scale(axes.yaxis, scores)
         chosen = (offspring["generation"] == generation) & (offspring["operator"] == operator)
-        _violins(axes, where(offspring, chosen), levels)
-        axes.set(xticks=[], title=f"{operator}, generation {generation:,}")
-        if place % len(operators):
-            axes.set_yticks([])
-        else:
-            canvas.name_axes(axes, "", "fitness")
+        _violins(axes, where(offspring, chosen))
+        axes.set_title(f"{operator}, generation {generation:,}")
+        canvas.name_axes(axes, "", "fitness")
+        axes.xaxis.set_visible(False)
+        axes.yaxis.set_visible(place % len(operators) == 0)
     figure.text(0.54, 0.1 / figure.get_figheight(), "parents, from the worst to the best", ha="center")
     children = Line2D([], [], marker="s", linestyle="", color=BLUE, markerfacecolor=SKY, label="children")
     canvas.legend(figure, [places[0].lines[0], children], fontsize=8)
@@ -102,19 +96,31 @@ def violins(offspring: Columns) -> Figure:
 
 
 @canvas.styled()
-def heatmaps(maps: Mapping[str, Heatmap], name: str, upwards: bool = False) -> Figure:
-    """Maps of one shape side by side under their titles, on one colour scale. A NaN is left white."""
-    figure, places = canvas.grid((1, len(maps)), (min(4, 7.8 / len(maps)), 2.6), (1, 1.1, 0.3, 0.55), (0.12, 0))
+def heatmaps(maps: Mapping[str, Heatmap], name: str, scores: bool = False) -> Figure:
+    """Maps of one shape side by side under their titles, on one colour scale. A NaN is left white.
+
+    With `scores`, rows go upwards as in a graph, and those far below the rest share the darkest colour.
+    """
+    first, width = next(iter(maps.values())), min(4, 7.8 / len(maps))
+    rows, columns = ([canvas.short(str(label), 16) for label in own] for own in (first.rows, first.columns))
+    beside, below = (0.15 + 0.07 * max(map(len, labels)) for labels in (rows, columns))
+    turned = below > 0.5  # Names, of which each one matters, and not numbers.
+    room = below if turned else 0.27, beside
+    figure, places = canvas.grid((1, len(maps)), (width, 2.6), (beside + 0.25, 1.1, 0.3, room[0] + 0.25), (0.12, 0))
     values = np.concatenate([np.ravel(one.values) for one in maps.values()])
     finite = values[np.isfinite(values)] if np.isfinite(values).any() else np.zeros(1)
+    low, high = np.quantile(finite, [0.25, 0.75])
+    floor = max(finite.min(), low - 3 * (high - low)) if scores and high > low else finite.min()
+    style: dict[str, Any] = {"vmin": floor, "vmax": finite.max(), "origin": "lower" if scores else "upper"}
     for axes, (title, one) in zip(places, maps.items(), strict=True):
-        style: dict[str, Any] = {"vmin": finite.min(), "vmax": finite.max(), "origin": "lower" if upwards else "upper"}
         image = axes.imshow(one.values, "viridis", aspect="auto", interpolation="nearest", **style)
-        _ticks(axes.xaxis, one.columns, int(axes.bbox.width / canvas.DPI / 0.09 / (2 + _longest(one.columns))))
-        _ticks(axes.yaxis, one.rows if axes is places[0] else [], 8)
+        _ticks(axes.xaxis, columns, int(width / (0.13 if turned else below + 0.5)), 90 * turned)
+        axes.yaxis.set_visible(axes is places[0])
         axes.set_title(title)
-        canvas.name_axes(axes, one.column_title, one.row_title * (axes is places[0]))
-    bar = figure.colorbar(image, canvas.panel(figure, figure.get_figwidth() - 1, 0.55, 0.13, 2.6), label=name)
+        canvas.name_axes(axes, one.column_title, one.row_title, room)
+    _ticks(places[0].yaxis, rows, 16 if len(rows) <= 16 else 5)
+    place = canvas.panel(figure, figure.get_figwidth() - 1, room[0] + 0.25, 0.13, 2.6)
+    bar = figure.colorbar(image, place, label=name, extend="min" if floor > finite.min() else "neither")
     canvas.numbered(bar.ax.yaxis, bool((finite % 1 == 0).all()))
     return figure
 
@@ -138,40 +144,35 @@ def _events(axes: Axes, history: Columns) -> list[Artist]:
     entries: list[Artist] = []
     for tag, (name, dashes) in EVENTS.items():
         if tag in history and len(times := history["generation"][history[tag] > 0]):
-            style: dict[str, Any] = {"color": GREY if len(times) < 10 else "#CCCCCC", "linestyle": dashes, "lw": 0.6}
+            style: dict[str, Any] = {"color": GREY if len(times) < 10 else "#DDDDDD", "linestyle": dashes, "lw": 0.6}
             axes.vlines(times, 0, 1, transform=axes.get_xaxis_transform(), zorder=0, **style)
             entries.append(Line2D([], [], label=f"{name} ({len(times):,})", **style))
     return entries
 
 
-def _violins(axes: Axes, offspring: Columns, levels: np.ndarray) -> None:
-    """`levels` are evenly spaced on the panel, whatever its scale."""
-    scale = axes.yaxis.get_transform()
+def _violins(axes: Axes, offspring: Columns) -> None:
+    scale = axes.yaxis.get_transform()  # Densities are of places on the panel, whatever its scale.
+    width = np.ptp(scale.transform(np.array(axes.get_ylim()))) / 40
     parents, firsts = np.unique(offspring["parent"], return_index=True)
     shown = evenly(np.argsort(offspring["parent_score"][firsts], kind="stable"), MOST_PARENTS)
     outlines = []
     for place, index in enumerate(shown):
         if (own := (offspring["parent"] == parents[index]) & np.isfinite(offspring["score"])).any():
-            heights, widths = _outline(scale.transform(offspring["score"][own]), offspring["count"][own], levels)
+            heights, widths = _outline(scale.transform(offspring["score"][own]), offspring["count"][own], width)
             ups = scale.inverted().transform(heights)
             outlines.append(np.c_[np.r_[place - widths, place + widths[::-1]], np.r_[ups, ups[::-1]]])
     axes.add_collection(PolyCollection(outlines, facecolor=SKY, edgecolor=BLUE, linewidth=0.5), autolim=False)
     axes.plot(offspring["parent_score"][firsts[shown]], "D", color=INK, markersize=3, label="parent")
-    axes.set(xlim=(-0.7, len(shown) - 0.3), ylim=scale.inverted().transform(levels[[0, -1]]))
+    axes.set_xlim(-0.7, len(shown) - 0.3)
 
 
-def _outline(scores: np.ndarray, counts: np.ndarray, levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _outline(scores: np.ndarray, counts: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray]:
     """Heights and half-widths of a kernel density, cut at the extremes so that it shows no child that was not."""
-    step = levels[1] - levels[0]
-    heights = np.linspace(scores.min() - step / 4, scores.max() + step / 4, _LEVELS)
-    density = np.exp(-0.5 * ((heights[:, None] - scores) / (1.2 * step)) ** 2) @ counts
+    heights = np.linspace(scores.min() - width / 4, scores.max() + width / 4, _LEVELS)
+    density = np.exp(-0.5 * ((heights[:, None] - scores) / width) ** 2) @ counts
     return heights, 0.45 * density / density.max()
 
 
-def _longest(labels: Sequence) -> int:
-    return min(8, max(len(str(label)) for label in labels))
-
-
-def _ticks(axis: Any, labels: Sequence, most: int) -> None:
+def _ticks(axis: Any, labels: Sequence[str], most: int, rotation: float = 0) -> None:
     places = range(0, len(labels), max(1, math.ceil(len(labels) / most)))
-    axis.set_ticks(places, [canvas.short(str(labels[place]), 8) for place in places], size=8)
+    axis.set_ticks(places, [labels[place] for place in places], rotation=rotation)
