@@ -37,8 +37,7 @@ class Search:
 
 def search(config: Config, task: Task | None, path: Path | None, progress: bool, paint: Paint | None = None) -> Result:
     """Take every run to its end, from its checkpoint if it has one. On an interruption, checkpoint first."""
-    with Bar(Path(config["task"]["name"]).stem, progress) as bar:
-        together([one := Search(config, path)], task, bar, paint)
+    together([one := Search(config, path)], task, Path(config["task"]["name"]).stem if progress else None, paint)
     if isinstance(one.error, WorldError):
         one.error.resumable = bool(path and (path / folder.CHECKPOINTS).exists())
     if one.result is None:
@@ -46,24 +45,28 @@ def search(config: Config, task: Task | None, path: Path | None, progress: bool,
     return one.result
 
 
-def together(searches: Sequence[Search], task: Task | None, bar: Bar, paint: Paint | None) -> None:
-    """Run searches that differ only in dials and in the host's settings, as one batch."""
+def together(searches: Sequence[Search], task: Task | None, title: str | None, paint: Paint | None) -> None:
+    """Run searches that differ only in dials and in the host's settings as one batch. With a `title`, show progress."""
     with session(fleet_of(task and task.world)) as cause:
-        crew, kit = Crew(bar, cause), Kit(len(searches))
+        crew, kit, plans = Crew(cause), Kit(len(searches)), {}
         for search in searches:
             with crew.answering_for(search):
-                plan = Plan(search.config, task, paint, kit)
-                for engine in plan.engines:
-                    engine.compiled.prepare(engine.config["study"])
+                plans[search] = plan = Plan(search.config, task, paint, kit)
                 crew.waiting += [(search, plan, number) for number in range(plan.engines[-1].runs)]
-        if not crew.waiting:
+        if not plans:
             return
-        bar.expect(len(crew.waiting), searches[0].config["generations"])
         workers = min(compiled.workers for compiled in kit.compiled.values())
         width = min(compiled.width for compiled in kit.compiled.values())
-        with ThreadPoolExecutor(workers) as pool:
+        with (
+            Bar(title, len(crew.waiting), searches[0].config["generations"]) as bar,
+            ThreadPoolExecutor(workers) as pool,
+        ):
+            for search, plan in plans.items():
+                with crew.answering_for(search):
+                    for engine in plan.engines:
+                        engine.compiled.prepare(engine.config["study"])
             try:
-                for worker in [pool.submit(crew.work, width) for _ in range(workers)]:
+                for worker in [pool.submit(crew.work, width, bar) for _ in range(workers)]:
                     worker.result()
             finally:
                 crew.stop.set()
@@ -73,9 +76,9 @@ def together(searches: Sequence[Search], task: Task | None, bar: Bar, paint: Pai
 class Crew:
     """The threads that take runs from one queue."""
 
-    def __init__(self, bar: Bar, cause: Callable[[Exception], BaseException]) -> None:
+    def __init__(self, cause: Callable[[Exception], BaseException]) -> None:
         self.waiting: deque[tuple[Search, Plan, int]] = deque()
-        self.stop, self._lock, self._bar, self._cause = threading.Event(), threading.Lock(), bar, cause
+        self.stop, self._lock, self._cause = threading.Event(), threading.Lock(), cause
 
     @contextmanager
     def answering_for(self, *searches: Search) -> Iterator[None]:
@@ -91,7 +94,7 @@ class Crew:
                     search.error = cause
                     search.on_end(search)
 
-    def work(self, width: int) -> None:
+    def work(self, width: int, bar: Bar) -> None:
         """Advance a batch of runs; one that ends gives its place to one that waits, and costs nothing more."""
         live: dict[Run, Search] = {}
         while not team.greatest(self.stop.is_set()):
@@ -103,7 +106,7 @@ class Crew:
                 return
             broken = self._advance(live)
             for run, search in [*live.items()]:
-                self._bar.show(run)
+                bar.show(run)
                 if run in broken or run.result or search.error:
                     del live[run]
                     with self.answering_for(search):

@@ -33,9 +33,9 @@ def challenge(engine: Engine, run: int, attempt: int, program: Any, champion: Te
 
 def reported(engine: Engine, run: int, attempt: int, champion: Tested) -> Tested:
     """A program that is no solution, trimmed, with a verdict from cases that played no part in picking it."""
-    verdict = engine.validate(run, attempt, champion.program, math.inf)
+    verdict = engine.validate(run, attempt, trimmed := engine.trim(run, champion.program), math.inf)
     # It has been seen to fail, so it is no solution even if these cases miss that.
-    return Tested(engine.trim(run, champion.program), verdict if verdict.failed else champion.verdict)
+    return Tested(trimmed, verdict if verdict.failed else champion.verdict)
 
 
 def shrunk(engine: Engine, run: int, attempt: int, solution: Tested) -> Tested:

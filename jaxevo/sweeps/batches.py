@@ -11,7 +11,6 @@ from tensorboard.plugins.hparams import summary_v2
 from jaxevo.checks import InputError
 from jaxevo.config import flattened, stage_configs
 from jaxevo.runs import driver, events, folder
-from jaxevo.runs.bar import Bar
 from jaxevo.runs.dials import shape_of
 from jaxevo.runs.plan import Paint
 from jaxevo.runs.results import Result
@@ -27,11 +26,11 @@ def run(settings: Sequence[Setting], paint: Paint | None) -> None:
         shapes.setdefault(json.dumps([*map(shape_of, stage_configs(setting.config))]), []).append(setting)
     batches = [alike[start : start + _LOCKS] for alike in shapes.values() for start in range(0, len(alike), _LOCKS)]
     for number, batch in enumerate(batches, 1):
-        with ExitStack() as locks, Bar(f"batch {number} of {len(batches)}", True) as bar:
+        with ExitStack() as locks:
             for setting in batch:
                 locks.enter_context(folder.hold(setting.path))
             searches = [driver.Search(one.config, one.path, on_end=partial(_record, one)) for one in batch]
-            driver.together(searches, None, bar, paint)
+            driver.together(searches, None, f"batch {number} of {len(batches)}", paint)
 
 
 def _record(setting: Setting, search: driver.Search) -> None:

@@ -36,10 +36,10 @@ def run(options: Options) -> Iterator[str]:
             real, tree, page = (Path(name, part) for part in ("real", "tree", "report.html"))
             report.progress(f"a sweep {'with' if studies else 'without'} the studies, and its report")
             sizes = [f"runs={runs}", f"generations={generations}", f"seed={options.seed}"]
-            commands._python("jaxevo.train", ["-m", *_SWEEP, *studies, *sizes, f"out={real}"])
+            commands.python("jaxevo.train", ["-m", *_SWEEP, *studies, *sizes, f"out={real}"])
             replicate(real, tree, copies)
             cache = {"JAX_COMPILATION_CACHE_DIR": str(Path(name, "cache"))}
-            seconds, *_ = commands._python("jaxevo.report", [str(tree), f"out={page}"], **cache)
+            seconds, *_ = commands.python("jaxevo.report", [str(tree), f"out={page}"], **cache)
             row = {"Settings": 2 * copies, "Studies": "both" if studies else "none", "Seconds": report.figure(seconds)}
             rows.append(row | {"Page, MB": report.megabytes(page.stat().st_size)})
     yield report.table(rows)
