@@ -1,13 +1,16 @@
 """Checks at the door. Nothing here imports JAX, so a mistake is answered at once."""
 
 import difflib
+import io
 import math
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import IO
 
-MAX_FILE_BYTES = 64 << 20
+MAX_FILE_BYTES, MAX_LINES, MAX_LINE = 64 << 20, 2_000_000, 1 << 23
 MAX_INT32 = 2**31 - 1
 _TRUSTED = ContextVar("trusted", default=False)
 
@@ -29,7 +32,7 @@ def within(name: str, value: float, low: float, high: float = MAX_INT32) -> None
 def one_of(what: str, value: str, choices: Iterable[str]) -> None:
     choices = list(choices)
     if value not in choices:
-        close = difflib.get_close_matches(value.lower(), choices, n=1)
+        close = difflib.get_close_matches(value[:100].lower(), choices, n=1)
         hint = f"Did you mean '{close[0]}'? " if close else ""
         raise InputError(f"unknown {what} {quoted(value)}. {hint}Choose from: {', '.join(choices[:40])}")
 
@@ -77,20 +80,25 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def read_text(path: str | Path) -> str:
+def read_text(path: str | Path, opener: Callable[..., IO[str]] = open) -> str:
+    """With every kind of line end as a newline. `opener` may be `gzip.open`."""
     try:
-        with Path(path).open(encoding="utf-8-sig") as file:
+        with opener(path, "rt", encoding="utf-8-sig") as file:
             text = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (OSError, ValueError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {str(path)[:300]}: {getattr(error, 'strerror', None) or error}") from None
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    if text.count("\n") > MAX_LINES:
+        raise InputError(f"{path} has more lines than the limit of {MAX_LINES:,}")
+    if len(text) > MAX_LINE and max(map(len, text.split("\n"))) > MAX_LINE:
+        raise InputError(f"{path} has a line of more than the limit of {MAX_LINE:,} characters")
     return text
 
 
 def numbered_lines(text: str) -> list[tuple[int, str]]:
     """The lines that say something, each with its number: no `#` comments, indentation or blank lines."""
-    lines = (line.partition("#")[0].strip() for line in text.removeprefix("\ufeff").splitlines())
+    lines = (line.partition("#")[0].strip() for line in io.StringIO(text.removeprefix("\ufeff"), newline=None))
     return [(number, line) for number, line in enumerate(lines, 1) if line]

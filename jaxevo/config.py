@@ -32,7 +32,7 @@ OWN_TASK = "own"  # Stands for a `Task` that was made in Python, which no settin
 PLACES = ("task.command", "task.address")
 VOCABULARY = ("registers", "relations", "constants", "actions")  # Keys of every task.
 PRIVATE = ("_target_", "_dials_", "_base_")  # In a group's file, but no settings.
-MAX_RUNS, MAX_POPULATION = 100_000, 1 << 24
+MAX_RUNS, MAX_POPULATION, MAX_STAGES = 100_000, 1 << 24, 100
 _NO_TASK = {"task": OWN_TASK}
 _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
 
@@ -275,6 +275,7 @@ def _stages(value: Any) -> list[dict[str, Any]]:
     stages = yaml_text.values(value, "stages") if isinstance(value, str) else value
     if not isinstance(stages, list) or not all(isinstance(stage, dict) for stage in stages):
         raise InputError("stages must be a list of settings, as in stages='[{task.symbols: 2}, {task.symbols: 3}]'")
+    within("the number of stages", len(stages), 0, MAX_STAGES)
     return stages
 
 
@@ -296,7 +297,7 @@ _LISTS = {"stages": _stages, "initial": _initial}
 
 def _hint(key: str, known: list[str]) -> str:
     same_name = [name for name in known if name.rpartition(".")[2] == key.rpartition(".")[2]]
-    close = same_name or difflib.get_close_matches(key.lower(), [*known, *CHOICES, "out", "resume"], 1, 0.75)
+    close = same_name or difflib.get_close_matches(key[:100].lower(), [*known, *CHOICES, "out", "resume"], 1, 0.75)
     if close:
         return f"Did you mean '{close[0]}'?"
     siblings = [name for name in known if name.rpartition(".")[0] == key.rpartition(".")[0]]

@@ -31,7 +31,7 @@ def check_shapes(task: Task) -> jax.stages.Traced:
         raise InputError(f"Task.world is {task.world!r:.60}, but must be an instance of a World, as in Corridor()")
     if isinstance(task.world, World) and has_own_rules(task.world):
         with prefixed(f"{type(task.world).__name__}: "):
-            _check_declarations(task.world)
+            check_declarations(task.world)
     if task.max_steps is not None:
         within("max_steps", task.max_steps, 1)
     samplers = {"training": task.training, "validation": task.validation} | ({"test": task.test} if task.test else {})
@@ -53,7 +53,7 @@ def has_own_rules(world: Any) -> bool:
     return isinstance(world, World) and not all(module.startswith("jaxevo.") for module in modules)
 
 
-def _check_declarations(world: World) -> None:
+def check_declarations(world: World) -> None:
     registers, actions = getattr(world, "registers", None), getattr(world, "actions", None)
     if not _all(registers, lambda pair: _all(pair, lambda end: isinstance(end, Integral)) and len(pair) == 2):
         raise InputError("registers must list the lowest and highest whole value of each, as in ((0, 1),)")

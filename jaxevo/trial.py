@@ -37,6 +37,8 @@ def check_task(task: Task) -> None:
     >>> import jaxevo
     >>> check_task(jaxevo.load_task("fill"))
     """
+    if getattr(task, "hopeless", ""):
+        raise InputError(task.hopeless)
     check_shapes(task)
     if not has_own_rules(task.world):
         return

@@ -3,26 +3,28 @@
 import gzip
 import io
 import re
-import zlib
+import string
 from collections import Counter
+from contextlib import suppress
 from importlib import resources
 from pathlib import Path
 
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from jaxevo import InputError
-from jaxevo.checks import MAX_FILE_BYTES, one_of, quoted
+from jaxevo.checks import one_of, quoted, read_text
 
 _LOOKS_LIKE_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w{0,5}$|^seq\d+$")
+_CLEANED = str.maketrans(string.ascii_lowercase, string.ascii_uppercase, string.whitespace + "\xa0")
 
 
 def read_targets(target: str, record: str) -> list[tuple[str, str]]:
     """The name and letters of each target; `record`, if not empty, picks one by name or by number from 1."""
-    bundled = _records("", (resources.files(__package__) / "sequences.fasta").read_bytes())
+    bundled = _records("", (resources.files(__package__) / "sequences.fasta").read_text())
     if target in dict(bundled):
         targets = [(target, dict(bundled)[target])]
     elif _is_file(target) or _LOOKS_LIKE_PATH.search(target):
-        targets = _records(target, _read(Path(target)))
+        targets = _records(target, _read(target))
     elif target:
         targets = [("target", target)]
     else:
@@ -37,23 +39,15 @@ def _is_file(target: str) -> bool:
         return False
 
 
-def _read(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            opened = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            content = opened.read(MAX_FILE_BYTES + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
-    if len(content) > MAX_FILE_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
-    return content
+def _read(path: str) -> str:
+    packed = False
+    with suppress(OSError, ValueError), Path(path).open("rb") as file:  # `read_text` explains these.
+        packed = file.read(2) == b"\x1f\x8b"
+    return read_text(path, gzip.open if packed else open)
 
 
-def _records(source: str, content: bytes) -> list[tuple[str, str]]:
-    try:
-        lines = [line.strip() for line in content.decode("utf-8-sig").splitlines()]
-    except UnicodeDecodeError:
-        raise InputError(f"{source} is not FASTA: it is not UTF-8 text") from None
+def _records(source: str, text: str) -> list[tuple[str, str]]:
+    lines = [line.strip() for line in text.split("\n")]
     lines = [line for line in lines if line and not line.startswith(";")]
     if not lines:
         raise InputError(f"{source} is empty; a FASTA file has a '>name' line, then the sequence")
@@ -61,7 +55,7 @@ def _records(source: str, content: bytes) -> list[tuple[str, str]]:
         raise InputError(f"{source} is not FASTA: it begins with {quoted(lines[0])}, where '>name' should stand")
     records = []
     for number, (title, letters) in enumerate(SimpleFastaParser(io.StringIO("\n".join(lines))), 1):
-        name, letters = (title.split() or [f"record{number}"])[0], "".join(letters.split()).upper()
+        name, letters = (title.split(maxsplit=1) or [f"record{number}"])[0], letters.translate(_CLEANED)
         if not letters:
             raise InputError(f"{source}: the record {quoted(name)} has no sequence")
         if odd := re.search(r"[^A-Z*.-]", letters):
