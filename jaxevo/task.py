@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxevo import kernel
@@ -27,7 +28,15 @@ class Sampler(NamedTuple):
 
 
 def listed(cases: Case) -> Sampler:
-    """A fixed list of stacked cases."""
+    """A fixed set of cases: a list of them, or arrays with a row for each."""
+    if isinstance(cases, list | range) and cases:
+        try:
+            cases = jax.tree.map(lambda *items: np.stack(items), *cases)
+        except ValueError:
+            raise InputError("listed takes cases that all have the same parts and shapes") from None
+    rows = {np.shape(leaf)[:1] for leaf in jax.tree.leaves(cases)}
+    if len(rows) != 1 or rows & {(), (0,)}:
+        raise InputError("listed takes a list of one or more cases, or arrays that all have a row for each case")
     return Sampler(kernel.count(cases), lambda _, index: kernel.at(cases, index), fixed=True)
 
 

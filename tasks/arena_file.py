@@ -9,6 +9,7 @@ from typing import NoReturn
 import numpy as np
 import yaml
 
+from jaxevo import yaml_text
 from jaxevo.checks import InputError, one_of, quoted, read_text
 
 _LARGEST = 1e6  # Of any number; float32 would blur the ponds of a larger arena.
@@ -33,8 +34,7 @@ class ArenaFile:
                 one_of("key", key.value if isinstance(key, yaml.ScalarNode) else "...", [*required, *optional])
             except InputError as error:
                 self._fail(key, str(error))
-            if self._nodes.setdefault(key.value, value) is not value:
-                self._fail(key, f"{key.value} is given twice; keep one")
+            self._nodes[key.value] = value
         if missing := [key for key in required if key not in self._nodes]:
             raise InputError(f"{name} has no key {missing[0]!r}; it needs {', '.join(required)}")
 
@@ -70,13 +70,7 @@ class ArenaFile:
                 self._fail(self._nodes[key].value[index], f"entry {index + 1} of {key} {complaint}")
 
     def _compose(self, text: str, required: Sequence[str]) -> yaml.MappingNode:
-        try:
-            root = yaml.compose(text, yaml.BaseLoader)
-        except yaml.MarkedYAMLError as error:
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise InputError(f"{self.name}, line {line}: not YAML: {error.problem}") from None
-        except (yaml.YAMLError, RecursionError) as error:
-            raise InputError(f"{self.name} is not YAML: {' '.join(str(error).split())}") from None
+        root = yaml_text.nodes(text, self.name)
         if not isinstance(root, yaml.MappingNode):
             raise InputError(f"{self.name} must hold one 'key: value' for each of {', '.join(required)}")
         return root

@@ -14,6 +14,7 @@ NAN, INF = np.nan, np.inf
 SIZES = [("lexicase", 2), ("generational", 7)]
 # These ask for a few changed programs at a time, and keep the best aside.
 STEPWISE = [("anneal", 3, {}), ("steady_state", 7, {"events": 20})]
+ELSEWHERE = {"islands", "map_elites", "novelty"}  # In test_islands.py and test_archives.py.
 STILL = {"crossover": 0, "mutation": 0}  # Children are copies, which shows who their parents were.
 
 
@@ -43,7 +44,7 @@ def first_programs(algorithm):
 
 
 def test_every_algorithm_is_under_contract():
-    assert {name for name, *_ in SIZES + STEPWISE} == set(config.options("algorithm"))
+    assert {name for name, *_ in SIZES + STEPWISE} | ELSEWHERE == set(config.options("algorithm"))
 
 
 @pytest.mark.parametrize(("name", "population"), SIZES)
@@ -89,7 +90,7 @@ def test_a_stepwise_search_ranks_nan_last(name, population, settings):
 @pytest.mark.parametrize("name", config.options("algorithm"))
 @pytest.mark.parametrize("shortfall", [1, 2, 10])
 def test_an_impossible_population_is_refused_with_the_minimum(name, shortfall):
-    minimum = {"anneal": 1, "steady_state": 7}.get(name, 2)
+    minimum = {"anneal": 1, "steady_state": 7, "islands": 8, "map_elites": 1, "novelty": 1}.get(name, 2)
     with pytest.raises(jaxevo.InputError, match=rf"population.* {minimum}\b"):
         load(name, minimum - shortfall)
 

@@ -15,7 +15,10 @@ from tests.support import item, machines
 # Two kinds of mutation compile sooner than all five.
 MUTATIONS = {"change": 0, "exchange": 0, "insert": 1, "remove": 1, "replace": 0}
 KINDS = {"fsa": {"states": 3, "transitions": 3}, "weighted": {"states": 3, "transitions": 3}, "tree": {"nodes": 15}}
-ALGORITHMS, TASKS = config.options("algorithm"), list(reference.TASKS)
+# These build on the others, or share one loop, so between them they meet each kind.
+LATER = [("fsa", "islands", "pack"), ("tree", "map_elites", "abcd"), ("weighted", "novelty", "switch")]
+ALGORITHMS = [name for name in config.options("algorithm") if name not in {name for _, name, _ in LATER}]
+TASKS = list(reference.TASKS)
 BRIEF = {"anneal": {"moves": 4}, "steady_state": {"events": 8}}
 TRIPLES = [
     (list(KINDS)[(row + column) % len(KINDS)], algorithm, task)
@@ -31,7 +34,7 @@ def test_every_pair_is_tried():
         assert len({(triple[one], triple[other]) for triple in TRIPLES}) == sizes[one] * sizes[other]
 
 
-@pytest.mark.parametrize(("kind", "name", "task_name"), TRIPLES)
+@pytest.mark.parametrize(("kind", "name", "task_name"), TRIPLES + LATER)
 def test_a_search_breeds_valid_programs_and_scores_them_rightly(kind, name, task_name):
     task, key = jaxevo.load_task(task_name, cases=3, min_length=4, max_length=8, short=0), jax.random.key(0)
     genome = jaxevo.load_genome(kind, task, mutation_weights=MUTATIONS, **KINDS[kind])

@@ -72,8 +72,9 @@ def archiving(
 
     def child(item: tuple[Array, Array, Array, Array], programs: Programs) -> Any:
         seed, parents, crossed, times = item
-        one = kernel.at(programs, parents[0])
-        one = lax.cond(crossed, lambda: genome.cross(seed, one, kernel.at(programs, parents[1]))[0], lambda: one)
+        # Both are fetched outside the branch, where `vmap` would give each child a copy of all the programs.
+        one, other = kernel.at(programs, parents[0]), kernel.at(programs, parents[1])
+        one = lax.cond(crossed, lambda: genome.cross(seed, one, other)[0], lambda: one)
         return lax.fori_loop(0, times, lambda turn, one: genome.mutate(dice.fold(~seed, turn), one), one)
 
     def breed(key: Array, state: Stock, again: bool, guests: Seeds | None) -> tuple[Programs, Stock]:

@@ -113,18 +113,25 @@ def generational(
         seed, times, child = item
         return lax.fori_loop(0, times, lambda turn, child: genome.mutate(dice.fold(seed, turn), child), child)
 
+    def rear(item: tuple[Any, tuple[Array, Array]], programs: Programs) -> Programs:
+        return kernel.loop(vary, (*item[1], mate(item[0], programs)))
+
     def breed(seed: Array, state: Population, score: Scorer | None) -> Population:
         for_crossed, for_mating, for_broods, for_mutated, for_times, for_changes, for_refining = dice.split(seed, 7)
         crossed = dice.chance(dice.many(for_crossed, pairs), crossover)
         orders = (dice.many(for_mating, pairs * broods), state.parents.repeat(broods, 0), crossed.repeat(broods))
-        children, evaluations = kernel.flatten(kernel.spread_each(mate, orders, state.programs)), jnp.int32(0)
+        mutated = dice.chance(dice.many(for_mutated, 2 * pairs), mutation)
+        times = mutated * dice.between(dice.many(for_times, 2 * pairs), 1, mutations)
+        changes = dice.many(for_changes, 2 * pairs), times
         if broods > 1 and score is not None:
+            children = kernel.flatten(kernel.spread_each(mate, orders, state.programs))
             brooded = crossed & dice.chance(dice.many(for_broods, pairs), brooding)
             parents = kernel.take(state.programs, state.parents.ravel()) if strict_brooding else None
             children, evaluations = best_of_broods(lambda few: score(few, brood_cases), children, parents, brooded)
-        mutated = dice.chance(dice.many(for_mutated, 2 * pairs), mutation)
-        times = mutated * dice.between(dice.many(for_times, 2 * pairs), 1, mutations)
-        children = kernel.spread_each(vary, (dice.many(for_changes, 2 * pairs), times, children))
+            children = kernel.spread_each(vary, (*changes, children))
+        else:  # In one pass, so that devices exchange the children once.
+            children = kernel.flatten(kernel.spread_each(rear, (orders, kernel.blocks(changes, 2)), state.programs))
+            evaluations = jnp.int32(0)
         origins = origin_of(crossed.repeat(2), mutated)
         survivors = kernel.take(state.programs, state.elites), jnp.full(elites, ELITE, jnp.int32)
         if refine and score is not None:
@@ -143,12 +150,13 @@ def generational(
             raise InputError(
                 "brooding and refinement run programs while breeding, which `ask` cannot; set broods=1, refine=0"
             )
-        champion = kernel.at(state.programs, state.champion), ELITE
+        # Unless these three values are settled, XLA copies the population for each.
+        champion = kernel.settled(kernel.at(state.programs, state.champion)), ELITE
         state = lax.cond(state.fresh, scatter, partial(breed, score=score), dice.seed_of(key), state)
         programs, origins = instead_of_last(state.programs, state.origins, guests, breeders)
         if restart:
             last = kernel.choose(state.champion == NOBODY, kernel.at((programs, origins), breeders), champion)
-            programs, origins = kernel.put((programs, origins), breeders, last)
+            programs, origins = kernel.settled(kernel.put((programs, origins), breeders, kernel.settled(last)))
         return programs, state._replace(programs=programs, origins=origins)
 
     @jax.jit

@@ -20,8 +20,9 @@ CONTENDERS = {
     "map_elites": {"algorithm": "map_elites"},
     "novelty": {"algorithm": "novelty"},
 }
-# Task, population, generations. The first rows pass two exchanges of migrants; the others show how time grows.
-RACES = [*((task, 300, 60) for task in TASKS), ("switch", 3000, 10), ("switch", 30_000, 2)]
+_SMALL = 300  # At this size a search's speed depends much on what it happens to evolve, so several are timed.
+# Task, population, generations. The first rows have an exchange of migrants; the last shows how time grows.
+RACES = [*((task, _SMALL, 25) for task in TASKS), ("switch", 30_000, 2)]
 QUICK_RACES = [("sequence", 16, 2)]
 
 
@@ -37,8 +38,9 @@ def run(options: Options) -> Iterator[str]:
 
 def _row(task: str, population: int, generations: int, options: Options) -> dict[str, object]:
     report.progress(f"{task}, {population:,} programs")
-    common, counts = TASKS[task][0] | {"population": population}, {}
-    calls = {name: _generations(common | own, generations, options.seed) for name, own in CONTENDERS.items()}
+    common, counts = TASKS[task][0] | {"population": population}, {}  # type: ignore[var-annotated]
+    seeds = range(options.seed, options.seed + (options.seeds if population <= _SMALL else 1))
+    calls = {name: _searches(common | own, generations, seeds) for name, own in CONTENDERS.items()}
     timings, _ = timing.race(
         {name: partial(_count, counts, name, call) for name, call in calls.items()}, options.rounds
     )
@@ -47,20 +49,21 @@ def _row(task: str, population: int, generations: int, options: Options) -> dict
     return {"Task": task, "Population": f"{population:,}", **cells}
 
 
-def _generations(settings: dict, generations: int, seed: int) -> Callable[[], loop.Block]:
-    """A call that makes the same generations every time."""
-    composed, key = config.compose(settings), jax.random.key(seed)
+def _searches(settings: dict, generations: int, seeds: range) -> Callable[[], int]:
+    """A call that makes the same generations of each seed's search every time, and counts their evaluations."""
+    composed, keys = config.compose(settings), [jax.random.key(seed) for seed in seeds]
     task = loading.build_task(composed)
     algorithm = loading.build_algorithm(composed, loading.build_genome(composed, task))
-    start, never = jax.jit(partial(loop.start, algorithm))(key), np.int32(2 * generations + 1)
+    start, never = jax.jit(partial(loop.start, algorithm)), np.int32(2 * generations + 1)
 
-    def advance(progress: loop.Progress) -> loop.Block:
+    def advance(key: jax.Array, progress: loop.Progress) -> loop.Block:
         return loop.advance(task, algorithm, key, progress, progress.generation + generations, never, np.int32(0))
 
-    compiled = jax.jit(advance).lower(start).compile()
-    return partial(compiled, compiled(start).progress)
+    compiled = jax.jit(advance).lower(keys[0], start(keys[0])).compile()
+    warm = [(key, compiled(key, start(key)).progress) for key in keys]
+    return lambda: sum(int(np.sum(jax.device_get(compiled(*search).evaluations))) for search in warm)
 
 
-def _count(counts: dict[str, int], name: str, call: Callable[[], loop.Block]) -> None:
+def _count(counts: dict[str, int], name: str, call: Callable[[], int]) -> None:
     """Gives no answer, since those of different algorithms cannot be the same."""
-    counts[name] = int(np.sum(jax.device_get(call().evaluations)))
+    counts[name] = call()

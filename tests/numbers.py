@@ -1,0 +1,63 @@
+"""A genome of plain numbers, and a scorer for it. Searches over it compile at once, and are easy to follow."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import jaxevo
+from jaxevo import dice
+from jaxevo.genomes.base import Genome
+from jaxevo.search.base import Seeds
+
+
+class Number(NamedTuple):
+    digits: jax.Array  # int32[1]
+
+    def size(self):
+        return jnp.int32(1)
+
+
+def _random(seed):
+    return Number(1000 + dice.below(seed, 1000)[None])
+
+
+def _swap(seed, one, other):
+    return other, one
+
+
+STILL = Genome(_random, lambda seed, number: number, _swap)  # Nothing new ever appears.
+DRIFTING = Genome(_random, lambda seed, number: Number(number.digits + dice.between(seed, -20, 20)), _swap)
+
+
+def values(programs):
+    return np.asarray(programs.digits)[..., 0]
+
+
+def seeds(numbers):
+    return Seeds(Number(np.int32(numbers)[:, None]), np.int32(len(numbers)))
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Scorer:
+    """A number's errors are the number, and its descriptor is its last two digits."""
+
+    task = jaxevo.Task(None, jaxevo.listed([0]), None, None, descriptors=[jaxevo.Descriptor("end", 0, 1, "steps")])
+
+    def __call__(self, programs):
+        return jaxevo.Outcome(programs.digits, 0 * programs.digits)
+
+    def guided(self, programs):
+        return self(programs), jaxevo.Guide(jnp.float32(programs.digits[:, 0]), 0 * programs.digits[:, 0])
+
+    def described(self, programs):
+        return self(programs), (programs.digits % 100 + 0.5) / 100
+
+    def full_score(self):
+        return jnp.float32(0)
+
+    def anew(self, number):
+        return self
