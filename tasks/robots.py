@@ -56,7 +56,7 @@ def robot_task(
     def errors(_: Any, state: Any) -> Array:
         distance = world.distance(state)
         missed = (distance > tolerance) * distance**2 if formula == "paper" else jnp.maximum(distance - tolerance, 0)
-        return state.hits * np.float32(hit_penalty) + missed
+        return state.hits * jnp.float32(hit_penalty) + missed
 
     def describe(case: Any, state: Any) -> dict[str, Any]:
         x, y, heading = map(_rounded, world.pose(state))
@@ -146,7 +146,10 @@ def _cases(source: Starts, starts: np.ndarray) -> Any:
 
 
 def _read_start(index: int, text: str, objection: Objection) -> np.ndarray:
-    values = [number(part) for part in text.strip().strip("[]()").split(",")]
+    """As typed, or as a spreadsheet saves it. Where commas do not part the numbers, they are decimal commas."""
+    row = text.strip().strip("[]()").rstrip(",;\t")
+    separator = next((separator for separator in ";\t," if separator in row), None)
+    values = [number(part.strip().strip('"').replace(",", ".")) for part in row.split(separator, 3)]
     if len(values) != 3 or None in values:
         raise InputError(f"input {quoted(text)} must be three numbers, x,y,heading, as in 100,200,90", index)
     if complaint := objection(np.array(values)):

@@ -1,6 +1,7 @@
 """One program on a user's inputs, as records to print and as a picture."""
 
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from jaxevo.pictures.history import History
 
 _MOST_GENERATIONS = 40  # In one picture.
+# What a spreadsheet adds: empty rows, its hint at the separator, the header of a table of starts; and its errors.
+_NO_INPUT = re.compile(r'[,;\s]+|sep=.|"?x\W+y\W+heading\W*', re.IGNORECASE)
+_FAILED_CELL = re.compile(r"^#(N/A|[A-Z/0]+[!?])", re.MULTILINE)
 _BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; this bounds the batch's memory.
 
 
@@ -96,7 +100,11 @@ def _inputs(task: Task, given: Inputs) -> list[tuple[str, str]]:
     alphabet, found = _alphabet(task), [] if given.one is None else [("", given.one)]
     if given.file is None:
         return found
-    lines = numbered_lines(given.text)
+    if not alphabet and (failed := _FAILED_CELL.search(given.text)):  # It would pass for a comment.
+        raise InputError(
+            f"{given.file}, line {given.text.count(chr(10), 0, failed.end()) + 1}: {failed[0]} is no input"
+        )
+    lines = [(number, line) for number, line in numbered_lines(given.text) if not _NO_INPUT.fullmatch(line)]
     if alphabet:
         rows = enumerate(given.text.rstrip("\n").split("\n"), 1)
         lines = [(number, line) for number, line in rows if "#" in alphabet or not line.lstrip().startswith("#")]
@@ -130,6 +138,7 @@ def _records(task: Task, program: Programs, cases: Case, key: jax.Array) -> list
     def record(index: int) -> dict[str, Any]:
         """A task leaves out a figure that has no meaning for a case by describing it as None."""
         own = task.describe(*jax.tree.unflatten(structure, [leaf[index] for leaf in leaves]))
+        own = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in own.items()}
         found = own | {name: getattr(outcome, name)[0, index].item() for name in figures}
         return {name: value for name, value in found.items() if name not in figures or own.get(name, 0) is not None}
 
