@@ -16,14 +16,15 @@ _MODULES = {
     "evaluation.population": ["Outcome", "evaluate", "finish"],
     "genomes.base": ["parse", "texts"],
     "loading": ["load_algorithm", "load_genome", "load_task"],
+    "plain": ["as_python", "plain_task"],
     "runs.evolve": ["evolve"],
     "runs.results": ["Result"],
     "runs.saved": ["load_run"],
     "strings": ["generator_task", "stream"],
     "task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
+    "trial": ["check_task"],
     "words": ["tape_task"],
     "worlds.base": ["World", "with_arguments"],
-    "worlds.reader": ["Reader"],
     "worlds.stream": ["Output"],
     "worlds.tape": ["Tape", "TapeCase"],
 }
@@ -34,14 +35,15 @@ if TYPE_CHECKING:
     from jaxevo.evaluation.population import Outcome, evaluate, finish
     from jaxevo.genomes.base import parse, texts
     from jaxevo.loading import load_algorithm, load_genome, load_task
+    from jaxevo.plain import as_python, plain_task
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Result
     from jaxevo.runs.saved import load_run
     from jaxevo.strings import generator_task, stream
     from jaxevo.task import Descriptor, Guide, Sampler, Task, Vocabulary, listed
+    from jaxevo.trial import check_task
     from jaxevo.words import tape_task
     from jaxevo.worlds.base import World, with_arguments
-    from jaxevo.worlds.reader import Reader
     from jaxevo.worlds.stream import Output
     from jaxevo.worlds.tape import Tape, TapeCase
 

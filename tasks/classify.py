@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import xlogy
 
-from jaxevo import Descriptor, Guide, InputError, Task, kernel, listed, quoted
+from jaxevo import Descriptor, Guide, InputError, Sampler, Task, kernel, listed, quoted
 from jaxevo.worlds.reader import MAX_LABELS, MAX_SYMBOLS, Batch, Fit, Reader, Row, Word
 from jaxevo.worlds.symbols import check_word, unspelled
 
@@ -19,15 +19,17 @@ from .word_file import Entry, read_entries
 _CHEAPEST = 0.1  # The share of their price that states cost a chain which has explained nothing yet.
 
 
-def classify(file: str, test: str, holdout: float, symbols: str, labels: str, max_steps: int | None) -> Task:
+def classify(
+    file: str, test: str, holdout: float, known_symbols: str, known_labels: str, max_steps: int | None
+) -> Task:
     if max_steps is not None:
         raise InputError("max_steps has no meaning for task=classify: an automaton reads each word once")
-    if not file and not (symbols and labels):
+    if not file and not (known_symbols and known_labels):
         raise InputError("task=classify needs task.file=FILE, a table of word,label or an Abbadingo file")
     training, held = split(file, test, holdout, _read, lambda entry: entry.answer)
     entries = training + held
-    alphabet = sorted({symbol for entry in entries for symbol in entry.word} | {*map(unspelled, symbols.split())})
-    names = sorted({entry.answer for entry in entries} | {*map(unspelled, labels.split())})
+    alphabet = sorted({symbol for entry in entries for symbol in entry.word} | {*map(unspelled, known_symbols.split())})
+    names = sorted({entry.answer for entry in entries} | {*map(unspelled, known_labels.split())})
     for what, found, most in (("symbols", alphabet, MAX_SYMBOLS), ("labels", names, MAX_LABELS)):
         if not 1 <= len(found) <= most:
             raise InputError(f"{file} has {len(found):,} different {what}, but must have 1 to {most}")
@@ -70,7 +72,7 @@ def classify(file: str, test: str, holdout: float, symbols: str, labels: str, ma
     return Task(
         world=world,
         training=listed(world.batches),
-        validation=listed(kernel.first(world.rows, len(training))),
+        validation=Sampler(len(training), lambda _, index: kernel.at(world.rows, index), fixed=True),
         test=listed(Row(*(column[len(training) :] for column in world.rows))) if held else None,
         errors=errors,
         guide=guide,

@@ -59,7 +59,8 @@ def examples(file: str, test: str, holdout: float, cases: int, padding: int, max
             row[1 : 2 * start + len(word) - 1] = _numbers(codes, word, start - 1, start - 1)
         budgets = np.minimum(np.minimum(4 * spans + 8, passes) * spans + 20, MAX_INT32)
         numbers = (column.astype(np.int32) for column in (starts, lengths, budgets))
-        return Example(cells, *numbers, *_wanted(codes, answers, len(words)))  # type: ignore[arg-type]
+        fields: list[Any] = [cells, *numbers, *_wanted(codes, answers, len(words))]
+        return Example(*fields)
 
     def cases_of(entries: list[Entry], passes: float = math.inf) -> Example:
         return laid([entry.word for entry in entries], [entry.answer for entry in entries], passes)
@@ -98,7 +99,7 @@ def errors(case: Example, tape: Tape) -> Array:
     first, end = kernel.settled((first, kernel.reduce(jnp.maximum, (tape.cells > 0) * (places + 1))))
     length, around = jnp.maximum(end - first, 0), kernel.settled(jnp.pad(tape.cells, longest))
 
-    def wrong(wanted: Array, start: Array, inside: Array) -> Array:
+    def wrong(wanted: Array, start: Array, inside: Any) -> Array:
         found = lax.dynamic_slice_in_dim(around, start, longest, allow_negative_indices=False)
         return kernel.reduce(jnp.add, ((found != wanted) & (wanted > 0) & inside).astype(jnp.int32))
 

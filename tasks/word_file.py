@@ -125,11 +125,13 @@ def _layout(rows: list[_Cells], columns: tuple[str, str]) -> tuple[list[str], tu
     for index, (_, cells) in enumerate(rows[:_HEAD]):
         if places := _named(cells, columns):
             return cells, places, rows[index + 1 :]
-    # A header with other names shows by its letters, which the words do not use.
+    if len(rows) < 2 or len(first := rows[0][1]) != 2:
+        return [], (0, 1), rows
+    # A header with other names shows by its letters, which the words do not use, and by a label that no word has.
     known = {letter for _, cells in rows[1:] for cell in cells for letter in cell}
-    first = rows[0][1] if len(rows) > 1 else []
     foreign = [any(letter.isalpha() and letter not in known for letter in cell) for cell in first]
-    if len(first) != 2 or not (foreign[1] and (foreign[0] or len(first[0]) > 1)):
+    unique = columns[1] == "label" and len(first[1]) > 1 and all(cells[1:2] != first[1:] for _, cells in rows[1:])
+    if not ((foreign[0] and (foreign[1] or unique)) or (foreign[1] and first[0].isalpha())):
         return [], (0, 1), rows
     if len(rows) <= _ENOUGH or not foreign[0]:
         raise InputError(f"line {rows[0][0]} may be a header or a word; make the first line {','.join(columns)}")

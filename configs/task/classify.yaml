@@ -2,8 +2,8 @@ _target_: jaxevo.tasks.classify.classify
 file: ""  # A table of word,label, or an Abbadingo file.
 test: ""  # A file of words to judge the result on, in place of a held-out share.
 holdout: 0.2  # The share of the different words that no search sees.
-symbols: ""  # Besides the file's, with spaces between them. A replayed automaton brings its own.
-labels: ""  # The same.
+known_symbols: ""  # Besides the file's, with spaces between them. A replayed automaton brings its own.
+known_labels: ""  # The same.
 search:
   genome: dfa
   algorithm: anneal
@@ -11,7 +11,7 @@ search:
   anneal:
     population: 4
     algorithm.moves: 500
-    algorithm.hottest: 2.0  # In nats.
+    algorithm.hottest: 3.0  # In nats.
     algorithm.coldest: 1.0
     algorithm.cycle: 10
     algorithm.patience: 100

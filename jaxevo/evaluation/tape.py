@@ -19,6 +19,7 @@ from jaxevo import dice, kernel
 from jaxevo.evaluation import tape_tables as entries
 from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.interpreter import Observe, interpret, tuned
+from jaxevo.evaluation.planes import run_planes
 from jaxevo.evaluation.tape_tables import Layout, Tables
 from jaxevo.genomes.base import Programs
 from jaxevo.genomes.table import Counting, Drawing, count_up, draw
@@ -42,9 +43,12 @@ class Lanes(NamedTuple):
 def run_tapes(
     world: TapeWorld, observe: Observe, programs: Programs, cases: TapeCase, budgets: Array
 ) -> tuple[Any, Array]:
-    # A subclass may have rules of its own.
-    layout = None if kernel.is_wide() or type(world) is not TapeWorld else entries.layout_of(world, programs)
-    if layout is None or 2 * layout.cells > entries.MAX_CELLS:
+    if type(world) is not TapeWorld:  # A subclass may have rules of its own.
+        return interpret(world, observe, programs, cases, budgets)
+    if kernel.is_wide():
+        return run_planes(world, observe, programs, cases, budgets)
+    layout = entries.layout_of(world, programs)
+    if 2 * layout.cells > entries.MAX_CELLS:
         return interpret(world, observe, programs, cases, budgets)
     most = min(_BLOCK_CELLS // cases.cells.size, _BLOCK_ENTRIES // (layout.cells * layout.forks) - 1)
     return in_chunks(partial(_run_block, world, layout, observe), even(programs, most), programs, cases, budgets)

@@ -112,7 +112,7 @@ def _in_label(label: str) -> str:
 def implied_settings(lines: list[tuple[int, str]]) -> dict[str, str]:
     """A replayed automaton brings its own symbols and labels, so it needs no file of words."""
     states = read(lines)
-    names = {"task.symbols": states[0].targets, "task.labels": {state.label for state in states}}
+    names = {"task.known_symbols": states[0].targets, "task.known_labels": {state.label for state in states}}
     return {key: " ".join(map(spelled, sorted(words))) for key, words in names.items()}
 
 

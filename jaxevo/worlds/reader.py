@@ -79,7 +79,7 @@ class Reader:
         place in that, flattened. `table` is int32[states, symbols]. The padding is counted under label 0."""
         size, kinds = len(table), 1 + len(self.labels)
         states = self._states(table)
-        places = kernel.settled(self.tree.labels.ravel() * size + kernel.look_up(states, self.tree.ends.ravel()))
+        places = kernel.settled(self.tree.labels.ravel() * size + kernel.look_up(states, jnp.ravel(self.tree.ends)))
         counts = jnp.zeros(kernel.padded(kinds * size), jnp.int32)
         if kernel.is_wide():
             counts = counts.at[places].add(1)
@@ -94,7 +94,7 @@ class Reader:
         best = kernel.reduce(
             jnp.maximum, counts[1:] * MAX_LABELS + MAX_LABELS - 1 - np.int32(favoured.argsort()[:, None])
         )
-        return 1 + kernel.take(favoured, MAX_LABELS - 1 - (best & MAX_LABELS - 1))
+        return 1 + kernel.take(jnp.asarray(favoured), MAX_LABELS - 1 - (best & MAX_LABELS - 1))
 
     def _states(self, table: Array) -> Array:
         """The state at each node. A block may run into the next depth, whose own blocks then put that right."""
@@ -110,7 +110,7 @@ class Reader:
             reached = kernel.settled(kernel.look_up(leaps, rows + kernel.look_up(states, parents)))
             return lax.dynamic_update_slice(states, reached, (start,), allow_negative_indices=False), None
 
-        return lax.scan(block, jnp.zeros(kernel.padded(len(edges[0])), jnp.int32), starts)[0]
+        return lax.scan(block, jnp.zeros(kernel.padded(len(edges[0])), jnp.int32), jnp.asarray(starts))[0]
 
 
 def _leaps(table: Array, stride: int) -> Array:
