@@ -19,7 +19,7 @@ from jaxevo.search import grid, loop, novelty
 from jaxevo.search.base import Seeds
 from tests import reference, reference_sda
 from tests.corridor import PlainCorridor, corridor
-from tests.numbers import DRIFTING, Scorer, seeds, values
+from tests.toy import DRIFTING, Scorer, seeds, unoptimised, values  # noqa: F401
 
 KEY = jax.random.key(0)
 WEIGHTS = {"change": 0, "exchange": 0, "insert": 1, "remove": 1, "replace": 0}  # Two kinds compile sooner than five.
@@ -151,7 +151,7 @@ def test_saved_elites_have_the_cells_and_scores_that_they_claim_and_keep_what_is
         progress = loop.start(algorithm, KEY, Seeds(first, np.int32(30)))
         return loop.advance(task, algorithm, KEY, progress, *np.int32([60, 61, 0])).progress.algorithm
 
-    state = jax.jit(run, compiler_options={"xla_backend_optimization_level": 0})()
+    state = jax.jit(run)()
     assert all("state 1\n  R1 == 3 -> 2 forward" in text for text in jaxevo.texts(state.programs, task))
     heatmap, files = archives.arrays(algorithm, task, state), archives.elites(algorithm, task, state)
     assert (heatmap["columns"].tolist(), heatmap["values"].shape) == (list("01234"), (1, 5))

@@ -10,7 +10,7 @@ import jaxevo
 from jaxevo import config
 from jaxevo.search import migration
 from jaxevo.search.ranking import Fitness
-from tests.numbers import DRIFTING, STILL, Scorer, seeds, values
+from tests.toy import DRIFTING, STILL, Scorer, seeds, unoptimised, values  # noqa: F401
 
 BASES = {
     "generational": {"elites": 1},
@@ -18,7 +18,6 @@ BASES = {
     "steady_state": {"events": 1, "tournament_size": 4, "cull_every": 0},
     "map_elites": {"cells": 2, "fresh_cases": False},
 }
-QUICKLY = {"xla_backend_optimization_level": 0}
 
 
 def load(genome, population, **settings):
@@ -35,20 +34,22 @@ def search(algorithm, generations, first=None, mesh=None):
         return jax.lax.scan(step, algorithm.init(key, first), jax.random.split(key, generations))[1]
 
     with jax.set_mesh(mesh):
-        return jax.device_get(jax.jit(run, compiler_options=QUICKLY)(jax.random.key(0)))
+        return jax.device_get(jax.jit(run)(jax.random.key(0)))
 
 
 @pytest.mark.parametrize("base", BASES)
 def test_the_best_goes_round_a_ring_one_island_at_each_exchange(base):
     algorithm = load(STILL, 12, base=base, count=3, interval=2, migrants=1, **BASES[base])
-    reports = search(algorithm, 5, seeds([1] + [5] * 11))
+    reports = search(algorithm, 5, seeds([1] + [5] * 10 + [75]))
     reached = (values(reports.programs).reshape(5, 3, 4) == 1).any(2)
     assert reached[:, 1:].tolist() == [[0, 0], [0, 0], [1, 0], [1, 0], [1, 1]]
     assert (values(reports.best) == 1).all()
+    if base == "map_elites":  # Only the last island has the second cell at first.
+        assert reports.notes["archive/qd_score"] == pytest.approx(1 / 2 + 1 / 76)
 
 
-@pytest.mark.parametrize("base", ["anneal", "steady_state"])
-def test_ask_and_tell_migrate_too(base):
+def test_ask_and_tell_migrate_too_in_batches_of_any_size():
+    base = "steady_state"
     algorithm, key = load(STILL, 8, base=base, count=2, interval=2, migrants=1, **BASES[base]), jax.random.key(0)
     state, arrived = algorithm.init(key, seeds([1] + [5] * 7)), []
     for _ in range(3):
@@ -66,7 +67,7 @@ def test_fully_connected_islands_take_in_the_best_of_all_the_others():
 
 
 def test_301_programs_on_4_islands_are_301_and_nan_is_last():
-    algorithm, key = load(STILL, 301, base="generational"), jax.random.key(0)
+    algorithm, key = load(STILL, 301, base="anneal"), jax.random.key(0)
     state = algorithm.init(key, seeds(range(301)))
     assert values(algorithm.members(state)).tolist() == list(range(301))
     programs, state = algorithm.ask(key, state)
@@ -80,11 +81,9 @@ def test_301_programs_on_4_islands_are_301_and_nan_is_last():
 
 
 def test_the_number_of_devices_changes_nothing():
-    algorithm = load(DRIFTING, 12, base="novelty", count=3, interval=2, topology="full", cells=10)
+    algorithm = load(DRIFTING, 6, base="anneal", count=3, interval=2, topology="full", moves=2)
     alone, shared = (search(algorithm, 6, mesh=mesh) for mesh in (None, jax.sharding.Mesh(jax.devices(), "devices")))
     jax.tree.map(np.testing.assert_array_equal, alone, shared)
-    seen = [set(values(alone.programs)[: end + 1].ravel() % 100 // 10) for end in range(6)]
-    assert alone.notes["archive/coverage"] == pytest.approx([len(cells) / 10 for cells in seen])
 
 
 def test_code_does_not_grow_with_the_number_of_islands():

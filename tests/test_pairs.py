@@ -15,11 +15,15 @@ from tests.support import item, machines
 # Two kinds of mutation compile sooner than all five.
 MUTATIONS = {"change": 0, "exchange": 0, "insert": 1, "remove": 1, "replace": 0}
 KINDS = {"fsa": {"states": 3, "transitions": 3}, "weighted": {"states": 3, "transitions": 3}, "tree": {"nodes": 15}}
-# These build on the others, or share one loop, so between them they meet each kind.
-LATER = [("fsa", "islands", "pack"), ("tree", "map_elites", "abcd"), ("weighted", "novelty", "switch")]
-ALGORITHMS = [name for name in config.options("algorithm") if name not in {name for _, name, _ in LATER}]
+# The last three share their parts, so between them they meet each kind; test_archives.py has the automata.
+LATER = [("tree", "islands", "abcd"), ("weighted", "novelty", "switch")]
+ALGORITHMS = [name for name in config.options("algorithm") if name not in ("islands", "map_elites", "novelty")]
 TASKS = list(reference.TASKS)
-BRIEF = {"anneal": {"moves": 4}, "steady_state": {"events": 8}}
+BRIEF = {
+    "anneal": {"moves": 4},
+    "steady_state": {"events": 8},
+    "islands": {"base": "map_elites", "interval": 3, "cells": 4},
+}
 TRIPLES = [
     (list(KINDS)[(row + column) % len(KINDS)], algorithm, task)
     for row, algorithm in enumerate(ALGORITHMS)

@@ -55,6 +55,9 @@ def islands(
     route, groups = migration.route(topology), _groups(partial(base, genome), population, count)
     migrants, model = min(migrants, max(1, groups[-1].size // 2)), groups[0].algorithm
 
+    def grouped(state: Archipelago) -> list[tuple[Group, Any]]:
+        return list(zip(groups, state.groups, strict=True))
+
     def init(key: Array, seeds: Seeds | None = None) -> Archipelago:
         given = seeds and planted(seeds, population)[0]
 
@@ -78,10 +81,8 @@ def islands(
             return route(*kernel.join(*(migration.emigrants(report, migrants) for report in reports)))
 
         guests = lax.cond(due, exchange, lambda: state.guests)
-        state, report = (
-            Archipelago(states, guests, due * jnp.int32(migrants), ~due * (state.waited + 1)),
-            _joined(reports),
-        )
+        state = Archipelago(states, guests, due * jnp.int32(migrants), ~due * (state.waited + 1))
+        report = _joined(reports)
         return state, report._replace(notes=report.notes | (grid.notes(archive(state)) if model.archive else {}))
 
     def generation(key: Array, state: Archipelago, score: Scorer) -> tuple[Archipelago, Report]:
@@ -93,35 +94,26 @@ def islands(
 
             return kernel.loop(one, items)
 
-        parts = [(group.numbers, part, kernel.take(state.guests, group.numbers)) for group, part in _with(state)]
-        shared = key, state.arriving, score
-        return gather(
-            state, [kernel.spread(partial(share, g), part, *shared) for g, part in zip(groups, parts, strict=True)]
-        )
-
-    def _with(state: Archipelago) -> list[tuple[Group, Any]]:
-        return list(zip(groups, state.groups, strict=True))
+        outcomes = []
+        for group, part in grouped(state):
+            items = group.numbers, part, kernel.take(state.guests, group.numbers)
+            outcomes.append(kernel.spread(partial(share, group), items, key, state.arriving, score))
+        return gather(state, outcomes)
 
     def ask(key: Array, state: Archipelago) -> tuple[Programs, Archipelago]:
         """Island by island, in Python, since what a base asks for may depend on its state."""
-        batches, states = [], []
-        for group, part in _with(state):
-            asked = [
-                group.algorithm.ask(
-                    jax.random.fold_in(key, number),
-                    kernel.at(part, place),
-                    guests=Seeds(kernel.at(state.guests, number), state.arriving),
-                )
-                for place, number in enumerate(group.numbers)
-            ]
-            batches += [batch for batch, _ in asked]
-            states.append(kernel.stack(*(island for _, island in asked)))
-        return kernel.join(*batches), state._replace(groups=tuple(states))
+        asked: list[list] = [[] for _ in groups]
+        for group, part, answers in zip(groups, state.groups, asked, strict=True):
+            for place, number in enumerate(group.numbers):
+                own_key, island, guests = _island(key, part, state.guests, place, number)
+                answers.append(group.algorithm.ask(own_key, island, guests=Seeds(guests, state.arriving)))
+        programs, states = _together(asked)
+        return programs, state._replace(groups=states)
 
     @jax.jit
     def hand_out(key: Array, state: Archipelago, told: tuple) -> tuple[Archipelago, Report]:
         (size, larger), outcomes = divmod(kernel.count(told), count), []
-        for group, part in _with(state):
+        for group, part in grouped(state):
             starts = group.numbers * size + np.minimum(group.numbers, larger)
             own = kernel.take(told, starts[:, None] + np.arange(size + (group.numbers[0] < larger)))
             keys = jax.vmap(partial(jax.random.fold_in, key))(group.numbers)
@@ -138,18 +130,31 @@ def islands(
     @jax.jit
     def members(state: Archipelago) -> Programs:
         """In the order in which `init` deals seeds, so that a next stage's islands are this one's."""
-        own = kernel.join(*(kernel.flatten(kernel.loop(group.algorithm.members, part)) for group, part in _with(state)))
+        own = kernel.join(
+            *(kernel.flatten(kernel.loop(group.algorithm.members, part)) for group, part in grouped(state))
+        )
         dealt = [(group.numbers[:, None] + count * np.arange(group.size)).ravel() for group in groups]
         return kernel.take(own, np.argsort(np.concatenate(dealt)))
 
     @jax.jit
     def archive(state: Archipelago) -> Archive:
-        return grid.merged(kernel.join(*(jax.vmap(group.algorithm.archive)(part) for group, part in _with(state))))  # type: ignore[arg-type]
+        return grid.merged(kernel.join(*(jax.vmap(group.algorithm.archive)(part) for group, part in grouped(state))))  # type: ignore[arg-type]
 
     rounds = model.rounds or _EVENTS
     return Algorithm(
         jax.jit(init), ask, tell, generation, members, model.fresh_cases, rounds, model.archive and archive
     )
+
+
+@jax.jit
+def _island(key: Array, states: Any, guests: Programs, place: int, number: int) -> tuple[Array, Any, Programs]:
+    return jax.random.fold_in(key, number), kernel.at(states, place), kernel.at(guests, number)
+
+
+@jax.jit
+def _together(asked: list[list[tuple[Programs, Any]]]) -> tuple[Programs, tuple]:
+    programs = kernel.join(*(batch for answers in asked for batch, _ in answers))
+    return programs, tuple(kernel.stack(*(island for _, island in answers)) for answers in asked)
 
 
 def _tell(algorithm: Algorithm, item: tuple[Array, Any, tuple]) -> tuple[Any, Report]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 import jaxevo
 from jaxevo import dice
@@ -30,6 +31,14 @@ def _swap(seed, one, other):
 
 STILL = Genome(_random, lambda seed, number: number, _swap)  # Nothing new ever appears.
 DRIFTING = Genome(_random, lambda seed, number: Number(number.digits + dice.between(seed, -20, 20)), _swap)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def unoptimised():
+    """For modules that import it: their searches are so short that optimising them takes longer than they do."""
+    jax.config.update("jax_disable_most_optimizations", True)
+    yield
+    jax.config.update("jax_disable_most_optimizations", False)
 
 
 def values(programs):
