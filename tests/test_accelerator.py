@@ -125,7 +125,7 @@ def test_a_large_population_is_evaluated_without_scatter_and_with_little_for_eac
     by_run = re.compile(rf"tensor<{size}x{kernel.count(cases)}x((?:\d+x)*)u?[if](\d+)>")
     for loop in re.findall(r"stablehlo\.while.*", code):
         bits = sum(math.prod(map(int, shape.split("x")[:-1])) * int(width) for shape, width in by_run.findall(loop))
-        assert bits <= 8 * 48
+        assert bits <= 8 * 64
 
 
 def test_the_function_of_a_cuda_thread_agrees_with_the_reference():

@@ -38,7 +38,7 @@ def system(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "words", ["population=2000000000", "population=1000 task.cases=100000 task.max_length=100000 task.padding=100000"]
+    "words", ["population=10000000", "population=1000 task.cases=100000 task.max_length=100000 task.padding=100000"]
 )
 def test_a_search_that_cannot_fit_is_refused_with_its_size(words, here, system):
     system({"process/cgroup": "0::/", "cgroups/memory.max": 2 * GB})

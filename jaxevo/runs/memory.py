@@ -13,7 +13,7 @@ from jaxevo.evaluation.chunks import ARRAY_BYTES
 from jaxevo.task import Task
 
 # From measured peaks; `python -m tools.benchmark scaling` sets the two side by side.
-START = 700_000_000  # Python, JAX and its compiler.
+START = 800_000_000  # Python, JAX and its compiler.
 _PROGRAMS, _RESULTS, _CASES = 4.5, 2, 4  # Copies that a generation holds of each program, run's result and case.
 _CHILDREN = 1.5  # The same, of each further child in a brood.
 _RESULT_BYTES = 8  # Errors and steps.
