@@ -16,7 +16,7 @@ from jaxevo.pictures.palette import BLUE, GREY, INK, PALE_BLUE, VERMILION, line_
 from jaxevo.reporting import canvas
 from jaxevo.reporting.stats import LEVEL, Band, Comparison, Interval, quantiles
 
-_LETTER, _LINE, _ROW = 0.067, 0.135, 0.2  # Inches of a label's letter and line, and of a setting's row.
+_LETTER, _LINE, _ROW = 0.071, 0.135, 0.2  # Inches of a label's letter and line, and of a setting's row.
 _MONO: dict[str, Any] = {"family": "monospace", "size": 8}
 _MOST_LETTERS = 22  # Of one value in a label.
 
@@ -137,7 +137,7 @@ def _beside(axes: Axes, heading: str, texts: Sequence[str]) -> None:
 
 
 def _column(axes: Axes, x: float, heading: str, texts: Sequence[str]) -> None:
-    style = _MONO | {"transform": axes.get_yaxis_transform()}
+    style: dict[str, Any] = _MONO | {"transform": axes.get_yaxis_transform()}
     axes.text(x, -0.5, heading, va="bottom", weight="bold", **style)
     for row, text in enumerate(texts):
         axes.text(x, row, text, va="center", **style)

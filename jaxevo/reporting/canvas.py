@@ -70,7 +70,7 @@ def panel(figure: Figure, *box: float) -> Axes:
 
 def name_axes(axes: Axes, x: str, y: str = "", room: tuple[float, float] = (0.27, 0.65)) -> None:
     """`room` is what the ticks' labels take, in inches below the axes and to their left."""
-    width, height = axes.bbox.size / DPI
+    width, height = axes.bbox.width / DPI, axes.bbox.height / DPI
     axes.set(xlabel=x, ylabel=y)
     axes.xaxis.set_label_coords(0.5, -room[0] / height)
     axes.yaxis.set_label_coords(-room[1] / width, 0.5)
@@ -103,6 +103,8 @@ def fit_scale(axis: Axis, values: Any) -> None:
     limits = forward.inverted().transform(ends + np.array([-1, 1]) * (np.ptp(ends) * 0.06 or 1.2))
     axis.axes.set(**{f"{name}lim": limits})
     numbered(axis, bool((finite % 1 == 0).all()))
+    if not np.ptp(ends):  # Other ticks might be impossible values, such as an accuracy of 2.
+        axis.set_ticks(finite[:1])
 
 
 def legend(figure: Figure, entries: Sequence[Artist], columns: int = 4, **style: Any) -> None:

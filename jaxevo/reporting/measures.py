@@ -40,7 +40,7 @@ class Summary(NamedTuple):
     size: stats.Interval
 
     def row(self) -> dict[str, Any]:
-        row = {}
+        row: dict[str, Any] = {}
         for name, value in self._asdict().items():
             mean = name if name == "success" else f"mean_{name}"
             interval = isinstance(value, stats.Interval)

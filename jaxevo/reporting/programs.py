@@ -84,7 +84,7 @@ def _cases(task: Task, count: int, key: Array, problem: Array) -> Case:
 
 def _keep(world: World, state: State) -> tuple:
     """What the picture needs, and for the CSV the registers and the position."""
-    fields = getattr(world.pose(state) if hasattr(world, "pose") else state, "_asdict", dict)()
+    fields: dict[str, Any] = getattr(world.pose(state) if hasattr(world, "pose") else state, "_asdict", dict)()
     numbers = {name: value for name, value in fields.items() if getattr(value, "shape", None) == ()}
     registers = {f"R{number}": value for number, value in enumerate(world.sense(state), 1)}
     return painter_of(world).keep(world, state), numbers | registers

@@ -98,7 +98,8 @@ def rank_tests(samples: Sequence[ArrayLike]) -> list[Comparison]:
 
 def _against_later(samples: Sequence[np.ndarray], first: int) -> list[tuple[int, int, float, float]]:
     """Tests of one size and method go to scipy together, since a call costs far more than a test."""
-    own, batches, found = samples[first], defaultdict(list), []
+    own, batches = samples[first], defaultdict(list)
+    found: list[tuple[int, int, float, float]] = []
     for second, other in enumerate(samples[first + 1 :], first + 1):
         exact = min(len(own), len(other)) <= _MOST_EXACT and len({*own, *other}) == len(own) + len(other)
         batches[len(other), "exact" if exact else "asymptotic"].append(second)
@@ -111,7 +112,7 @@ def _against_later(samples: Sequence[np.ndarray], first: int) -> list[tuple[int,
 
 def band(runs: ArrayLike, generations: ArrayLike, values: ArrayLike, points: int = 1000) -> Band:
     """The mean and range over runs, from tidy columns. A run that has ended keeps its last value."""
-    order = np.lexsort((generations, runs))
+    order = np.lexsort(np.array([generations, runs]))
     number, generation, value = (np.asarray(column)[order] for column in (runs, generations, values))
     starts = np.flatnonzero(np.diff(number)) + 1
     first, last = max(generation[0], generation[starts].max(initial=0)), generation.max()

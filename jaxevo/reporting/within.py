@@ -112,13 +112,16 @@ def heatmaps(maps: Mapping[str, Heatmap], name: str, scores: bool = False) -> Fi
     low, high = np.quantile(finite, [0.25, 0.75])
     floor = max(finite.min(), low - 3 * (high - low)) if scores and high > low else finite.min()
     style: dict[str, Any] = {"vmin": floor, "vmax": finite.max(), "origin": "lower" if scores else "upper"}
+    crowded = len(rows) > 2.6 * canvas.DPI or len(columns) > width * canvas.DPI  # Then `nearest` would drop cells.
     for axes, (title, one) in zip(places, maps.items(), strict=True):
-        image = axes.imshow(one.values, "viridis", aspect="auto", interpolation="nearest", **style)
+        image = axes.imshow(
+            one.values, "viridis", aspect="auto", interpolation="hanning" if crowded else "nearest", **style
+        )
         _ticks(axes.xaxis, columns, int(width / (0.13 if turned else below + 0.5)), 90 * turned)
         axes.yaxis.set_visible(axes is places[0])
         axes.set_title(title)
         canvas.name_axes(axes, one.column_title, one.row_title, room)
-    _ticks(places[0].yaxis, rows, 16 if len(rows) <= 16 else 5)
+    _ticks(places[0].yaxis, rows, 16 if len(rows) <= 16 else 8)
     place = canvas.panel(figure, figure.get_figwidth() - 1, room[0] + 0.25, 0.13, 2.6)
     bar = figure.colorbar(image, place, label=name, extend="min" if floor > finite.min() else "neither")
     canvas.numbered(bar.ax.yaxis, bool((finite % 1 == 0).all()))
