@@ -43,8 +43,8 @@ def blaming(place: str) -> Iterator[None]:
     """Turn whatever a user's code raises within into an `InputError`. Its `__cause__` keeps the traceback."""
     try:
         yield
-    except InputError:
-        raise
+    except InputError as error:
+        raise InputError(blamed(error) or str(error), error.item) from error.__cause__
     except (Exception, SystemExit) as error:
         raise InputError(blamed(error, place) or "") from error
 
@@ -63,6 +63,8 @@ def _own(code: CodeType, names: dict[str, Any]) -> bool:
 
 def _cause(error: BaseException) -> str:
     kind = type(error).__name__
+    if isinstance(error, InputError):
+        return str(error)
     if isinstance(error, SystemExit):
         return 'it ends the program; put that under `if __name__ == "__main__":`'
     if re.match(r"unhashable type: '\w*Tracer'", str(error)):

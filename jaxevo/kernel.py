@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
-from jax.extend.core import Jaxpr, jaxprs_in_params
+from jax.extend.core import Jaxpr, Primitive, jaxprs_in_params
 from jax.sharding import PartitionSpec
 from jax.typing import ArrayLike
 
@@ -28,6 +28,7 @@ _inside = jax.make_user_context(default_value=False)  # While the body of a nati
 
 # These become calls into XLA's runtime or libraries, which a native function cannot make.
 _NEED_RUNTIME = ("sort", "top_k", "dot_general", "conv_general", "fft", "callback", "debug", "ffi", "rng_bit")
+_LAPACK = {item.name for item in vars(lax.linalg).values() if isinstance(item, Primitive)}
 _LIBRARY_REDUCES = 4096  # From this many elements, so does a reduction, unless it is of int32 or bool.
 
 
@@ -236,7 +237,7 @@ def _needs_runtime(jaxpr: Jaxpr) -> bool:
         scatters = name.startswith("scatter") and len(equation.invars[1].aval.shape) > 1  # type: ignore[attr-defined]
         reduced: Any = name.startswith("reduce_") and equation.invars[0].aval
         reduces = reduced and reduced.size >= _LIBRARY_REDUCES and reduced.dtype not in (jnp.int32, jnp.bool_)
-        if scatters or reduces or any(word in name for word in _NEED_RUNTIME):
+        if scatters or reduces or name in _LAPACK or any(word in name for word in _NEED_RUNTIME):
             return True
         if any(_needs_runtime(inner) for inner in jaxprs_in_params(equation.params)):
             return True

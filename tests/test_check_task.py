@@ -45,6 +45,7 @@ FAULTS = [
     (DRAW, "return np.random.rand(lamps) < share_lit", "def draw", "jax.random"),
     ("def draw(key, index)", "def draw(key)", "def draw", "argument"),
     ("jaxevo.Sampler(16, draw)", "[1, 2]", None, "jaxevo.listed"),
+    ("jaxevo.Sampler(16, draw)", "jaxevo.listed([])", "listed", "one or more"),
     ("Sampler(500,", "Sampler(0,", None, "Task.validation"),
     ("world=Lamps()", "world=Lamps", None, "instance"),
     ("((0, 1),)", "(0, 1)", None, "((0, 1),)"),
@@ -90,3 +91,10 @@ def test_the_bundled_tasks_pass(name):
 def test_what_is_no_task_is_told_so():
     with pytest.raises(jaxevo.InputError, match="not function"):
         jaxevo.evolve(lambda: None)
+
+
+def test_a_world_may_use_linear_algebra(tmp_path):
+    """It calls LAPACK, which a native loop cannot."""
+    step = "return Row(row.lit, row.place + jnp.linalg.eigvalsh(jnp.eye(2) * action)[0].astype(int))"
+    (tmp_path / "lamps.py").write_text(LAMPS.replace(STEP, step))
+    jaxevo.check_task(jaxevo.load_task(tmp_path / "lamps.py"))

@@ -47,7 +47,7 @@ def test_a_record_is_picked_by_name_or_number(record, here):
         (b"", "", "empty"),
         (b"GATTACA\n>a\nAC\n", "", "not FASTA"),
         (b"@read\nGATT\n+\nIIII\n", "", "not FASTA"),
-        (b"\x89PNG\r\n", "", "not FASTA"),
+        (b"\x89PNG\r\n", "", "not UTF-8"),
         (b">a\n>b\nAC\n", "", "no sequence"),
         (b">a\nGA7TACA\n", "", "'7' at place 3"),
         pytest.param(FORMS["gzip"][:-9], "", "cannot read", id="cut gzip"),

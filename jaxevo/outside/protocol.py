@@ -1,21 +1,19 @@
 """What an outside world may say: its greeting, and its answers to `reset`, `action` and `result`."""
 
-import math
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from jaxevo.checks import MAX_INT32, InputError, one_of, quoted, within
-from jaxevo.genomes.syntax import MAX_CONSTANT
 from jaxevo.outside.links import Link
+from jaxevo.worlds.declarations import KEYWORDS, check_names, check_registers
 
 HEADER = "world 1"  # With the protocol's version.
-MAX_REGISTERS, MAX_NAMES, MAX_BUDGET, MAX_NUMBER = 32, 1024, 1_000_000, 1e30
+MAX_BUDGET, MAX_NUMBER = 1_000_000, 1e30
 MAX_READINGS = 4096  # A program's table has a column for each combination of register values.
 ENDED = -1  # In place of a reading.
 
-_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,31}")
-_RESERVED = {"actions": ("nop", "done", "seq", "if", "while", "repeat"), "figures": ("case", "steps", "errors")}
+_RESERVED = {"actions": KEYWORDS, "figures": ("case", "steps", "errors")}
 _REQUIRED = ("register", "actions", "budget", "cases")
 _FLAGS = ("deterministic", "restart")
 
@@ -105,24 +103,14 @@ def _declare(declared: dict[str, Any], word: str, *values: str) -> None:
 
 def _with_register(registers: tuple[tuple[int, int], ...], values: Sequence[str]) -> tuple[tuple[int, int], ...]:
     low, high = _integers(values, 2, "'register LOW HIGH'")
-    within("its lowest value", low, 1 - MAX_CONSTANT, MAX_CONSTANT - 1)
-    within("its highest value", high, low, MAX_CONSTANT - 1)
-    registers = (*registers, (low, high))
-    within("the number of registers", len(registers), 1, MAX_REGISTERS)
-    if (count := math.prod(high - low + 1 for low, high in registers)) > MAX_READINGS:
-        raise InputError(f"the registers have {count} combinations of values; coarsen them to {MAX_READINGS} at most")
+    check_registers(registers := (*registers, (low, high)), MAX_READINGS)
     return registers
 
 
 def _with_names(names: tuple[str, ...], new: Sequence[str], word: str) -> tuple[str, ...]:
-    within(f"the number of {word}", len(names) + len(new), len(names) + 1, MAX_NAMES)
-    taken = {*_RESERVED[word], *map(str.lower, names)}
-    for name in new:
-        if not _NAME.fullmatch(name):
-            raise InputError(f"{quoted(name)} must be a letter and up to 31 more letters, digits, '_' or '-'")
-        if name.lower() in taken:
-            raise InputError(f"the name {quoted(name)} is taken")
-        taken.add(name.lower())
+    if not new:
+        raise InputError(f"expected '{word} NAME...'")
+    check_names(word, (*names, *new), _RESERVED[word])
     return (*names, *new)
 
 

@@ -39,7 +39,7 @@ def evolve(
     from jaxevo.trial import check_task
 
     if task_file.running:
-        raise InputError(f'{task_file.running[0]} starts a search; put that under `if __name__ == "__main__":`')
+        raise InputError('a task\'s file must not start a search; put that under `if __name__ == "__main__":`')
     own = None if task is None or isinstance(task, str | Path) else task
     if own is not None and not hasattr(own, "search"):
         check_task(own)  # It says what a task is.
