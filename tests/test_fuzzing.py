@@ -63,6 +63,22 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(kind, tmp_path):
         assert read(path) == clean
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "sep=;\nX;Y;Heading\n100;200;90\n150,5;220;0\n;;\n",
+        '"x","y","heading"\n"100","200","90"\n"150.5",220,0\n',
+        "100\t200\t90\t\n150.5\t220\t0\t\n",
+        "100, 200, 90,\n150.5 220 0\n",
+    ],
+)
+def test_starts_as_a_spreadsheet_saves_them(text, tmp_path):
+    sample, read = READERS["starts"]
+    (tmp_path / "clean.txt").write_text(sample)
+    (tmp_path / "saved.csv").write_text(text)
+    assert read(tmp_path / "saved.csv") == read(tmp_path / "clean.txt")
+
+
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         for kind in sys.argv[2:] or READERS:

@@ -3,7 +3,9 @@
 import re
 
 import pytest
+import yaml
 
+from jaxevo import config
 from tests.programs import FILL
 from tests.support import assert_refused, command, contents, python
 
@@ -42,6 +44,8 @@ MISTAKES = [
     ("train config=missing.yaml", "missing.yaml"),
     ("train config=fill.txt", "fill.txt"),
     ("train config=broken.yaml", "broken.yaml"),
+    ("train config=twice.yaml", "line 3", "twice"),
+    ("replay task=find_target program=idle.txt inputs=failed.csv", "line 2", "#N/A"),
     ("replay task=fill input=1", "program="),
     ("replay task=fill program=missing.txt", "missing.txt"),
     ("replay task=fill program=.", "cannot read"),
@@ -66,6 +70,9 @@ def test_a_mistake_is_explained(mistake, here):
     (here / "bad.txt").write_text("fsa\nstate 1\n  always -> 1 write9\n")
     (here / "words.txt").write_text("10\n\n17\n1000\n")
     (here / "broken.yaml").write_text("seed: [1\n")
+    (here / "twice.yaml").write_text("seed: 1\nruns: 2\nseed: 3\n")
+    (here / "idle.txt").write_text("fsa\nstate 1\n")
+    (here / "failed.csv").write_text("100,200,90\n#N/A,200,90\n")
     (here / "empty.txt").touch()
     before = sorted(here.rglob("*")), contents(here)
     assert_refused(command(*mistake[0].split()), *mistake[1:])
@@ -97,3 +104,12 @@ def test_help_and_mistyped_names_do_not_wait_for_jax(line, status, mention, here
     assert done.returncode == status
     assert mention in (done.stderr if status else done.stdout)
     assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("word", ["NAN", "0010", "1e5", "0", "no", "null", "1_000", "12:30", "${x}"])
+def test_a_word_stays_as_typed_on_the_command_line_in_yaml_and_in_config_yaml(word, here):
+    (here / "mine.yaml").write_text(f"task: sequence\ntask.target: {word}\n")
+    composed = config.compose({"task": "sequence", "task.target": word})
+    (here / "config.yaml").write_text(config.to_text(composed))
+    assert composed["task"]["target"] == yaml.safe_load(config.to_text(composed))["task"]["target"] == word
+    assert [config.compose(config.read_settings(name)) for name in ("mine.yaml", "config.yaml")] == [composed] * 2

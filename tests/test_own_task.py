@@ -1,14 +1,17 @@
 """A user's own world and task, through the API."""
 
 import random
+import tracemalloc
 from types import SimpleNamespace
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
 import jaxevo
 from jaxevo import kernel
+from jaxevo.runs.run import Run
 from tests import reference
 from tests.corridor import Corridor, PlainCorridor, corridor
 from tests.programs import RANDOM
@@ -22,6 +25,7 @@ SETTINGS = {
     "genome.transitions": 4,
     "genome.mutation_weights": {"change": 0, "exchange": 0, "insert": 1, "remove": 0, "replace": 1},
 }
+TINY = {"population": 1, "algorithm.moves": 1, "genome.states": 2}
 
 
 def plain(text, length):
@@ -70,6 +74,27 @@ def test_settings_that_cannot_reach_a_made_task_are_refused():
 
 
 def test_nan_errors_are_never_a_solution(tmp_path):
+    """A string's score gets no trial at the door, so the search itself must notice."""
+    task = jaxevo.generator_task(4, lambda symbols: jnp.nan, goal=1)
     with pytest.raises(jaxevo.InputError, match="NaN"):
-        jaxevo.evolve(corridor(errors=lambda length, state: jnp.float32(jnp.nan)), out=tmp_path, **SETTINGS)
+        jaxevo.evolve(task, out=tmp_path, **TINY)
     assert not (tmp_path / "result.json").exists()
+
+
+def test_memory_is_level_over_20_000_unsolved_generations(monkeypatch):
+    """Of what Python and NumPy hold, and in arrays on the device."""
+    held, take = [], Run.take
+
+    def measured(run, *block):
+        take(run, *block)
+        if run.generation > 2000:
+            tracemalloc.start()
+            held.append((tracemalloc.get_traced_memory()[0], len(jax.live_arrays())))
+
+    monkeypatch.setattr(Run, "take", measured)
+    try:
+        assert not jaxevo.evolve(jaxevo.generator_task(4, jnp.sum), generations=20_000, **TINY).solved
+    finally:
+        tracemalloc.stop()
+    early, late = (np.max(half, axis=0) for half in np.array_split(held, 2))
+    assert (late - early < (500_000, 50)).all()

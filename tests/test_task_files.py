@@ -86,7 +86,6 @@ def sweep(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         words = ["task.extra=1", "task.word=1e5", "task.limit=2.5", "task.actions=forward", "max_steps=20"]
-        words += ["genome.mutation_weights={change:0,exchange:0,insert:0,remove:0}"]  # It compiles sooner.
         done = command("train", "-m", "task=my walk.py", "seed=1,2", "out=sweep", *words)
     assert done.returncode == 0, done.stderr
     assert "loading" not in done.stdout
