@@ -122,8 +122,9 @@ def lexicase(epsilon: bool) -> Selection:
         def narrow(turn: Array, carry: tuple) -> tuple:
             # One step of a Fisher-Yates shuffle; it reads only after it writes, so the list changes in place.
             dropped, order, (place, case, skipped) = carry
-            errors = jnp.maximum(kernel.at(ordinals, case), jnp.int32(dropped) * (LAST // int(mark)))
-            least = errors.min() if kernel.is_wide() else kernel.reduce(jnp.minimum, errors)
+            errors = kernel.at(ordinals, case)
+            kept = jnp.maximum(errors, jnp.int32(dropped) * (LAST // int(mark)))
+            least = kept.min() if kernel.is_wide() else kernel.reduce(jnp.minimum, kept)
             limit = least if deviations is None else _add(least, kernel.at(deviations, case))
             order = kernel.put(order, place, skipped)
             # Not `where(..., mark, dropped)`, which compiles to masked stores, slow on many processors.
