@@ -3,9 +3,12 @@
 import csv
 import dataclasses
 import html
+import multiprocessing
 import re
 import shutil
 import sys
+import time
+from functools import partial
 from urllib.parse import unquote
 
 import numpy as np
@@ -13,12 +16,13 @@ import pytest
 
 import jaxevo
 from jaxevo import config as configs
+from jaxevo import kernel
 from jaxevo.reporting import assembly, settings
 from jaxevo.runs import checkpoint, folder
 from jaxevo.runs.results import Result, RunResult, Validation, to_json
 from tests import chromium
 from tests.programs import FILL
-from tests.support import arguments, assert_refused, command, contents, python
+from tests.support import PATIENCE, arguments, assert_refused, command, contents, python
 
 HOSTILE = "=1+1,\"<img src=x onerror=alert(1)>'$_{$ é&amp;"
 RECORDS = ("@SUM(1)<b>$^$", "second")
@@ -191,6 +195,13 @@ def test_mistakes_are_refused_and_nothing_is_written(here, words, mention):
     before = contents(here)
     assert_refused(command("report", *words), mention)
     assert contents(here) == before
+
+
+@pytest.mark.skipif(kernel.cores() < 2, reason="one core starts no workers")
+def test_an_interruption_stops_the_workers():
+    with pytest.raises(KeyboardInterrupt):
+        assembly._work([partial(exec, "raise KeyboardInterrupt"), *[partial(time.sleep, PATIENCE)] * 9], settings=160)
+    assert not multiprocessing.active_children()
 
 
 def test_help_does_not_wait_for_jax():

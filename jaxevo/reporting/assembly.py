@@ -2,7 +2,6 @@
 
 import gc
 import multiprocessing
-import operator
 import signal
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -20,6 +19,7 @@ from jaxevo.reporting.settings import Section, Setting, sections, task_key
 _SETTINGS_A_PROCESS = 8  # With fewer, starting it takes longer than drawing them.
 _MOST_PROCESSES = 8  # Each holds JAX and matplotlib.
 _PROGRAMS_A_JOB = 40  # Each job compiles once.
+_GARBAGE = 50_000  # Objects between collections. At the default, these take a fifth of matplotlib's time.
 _FEW = 24  # Up to this many settings, a study is shown at more of its moments.
 
 
@@ -75,10 +75,15 @@ def _work(jobs: Sequence[Callable], settings: int) -> list[Any]:
     if (processes := min(cores(), _MOST_PROCESSES, settings // _SETTINGS_A_PROCESS)) < 2:
         return [job() for job in counted(jobs)]
     context = multiprocessing.get_context("spawn")  # JAX's threads do not survive a fork.
-    with ProcessPoolExecutor(processes, context, _start_worker) as pool:
-        return list(counted(pool.map(operator.call, jobs)))
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # On Ctrl-C it just ends, without a traceback.
-    gc.set_threshold(50_000)  # At the default, a fifth of the time goes on searching matplotlib's objects for garbage.
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(processes, context, gc.set_threshold, (_GARBAGE,)) as pool:
+        try:
+            # The workers inherit this mask, so that Ctrl-C reaches this process alone.
+            mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            futures = [pool.submit(job) for job in jobs]  # `map` would cancel them, on which a stopped pool hangs.
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            return [future.result() for future in counted(futures)]
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            raise
