@@ -8,7 +8,7 @@ import re
 TOMITA = {  # Each language's test, and the states of its smallest complete automaton.
     1: (lambda word: "0" not in word, 2),
     2: (lambda word: word == "10" * (len(word) // 2), 3),
-    3: (lambda word: not re.search("(?<!1)1(11)*0(00)*(?!0)1", word), 5),
+    3: (lambda word: not re.search("(?<!1)1(11)*0(00)*(?!0)", word), 5),
     4: (lambda word: "000" not in word, 4),
     5: (lambda word: word.count("0") % 2 == 0 and word.count("1") % 2 == 0, 4),
     6: (lambda word: (word.count("0") - word.count("1")) % 3 == 0, 3),

@@ -9,6 +9,7 @@ import jax
 
 from jaxevo import kernel, loading
 from jaxevo.checks import InputError, numbered_lines, prefixed
+from jaxevo.commands.inputs import alphabet_of, inputs_for
 from jaxevo.config import Config, override
 from jaxevo.evaluation.population import finish
 from jaxevo.exporting.files import Inputs
@@ -16,7 +17,6 @@ from jaxevo.genomes.base import Programs, kind_of, parse
 from jaxevo.pictures.request import Request
 from jaxevo.task import Task
 from jaxevo.worlds.base import Case, World
-from jaxevo.worlds.reader import Reader
 
 if TYPE_CHECKING:
     from jaxevo.pictures.history import History
@@ -46,7 +46,7 @@ class Playback(NamedTuple):
 
 def prepare(config: Config, source: str, text: str, given: Inputs) -> Playback:
     task = task_for(config, source, text)
-    inputs = _inputs(task, given)
+    inputs = inputs_for(task, given)
     with prefixed(f"{source}, "):
         return Playback(task, parse([text], task), inputs, jax.random.key(config["seed"]))
 
@@ -84,36 +84,10 @@ def draw(playback: Playback, request: Request, history: "History | None") -> byt
 
 def _own_cases(task: Task, key: jax.Array) -> Case:
     """A user's words are trained on in batches or samples, but listed one by one for validation."""
-    sampler = task.validation if _alphabet(task) else task.training
+    sampler = task.validation if alphabet_of(task) else task.training
     if not sampler.size:
         raise InputError("this task has no cases of its own; give input=WORD or inputs=FILE")
     return jax.jit(sampler.sample)(key)
-
-
-def _alphabet(task: Task) -> Sequence[str]:
-    """The symbols of a task on a user's own words, or none."""
-    return task.world.alphabet if isinstance(task.world, Reader) else getattr(task.world, "tape_alphabet", "")
-
-
-def _inputs(task: Task, given: Inputs) -> list[tuple[str, str]]:
-    """Each input, after where it came from. `#` and spaces are layout in a file, unless the task's words have them."""
-    alphabet, found = _alphabet(task), [] if given.one is None else [("", given.one)]
-    if given.file is None:
-        return found
-    if not alphabet and (failed := _FAILED_CELL.search(given.text)):  # It would pass for a comment.
-        raise InputError(
-            f"{given.file}, line {given.text.count(chr(10), 0, failed.end()) + 1}: {failed[0]} is no input"
-        )
-    lines = [(number, line) for number, line in numbered_lines(given.text) if not _NO_INPUT.fullmatch(line)]
-    if alphabet:
-        rows = enumerate(given.text.rstrip("\n").split("\n"), 1)
-        lines = [(number, line) for number, line in rows if "#" in alphabet or not line.lstrip().startswith("#")]
-        lines = lines if "#" in "".join(alphabet) else [(n, line.partition("#")[0]) for n, line in lines]
-        lines = lines if " " in alphabet else [(number, line.strip()) for number, line in lines]
-        lines = [(n, "" if line == '""' else line) for n, line in lines if line or isinstance(task.world, Reader)]
-    if not lines or not given.text.strip():
-        raise InputError(f"{given.file} has no inputs; write one a line")
-    return found + [(f"{given.file}, line {number}: ", line) for number, line in lines]
 
 
 def _batches(texts: Sequence[str]) -> Iterator[list[int]]:

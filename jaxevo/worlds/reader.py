@@ -4,6 +4,7 @@ A search varies only the transitions. A state without a label takes the commones
 end in it (Lucas and Reynolds, 2005), so the world holds those words. Labels are numbered from 1; 0 is none.
 """
 
+import itertools
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
@@ -18,6 +19,7 @@ from jaxevo.worlds.prefixes import prefixes
 
 MAX_SYMBOLS = MAX_LABELS = 256
 _BLOCK, _WIDE_BLOCK = 64, 2048  # Nodes at a time.
+_FEW = 12  # Nodes of one depth that are not worth a block.
 
 
 class Word(NamedTuple):
@@ -98,19 +100,25 @@ class Reader:
 
     def _states(self, table: Array) -> Array:
         """The state at each node. A block may run into the next depth, whose own blocks then put that right."""
-        tree, size = self.tree, _WIDE_BLOCK if kernel.is_wide() else _BLOCK
+        tree, most = self.tree, _WIDE_BLOCK if kernel.is_wide() else _BLOCK
         leaps = kernel.settled(kernel.widened(_leaps(table, tree.stride)))
-        depths = zip(tree.levels[:-1].tolist(), tree.levels[1:].tolist(), strict=True)
-        starts = np.array([start for low, high in depths for start in range(low, high, size)], np.int32)
-        edges = np.pad(tree.parents, (0, size)), np.pad(tree.chunks * len(table), (0, size))
+        edges = np.pad(tree.parents, (0, most)), np.pad(tree.chunks * len(table), (0, most))
 
-        def block(states: Array, start: Array) -> tuple[Array, None]:
+        def block(size: int, states: Array, start: Array) -> tuple[Array, None]:
             cut = partial(lax.dynamic_slice_in_dim, start_index=start, slice_size=size, allow_negative_indices=False)
             parents, rows = jax.tree.map(cut, edges)
             reached = kernel.settled(kernel.look_up(leaps, rows + kernel.look_up(states, parents)))
             return lax.dynamic_update_slice(states, reached, (start,), allow_negative_indices=False), None
 
-        return lax.scan(block, jnp.zeros(kernel.padded(len(edges[0])), jnp.int32), jnp.asarray(starts))[0]
+        # The tails of a few long words would leave blocks almost empty, so a CPU takes them a node at a time.
+        bushy = max(np.flatnonzero(np.diff(tree.levels) > (0 if kernel.is_wide() else _FEW)), default=-1) + 1
+        depths = itertools.pairwise(tree.levels[: bushy + 1].tolist())
+        blocks = [start for low, high in depths for start in range(low, high, most)]
+        states = jnp.zeros(kernel.padded(len(edges[0])), jnp.int32)
+        for size, starts in ((most, blocks), (1, range(tree.levels[bushy], tree.levels[-1]))):
+            if starts:
+                states = lax.scan(partial(block, size), states, jnp.asarray(np.array(starts, np.int32)))[0]
+        return states
 
 
 def _leaps(table: Array, stride: int) -> Array:

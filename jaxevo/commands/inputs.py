@@ -1,0 +1,45 @@
+"""The inputs that `replay` is given. How the lines of a file are read depends on the task."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from jaxevo.checks import InputError, numbered_lines
+from jaxevo.exporting.files import Inputs
+from jaxevo.task import Task
+from jaxevo.worlds.reader import Reader
+
+# What a spreadsheet adds: empty rows, its hint at the separator, the header of a table of starts; and its errors.
+_NO_INPUT = re.compile(r'[,;\s]+|sep=.|"?x\W+y\W+heading\W*', re.IGNORECASE)
+_FAILED_CELL = re.compile(r"^#(N/A|[A-Z/0]+[!?])", re.MULTILINE)
+
+
+def alphabet_of(task: Task) -> Sequence[str]:
+    """The symbols of a task on a user's own words, or none."""
+    return task.world.alphabet if isinstance(task.world, Reader) else getattr(task.world, "tape_alphabet", "")
+
+
+def inputs_for(task: Task, given: Inputs) -> list[tuple[str, str]]:
+    """Each input, after where it came from."""
+    typed, alphabet = [] if given.one is None else [("", given.one)], "".join(alphabet_of(task))
+    if given.file is None:
+        return typed
+    if "#" not in alphabet and (failed := _FAILED_CELL.search(given.text)):  # It would pass for a comment.
+        line = given.text.count("\n", 0, failed.end()) + 1
+        raise InputError(f"{given.file}, line {line}: {failed[0]} is no input")
+    lines = [(number, line) for number, line in numbered_lines(given.text) if not _NO_INPUT.fullmatch(line)]
+    if alphabet and given.text.strip("\n"):
+        lines = list(_words(given.text, alphabet, empty_lines=isinstance(task.world, Reader)))
+    if not lines:
+        raise InputError(f"{given.file} has no inputs; write one a line")
+    return typed + [(f"{given.file}, line {number}: ", line) for number, line in lines]
+
+
+def _words(text: str, alphabet: str, empty_lines: bool) -> Iterator[tuple[int, str]]:
+    """`#` and spaces are layout only if no word can have them. `""` is the empty word, and so may an empty line be."""
+    for number, line in enumerate(text.rstrip("\n").split("\n"), 1):
+        word = line if "#" in alphabet else line.partition("#")[0]
+        if word != line and not word.strip():
+            continue
+        word = word if " " in alphabet else word.strip()
+        if word or empty_lines:
+            yield number, "" if word == '""' and '"' not in alphabet else word
