@@ -6,7 +6,6 @@ whose default is text takes what was typed. Nothing here imports JAX.
 
 import copy
 import difflib
-import os
 import re
 import threading
 from collections.abc import Iterator, Mapping
@@ -19,7 +18,7 @@ import yaml
 
 from jaxevo import task_file, yaml_text
 from jaxevo.checks import InputError, one_of, prefixed, quoted, read_text, within
-from jaxevo.values import ANY, mapping_of, number_of, typed
+from jaxevo.values import ANY, anchored, mapping_of, number_of, programs_of, stages_of, typed
 
 Config = dict[str, Any]
 
@@ -32,7 +31,8 @@ OWN_TASK = "own"  # Stands for a `Task` that was made in Python, which no settin
 PLACES = ("task.command", "task.address")
 VOCABULARY = ("registers", "relations", "constants", "actions")  # Keys of every task.
 PRIVATE = ("_target_", "_dials_", "_base_")  # In a group's file, but no settings.
-MAX_RUNS, MAX_POPULATION, MAX_STAGES = 100_000, 1 << 24, 100
+MAX_RUNS, MAX_POPULATION = 100_000, 1 << 24
+_LISTS = {"stages": stages_of, "initial": programs_of}
 _NO_TASK = {"task": OWN_TASK}
 _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
 
@@ -71,7 +71,7 @@ def recalled(settings: Mapping[str, Any]) -> Config:
     own = {key.removeprefix("task."): value for key, value in settings.items() if key.startswith("task.")}
     config = compose({key: value for key, value in settings.items() if not re.match("task|stages", key)} | _NO_TASK)
     section = {"name": settings["task"]} | {key: typed(key, value, ANY) for key, value in own.items()}
-    return config | {"task": section, "stages": _stages(settings.get("stages", []))}
+    return config | {"task": section, "stages": stages_of(settings.get("stages", []))}
 
 
 def stage_configs(config: Config) -> list[Config]:
@@ -255,44 +255,10 @@ def _set(config: Config, key: str, value: Any) -> None:
     elif parts[0] == "task" and isinstance(holder[parts[-1]], str):
         # A bare word is a bundled name or a choice, except in a target, where it is a file if there is one.
         bare = not re.search(r"[./]", str(value)) and (key != "task.target" or re.fullmatch(r"seq\d", str(value)))
-        holder[parts[-1]] = str(value) if bare or key in PLACES else _anchored(str(value))
+        holder[parts[-1]] = str(value) if bare or key in PLACES else anchored(str(value))
     else:
         default = None if key == "max_steps" else holder[parts[-1]]
         holder[parts[-1]] = typed(key, value, ANY if default is None and parts[0] == "task" else default)
-
-
-def _anchored(text: str) -> str:
-    """A file's path is made absolute, so that the run can be resumed and replayed from any directory."""
-    path = os.path.expanduser(text)  # noqa: PTH111  Unlike pathlib, these take any text.
-    if not os.path.exists(path) or os.path.isdir(path):  # noqa: PTH110, PTH112
-        return text
-    if not os.path.isfile(path) or path.startswith(("/dev/", "/proc/")):  # noqa: PTH113
-        raise InputError(f"{text} is a stream, which could not be read again to resume or replay; save it in a file")
-    return os.path.abspath(path)  # noqa: PTH100
-
-
-def _stages(value: Any) -> list[dict[str, Any]]:
-    stages = yaml_text.values(value, "stages") if isinstance(value, str) else value
-    if not isinstance(stages, list) or not all(isinstance(stage, dict) for stage in stages):
-        raise InputError("stages must be a list of settings, as in stages='[{task.symbols: 2}, {task.symbols: 3}]'")
-    within("the number of stages", len(stages), 0, MAX_STAGES)
-    return stages
-
-
-def _initial(value: Any) -> list[str]:
-    """The programs' texts, so that config.yaml holds all that the run needs. A path may name a folder of .txt files."""
-    if isinstance(value, list):
-        return [str(text) for text in value]
-    if "\n" in str(value):
-        return [value]
-    path = Path(os.path.expanduser(value))  # noqa: PTH111
-    files = sorted(path.glob("*.txt")) if os.path.isdir(path) else [path]  # noqa: PTH112
-    if not files:
-        raise InputError(f"initial={value} is a folder without .txt files")
-    return [read_text(file) for file in files]
-
-
-_LISTS = {"stages": _stages, "initial": _initial}
 
 
 def _hint(key: str, known: list[str]) -> str:

@@ -14,13 +14,13 @@ from typing import TYPE_CHECKING, Any
 
 from jaxevo.blame import blaming
 from jaxevo.checks import InputError, prefixed, read_text
+from jaxevo.values import is_moderate
 
 if TYPE_CHECKING:
     from jaxevo.task import Task
 
 # Every task's section has these keys, or gives them a meaning of their own.
 _TAKEN = ("name", "search", "registers", "relations", "constants", "actions", "command", "address")
-_SETTINGS = (bool, int, float, str, type(None))
 
 before_running: list[Callable[[], None]] = []  # A command must set JAX up before a file makes its first array.
 running: list[Path] = []
@@ -132,10 +132,14 @@ def _defaults(parameters: Mapping[str, inspect.Parameter]) -> dict[str, Any]:
             continue
         if parameter.default is parameter.empty:
             raise InputError(f"the argument {name} of its function needs a default, as in {name}=10")
-        # Exact types, since NumPy's numbers and enumerations could not be saved and read back.
-        if type(parameter.default) in _SETTINGS and name != "max_steps" and not name.startswith("_"):
+        if _can_be_saved(parameter.default) and name != "max_steps" and not name.startswith("_"):
             if name in _TAKEN:
                 raise InputError(f"task.{name} has a meaning of its own; give that argument another name")
             if parameter.kind != parameter.POSITIONAL_ONLY:
                 defaults[name] = parameter.default
     return defaults
+
+
+def _can_be_saved(value: Any) -> bool:
+    """By exact type: NumPy's numbers and enumerations would not be read back as they were, and nor would infinity."""
+    return value is None or type(value) in (bool, str) or (type(value) in (int, float) and is_moderate(value))

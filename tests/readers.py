@@ -9,7 +9,8 @@ from jaxevo.tasks import ant, fasta, word_file
 
 import jaxevo
 from jaxevo import config, loading
-from jaxevo.commands import playback, shell
+from jaxevo.commands import shell
+from jaxevo.commands.inputs import inputs_for
 from jaxevo.exporting import files, listing
 from jaxevo.sweeps import grid
 from tests.support import ROOT
@@ -43,7 +44,7 @@ def program_of_fill(path):
 def inputs(name):
     def read(path):
         given = files.Inputs(None, Path(path), jaxevo.read_text(path))
-        return plain(task(name).cases_from([text for _, text in playback._inputs(task(name), given)]))
+        return plain(task(name).cases_from([text for _, text in inputs_for(task(name), given)]))
 
     return read
 

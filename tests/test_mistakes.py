@@ -35,6 +35,7 @@ MISTAKES = [
     ("train genome.min_states=5 genome.states=2 out=new", "genome.states"),
     ("train genome.action_weights.jump=1 out=new", "jump", "right"),
     ("train genome.mutation_weights.insert=-1 out=new", "insert"),
+    ("train genome.mutation_weights.insert=1e300 out=new", "insert", "10^15"),
     ("train algorithm.mutation=nan out=new", "algorithm.mutation"),
     ("train algorithm.crossover=1.5 out=new", "algorithm.crossover"),
     ("train algorithm.selection=rulette out=new", "'roulette'"),

@@ -51,7 +51,7 @@ class Walk(jaxevo.World):
         return Walker(state.to_go - STRIDE * (2 * action - 1))
 
 
-def task(extra=0, scale=1.0, word="0010", limit=None, shown=True, colours=("red",), max_steps=None):
+def task(extra=0, scale=1.0, word="0010", limit=None, shown=True, colours=("red",), far=1e999, max_steps=None):
     cases = jaxevo.listed(DOORS + extra)
     return jaxevo.Task(
         Walk(),
