@@ -18,6 +18,7 @@ from .held_out import split
 from .word_file import Entry, read_entries
 
 MAX_LENGTH, MAX_CELLS = 1000, 1 << 24  # Of an example's words; of all tapes together, each as wide as the widest.
+_MOST_REPLAYED = 1 << 26  # Cells, of the new words that are run at once.
 _GROWTH = 2  # An output may be this much longer than its input before the padding has to grow with the input.
 _TRAINING_PASSES = 24  # Over its word, after which a training run is cut off: most programs that go on never end.
 
@@ -52,8 +53,8 @@ def examples(file: str, test: str, holdout: float, cases: int, padding: int, max
         starts, spans = 1 + padding + extra, lengths + extra + 1.0
         width = int(max(2 * starts + lengths))
         width = -(-width // 16) * 16 if answers else kernel.padded(width)  # Few widths, so few compilations.
-        if width > MAX_CELLS or (answers and width * len(words) > MAX_CELLS):
-            raise InputError(f"{len(words):,} tapes of {width:,} cells are more than the limit of {MAX_CELLS:,} cells")
+        if width * len(words) > (most := MAX_CELLS if answers else _MOST_REPLAYED):
+            raise InputError(f"{len(words):,} tapes of {width:,} cells are more than the limit of {most:,} cells")
         cells = np.full((len(words), width), VOID, np.int8)
         for row, word, start in zip(cells, words, starts, strict=True):
             row[1 : 2 * start + len(word) - 1] = _numbers(codes, word, start - 1, start - 1)

@@ -128,6 +128,8 @@ def _registers(world: World, listed: str, constants: str) -> list[tuple[int, int
 def parse_condition(text: str, world: World) -> tuple[int, int, int]:
     if text.lower() == "always":
         return 0, ALWAYS, 0
+    if not world.tape_alphabet and _OF_SYMBOL.fullmatch(text):
+        raise InputError(f"{quoted(text)} names a symbol, but this task has numbers; it needs task=examples")
     if not (match := (_OF_SYMBOL if world.tape_alphabet else _COMPARISON).fullmatch(text)):
         example = f"R1 == {BLANK} or R1 == '{spelled(world.tape_alphabet[0])}'" if world.tape_alphabet else "'R1 == 0'"
         raise InputError(f"{quoted(text)} is not a condition; write 'always', or a comparison such as {example}")
