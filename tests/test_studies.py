@@ -11,7 +11,7 @@ import jaxevo
 from jaxevo import dice
 from jaxevo.runs.journal import offspring_rows
 from jaxevo.runs.saved import load_run
-from tests.support import SMALL, STEADY, arguments, command, python, saved_runs, scalars
+from tests.support import STEADY, arguments, command, python, saved_runs, scalars
 
 STUDIES = {"study.offspring": True, "study.connections": True, "study.every": 3, "study.children": 5}
 
@@ -123,11 +123,13 @@ def test_connections_are_those_of_the_text(kind):
 
 
 def test_a_generational_search_starts_in_generation_1_and_marks_new_bests_only(tmp_path):
-    saved = trained(tmp_path, SMALL | {"generations": 30, "study.connections": True, "study.every": 20})
+    settings = {"task": "switch", "runs": 2, "generations": 30, "study.connections": True, "study.every": 20}
+    saved = trained(tmp_path, settings)
     assert [*saved.connections()] == [1, 20, 30]
-    marked = saved.improvements["generation"].astype(int)
-    assert marked[0] == 1 and 1 < len(marked) < 30
-    assert saved.improvements["score"].tolist() == saved.history["fitness/best"][marked - 1].tolist()
+    first = saved.improvements["run"] == 0
+    marked = saved.improvements["generation"][first].astype(int)
+    assert marked[0] == 1 and 5 < len(marked) < 30
+    assert saved.improvements["score"][first].tolist() == saved.history["fitness/best"][marked - 1].tolist()
     assert not np.isin(saved.history["best/origin"][marked - 1], (1, 2)).any()
 
 
