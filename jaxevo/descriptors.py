@@ -1,7 +1,6 @@
 """Where a program stands in the space of behaviours: by the task's own descriptors, or else by the default ones."""
 
 import math
-from functools import partial
 from typing import Any
 
 import jax
@@ -61,11 +60,15 @@ def described(task: Task, programs: Programs, cases: Case, seed: Array) -> tuple
 
     def place(item: tuple, cases: Case, budgets: Array) -> Array:
         program, measured, steps = item
-        own = {"states": partial(_states_used, task, program, cases), "steps": lambda: (steps / budgets).mean()}
-        values = [
-            own[m]() if isinstance(m, str) else v.mean() for (*_, m, _), v in zip(descriptors, measured, strict=True)
-        ]
-        return jnp.stack([(v - low) / (high - low) for (_, low, high, *_), v in zip(descriptors, values, strict=True)])
+
+        def scaled(descriptor: Descriptor, values: Array) -> Array:
+            if descriptor.measure == "states":
+                values = _states_used(task, program, cases)
+            elif descriptor.measure == "steps":
+                values = steps / budgets
+            return (values.mean() - descriptor.low) / (descriptor.high - descriptor.low)
+
+        return jnp.stack(list(map(scaled, descriptors, measured)))
 
     return Outcome(errors, steps), kernel.spread_each(place, (programs, measured, steps), cases, budgets)
 

@@ -109,13 +109,14 @@ def archiving(
             jax.tree.map(partial(jnp.full, cells), unscored_fitness()),
             kernel.take(fitness, keepers[:cells]),
         )
-        *members, places = jax.tree.map(lambda leaf: leaf[-population:], (batch, errors, fitness, places))
-        memory = policy.learn(dice.seed_of(key), state.memory, places, fitness.loss[cells:])
+        last: tuple[Programs, Array, Fitness, Array]
+        last = jax.tree.map(lambda leaf: leaf[-population:], (batch, errors, fitness, places))
+        memory = policy.learn(dice.seed_of(key), state.memory, last[3], last[2].loss)
         state = Stock(
             kernel.take(programs, keepers), state.origins, held, state.full_score, jnp.int32(math.prod(shape)), memory
         )
         best = kernel.at((programs, fitness, state.origins), best_of(fitness))
-        return state, Report(*members, *best, jnp.int32(len(errors)), grid.notes(archive(state)))
+        return state, Report(*last[:3], *best, jnp.int32(len(errors)), grid.notes(archive(state)))
 
     def generation(key: Array, state: Stock, score: Scorer, guests: Seeds | None = None) -> tuple[Stock, Report]:
         for_breeding, for_filing = jax.random.split(key)

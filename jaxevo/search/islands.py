@@ -138,7 +138,7 @@ def islands(
 
     @jax.jit
     def archive(state: Archipelago) -> Archive:
-        return grid.merged(kernel.join(*(jax.vmap(group.algorithm.archive)(part) for group, part in grouped(state))))  # type: ignore[arg-type]
+        return grid.merged(kernel.join(*(jax.vmap(group.algorithm.archive)(part) for group, part in grouped(state))))  # type: ignore[type-var, misc]
 
     rounds = model.rounds or _EVENTS
     return Algorithm(
@@ -185,4 +185,4 @@ def _joined(groups: tuple[Report, ...]) -> Report:
     everyone = kernel.join(*(kernel.flatten(report[:3]) for report in groups))
     bests, fitness, origins, evaluations, notes, finished = kernel.join(*(report[3:9] for report in groups))
     best = kernel.at((bests, fitness, origins), best_of(fitness))
-    return Report(*everyone, *best, evaluations.sum(), jax.tree.map(jnp.mean, notes), finished.all())
+    return Report(*everyone, *best, evaluations.sum(), jax.tree.map(jnp.mean, notes), jnp.all(finished))

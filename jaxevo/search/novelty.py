@@ -1,5 +1,6 @@
 """Novelty search (Lehman and Stanley, 2011): breed the programs that behave least like others, present and past."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -76,7 +77,7 @@ def sparseness(places: Array, others: Array, owners: Array, neighbours: int) -> 
 
         def meet(nearest: Array, other: tuple[Array, Array]) -> tuple[Array, None]:
             """One step of an insertion sort, on the bits of squared distances, which are in the same order."""
-            squared = sum((row - other[0][axis]) ** 2 for axis, row in enumerate(places))
+            squared = reduce(jnp.add, [(row - other[0][axis]) ** 2 for axis, row in enumerate(places)])
             key = kernel.settled(jnp.where((squared >= 0) & (numbers != other[1]), squared.view(jnp.int32), LAST))
             return jnp.minimum(nearest, jnp.concatenate([key[None], jnp.maximum(nearest[:-1], key)])), None
 
