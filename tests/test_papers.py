@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from jaxevo import config
 from jaxevo.commands import shell
@@ -55,6 +56,12 @@ def test_a_published_means_own_uncertainty_counts():
     assert verdicts.minus(Interval(50, 47, 53), 48, 4) == (2, -3, 7)
 
 
+def test_pooled_settings_get_welchs_interval():
+    one, other = np.array([1.0, 4, 2, 8]), np.array([30.0, 31, 30, 33])
+    low, high = stats.ttest_ind(one, -other, equal_var=False).confidence_interval()
+    assert verdicts.pooled(np.stack([one, other])) == pytest.approx((17.375, low / 2, high / 2))
+
+
 def test_grid_verdicts_find_planted_effects_through_noise_that_a_run_number_shares():
     random = np.random.default_rng(0)
     scores = random.normal(40, 0.5, (*sda.GRID, 6)) + random.normal(0, 20, 6)
@@ -71,7 +78,7 @@ def test_grid_verdicts_find_planted_effects_through_noise_that_a_run_number_shar
 
 def test_ablations_are_held_against_the_papers_means():
     mutation = np.array([48.6, 47.5, 65.7, 50])[:, None] + np.tile([-1, 1], 10)
-    found = [claim.verdict for claim in sda.ablation_claims(mutation, mutation, mutation - 22.7)]
+    found = [claim.verdict for claim in sda.ablation_claims(mutation[:, ::-1], mutation, mutation - 22.7)]
     assert found == [HOLDS, HOLDS, HOLDS, FAILS, HOLDS, FAILS, FAILS, FAILS, HOLDS, HOLDS]
 
 

@@ -64,3 +64,13 @@ def test_the_papers_formulas_worked_by_hand(name, words, wanted):
     task = jaxevo.load_task(name, formula="paper")
     errors = jaxevo.evaluate(task, jaxevo.parse([NOTHING, ERASE, MARK], task), task.cases_from(words)).errors
     assert errors.tolist() == [pytest.approx(row) for row in wanted]
+
+
+@pytest.mark.parametrize(("validate", "stages"), [(True, []), (False, [1 + 2])])
+def test_a_stage_can_end_as_the_papers_do_on_training_alone(validate, stages, tmp_path):
+    """The given program is right, but 40 steps suffice only for the training words, so it fails validation."""
+    (right := tmp_path / "right.txt").write_text("fsa\nstate 1\nR1 == 0 -> 1 write1\nR1 == 1 -> 1 right")
+    small = {"population": 4, "max_steps": 40, "task.max_length": 8, "genome.states": 1, "genome.transitions": 2}
+    staged = {"stages": [{"extra_generations": 2}], "validate_stages": validate, "initial": right, "generations": 5}
+    (run,) = jaxevo.evolve("fill", **small, **staged).runs
+    assert (run.stages, run.trained, run.solved) == (stages, None if validate else 4, False)

@@ -4,3 +4,4 @@ defaults:
   - _self_
 
 stages: [{task.symbols: 1}, {task.symbols: 2}, {task.symbols: 3}]
+validate_stages: false

@@ -4,3 +4,4 @@ defaults:
   - _self_
 
 stages: [{task.symbols: 3}]
+validate_stages: false

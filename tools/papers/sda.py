@@ -1,7 +1,7 @@
 """The SDA paper: Table I's grid, the ablations, and figures 2 to 5.
 
-Run i has the same seed in every setting, so the settings are not independent samples. Each contrast is therefore
-taken within a run number, and its interval is over the run numbers.
+Run i has the same seed in every setting. Settings that differ only in adjuster or culling therefore share their first
+10,000 events, so a contrast is averaged over those within a run. The others part at once, and count as independent.
 """
 
 import itertools
@@ -15,7 +15,7 @@ from jaxevo.reporting.stats import mean_interval
 from jaxevo.runs.saved import SavedRun
 from tools.papers import sda_studies
 from tools.papers.sweeps import Cells, Sweep, ended, results
-from tools.papers.verdicts import Claim, between, every, minus, shown
+from tools.papers.verdicts import Claim, between, every, minus, pooled, shown
 
 ADJUSTERS = ("d1", "d2", "d3", "d4", "static")
 PLOTS = ("seq0, population 50", "seq0, population 500", "seq1, population 50", "seq1, population 500")
@@ -53,25 +53,27 @@ def grid_claims(scores: np.ndarray) -> Iterator[Claim]:
     def gains(
         claim: str, paper: str, *contrasts: tuple[str, np.ndarray], low: float = 0, high: float = np.inf
     ) -> Claim:
-        found = {name: mean_interval(gain.reshape(-1, gain.shape[-1]).mean(0)) for name, gain in contrasts}
+        found = {name: pooled(gain) for name, gain in contrasts}
         ours = "; ".join(f"{name} {shown(one, '+.1f')}" for name, one in found.items())
         return Claim(claim, paper, ours, runs, every(between(one, low, high) for one in found.values()))
 
-    beaten = [(f"over {name}", static - dynamic[..., at, :, :]) for at, name in enumerate(ADJUSTERS[:-1])]
+    plain = static.mean(-2)
+    beaten = [(f"over {name}", plain - dynamic[..., at, :, :].mean(-2)) for at, name in enumerate(ADJUSTERS[:-1])]
     yield gains("Static mutation beats every adjuster", "most glaring", *beaten)
     often = static[..., 0, :] - static[..., 1, :]
     yield gains("Static mutation prefers frequent culling", "slightly", ("CF 1 over 5", often))
     rarely = dynamic[..., 1, :] - dynamic[..., 0, :]
-    yield gains("Adjusters prefer rare culling", "yes", ("CF 5 over 1", rarely))
+    yield gains("Adjusters prefer rare culling", "yes", ("CF 5 over 1", rarely.mean(-2)))
     each = [(name, rarely[..., at, :]) for at, name in enumerate(ADJUSTERS[:3])]
     yield gains("So does each of d1, d2 and d3", "starkly", *each)
-    yield gains("That matters more in the larger population", "yes", ("500 over 50", rarely[:, 1] - rarely[:, 0]))
-    fewer = static[:, :, 0, 0] - static[:, :, 1, 1]
+    more = (rarely[:, 1] - rarely[:, 0]).mean(-2)
+    yield gains("That matters more in the larger population", "yes", ("500 over 50", more))
+    fewer = plain[:, :, 0, 0] - plain[:, :, 1, 1]
     yield gains("Fewer static mutations do better", "slightly", ("2 + 2 over 4 + 4", fewer))
-    kinds = "4 + 2 over 2 + 4", static[:, :, 1, 0] - static[:, :, 0, 1]
+    kinds = "4 + 2 over 2 + 4", plain[:, :, 1, 0] - plain[:, :, 0, 1]
     yield gains("Neither kind of mutation is preferred, within 1 match", "no preference", kinds, low=-1, high=1)
-    yield gains("On seq0 the smaller population does best", "yes", ("static, 50 over 500", static[0, 0] - static[0, 1]))
-    yield gains("On seq1 the larger does", "yes", ("static, 500 over 50", static[1, 1] - static[1, 0]))
+    yield gains("On seq0 the smaller population does best", "yes", ("static, 50 over 500", plain[0, 0] - plain[0, 1]))
+    yield gains("On seq1 the larger does", "yes", ("static, 500 over 50", plain[1, 1] - plain[1, 0]))
     spread = scores.std((2, 3, 4, 5))
     wider = "standard deviation of a plot, 500 over 50", spread[:, 1] - spread[:, 0]
     yield gains("Scores spread more in the larger population", "yes", wider)
@@ -88,8 +90,8 @@ def ablation_claims(both: np.ndarray, mutation: np.ndarray, crossover: np.ndarra
             verdict = between(minus(ours, *paper), -margin, margin)
             yield Claim(f"{name} alone: {plot}", "{} ± {}".format(*paper), shown(ours), runs, verdict)
     gain, loss, margin = (
-        mean_interval((mutation - both).mean(0)),
-        mean_interval((crossover - both).mean(0)),
+        pooled(mutation - both),
+        pooled(crossover - both),
         _MARGINS[0],
     )
     yield Claim(

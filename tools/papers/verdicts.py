@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import stats
 
-from jaxevo.reporting.stats import LEVEL, Comparison, Interval, rank_tests
+from jaxevo.reporting.stats import CONFIDENCE, LEVEL, Comparison, Interval, rank_tests
 
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 
@@ -29,6 +30,16 @@ def between(interval: Interval, low: float = -math.inf, high: float = math.inf) 
 
 def every(verdicts: Iterable[str]) -> str:
     return min(verdicts, key=(FAILS, UNDECIDED, HOLDS).index)
+
+
+def pooled(values: np.ndarray) -> Interval:
+    """The mean over independent settings, whose runs are on the last axis, with Welch's interval."""
+    rows, mean = values.reshape(-1, values.shape[-1]), float(values.mean())
+    if (runs := rows.shape[1]) < 2 or not (variances := rows.var(1, ddof=1)).any():
+        return Interval(mean)
+    freedom = (runs - 1) * variances.sum() ** 2 / (variances**2).sum()
+    half = stats.t.ppf((1 + CONFIDENCE) / 2, freedom) * math.sqrt(variances.sum() / runs) / len(rows)
+    return Interval(mean, mean - half, mean + half)
 
 
 def minus(ours: Interval, mean: float, half: float) -> Interval:
@@ -56,9 +67,11 @@ def no_better(test: Comparison, enough: bool) -> str:
 
 
 def shown(interval: Interval, form: str = ".1f") -> str:
+    """The interval of a share ends at 0% and at 100%.
+
+    >>> shown(Interval(0.75, 0.25, 1.25), ".0%"), shown(Interval(3), "+.1f")
+    ('75% (25% to 100%)', '+3.0')
     """
-    >>> shown(Interval(0.5, 0.25, 0.75), ".0%"), shown(Interval(3), "+.1f")
-    ('50% (25% to 75%)', '+3.0')
-    """
-    value, low, high = (format(number, form) for number in interval)
+    numbers = np.clip(interval, 0, 1) if form[0] + form[-1] == ".%" else interval
+    value, low, high = (format(number, form) for number in numbers)
     return value if math.isnan(interval.low) else f"{value} ({low} to {high})"
