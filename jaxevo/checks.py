@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO
 
 MAX_FILE_BYTES, MAX_LINES, MAX_LINE = 64 << 20, 2_000_000, 1 << 23
+MAX_KEY = 100  # No setting has a longer name, and messages repeat a name in full.
 MAX_INT32 = 2**31 - 1
 _TRUSTED = ContextVar("trusted", default=False)
 

@@ -17,7 +17,7 @@ from typing import Any
 import yaml
 
 from jaxevo import task_file, yaml_text
-from jaxevo.checks import InputError, one_of, prefixed, quoted, read_text, within
+from jaxevo.checks import MAX_KEY, InputError, one_of, prefixed, quoted, read_text, within
 from jaxevo.values import ANY, anchored, mapping_of, number_of, programs_of, stages_of, typed
 
 Config = dict[str, Any]
@@ -241,7 +241,12 @@ def _keys(config: Config) -> Iterator[str]:
 
 def _set(config: Config, key: str, value: Any) -> None:
     known, parts = list(_keys(config)), key.split(".", 2)
-    if len(parts) == 3 and ".".join(parts[:2]) in known and isinstance(config[parts[0]][parts[1]], dict):
+    if (
+        len(parts) == 3
+        and len(key) <= MAX_KEY
+        and ".".join(parts[:2]) in known
+        and isinstance(config[parts[0]][parts[1]], dict)
+    ):
         config[parts[0]][parts[1]][parts[2]] = number_of(key, value)
         return
     if key not in known:

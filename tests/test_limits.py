@@ -36,7 +36,7 @@ def bombs(size):
         "nested weights": ("sweep", lambda: "genome.action_weights=" + "{a:" * 400, "weights"),
         "many values": ("settings", lambda: "initial: [" + "a," * (size // 2), "500,000 values"),
         "a long number": ("settings", lambda: "seed: " + "9" * size, "seed"),
-        "a long key": ("sweep", lambda: "a" * 100_000 + "=1", "unknown setting"),
+        "a long key": ("sweep", lambda: "a" * 100_000 + "=1", "key=value"),
         "a huge population": ("settings", lambda: "population: 1e15", "16777216"),
         "many stages": ("settings", lambda: f"stages: [{'{},' * 101}]", "stages"),
         "a huge sweep": ("sweep", lambda: "seed=range(0,1000000000000)", "10,000"),

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from jaxevo import task_file
 from jaxevo.blame import blamed
-from jaxevo.checks import InputError, quoted
+from jaxevo.checks import MAX_KEY, InputError, quoted
 
 
 def settings_from(arguments: Sequence[str], help_text: str) -> dict[str, str]:
@@ -20,7 +20,7 @@ def settings_from(arguments: Sequence[str], help_text: str) -> dict[str, str]:
     settings = {}
     for argument in arguments:
         key, equals, value = argument.partition("=")
-        if not (key and equals) or key.startswith("-"):
+        if not (key and equals) or key.startswith("-") or len(key) > MAX_KEY:
             raise InputError(f"cannot read {quoted(argument)}; write key=value, with no spaces, or see --help")
         if not value:
             raise InputError(f"{key}= has no value")
