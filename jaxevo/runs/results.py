@@ -79,7 +79,8 @@ class Result:
 
 
 def run_from(saved: dict) -> RunResult:
-    return RunResult(**saved | {key: saved[key] and Validation(**saved[key]) for key in ("validation", "test")})
+    test = saved["test"] and Validation(**saved["test"])
+    return replace(RunResult(**saved), validation=Validation(**saved["validation"]), test=test)
 
 
 def _bounds(config: Config) -> dict[str, int]:

@@ -34,13 +34,15 @@ def evaluation(run: Any) -> float:
 
     import jaxevo
 
-    task, programs = run.engine.task, jax.device_put(run.engine.members(run._progress))
+    task, population = run.engine.task, run.engine.config["population"]
+    places = jax.numpy.arange(max(population, 256)) % population  # Of a few chains, the call itself would be timed.
+    programs = jax.tree.map(lambda leaf: jax.device_put(leaf[places]), run.engine.members(run._progress))
     cases, times = task.training.sample(jax.random.key(0)), []
     for _ in range(6):
         began = time.process_time()
         jax.block_until_ready(jaxevo.evaluate(task, programs, cases))
         times.append(time.process_time() - began)
-    return statistics.median(times) / run.engine.config["population"]
+    return statistics.median(times) / len(places)
 
 
 def main(interface: str, settings: dict[str, Any]) -> None:
