@@ -76,7 +76,8 @@ def run_lanes(
     world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
     lane = jax.eval_shape(lambda: (kernel.at(programs, 0).lower(world, readings(world)), kernel.at(cases, 0)))
-    if kernel.is_wide() or sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES:
+    few = kernel.count(programs) * len(budgets) < _LANES // 4  # Most lanes would be idle.
+    if few or kernel.is_wide() or sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES:
         return interpret(world, observe, programs, cases, budgets)
     return in_chunks(partial(_run_block, world, observe), even(programs, _BLOCK), programs, cases, budgets)
 
