@@ -113,13 +113,17 @@ def sample(trained, errors=0.5, full=6):
 )
 def test_runs_rank_by_generations_then_errors_and_likeness_needs_the_papers_number(first, second, wanted):
     relations = fsa_claims.BETTER, fsa_claims.NO_BETTER, fsa_claims.ALIKE
-    assert tuple(fsa_claims.compared(first, relation, second)[-1] for relation in relations) == wanted
+    assert tuple(fsa_claims.compared(first, second, relation)[-1] for relation in relations) == wanted
 
 
 def test_a_run_counts_as_solved_on_training_alone():
     assert fsa_claims.as_often(sample([5] * 6), 0, 15)[-1] == FAILS
     assert fsa_claims.as_often(sample([NEVER] * 6), 0, 15)[-1] == HOLDS
     assert fsa_claims.as_often(sample([NEVER] * 2), 0, 15)[-1] == UNDECIDED
+
+
+def test_a_claim_whose_runs_are_missing_is_still_listed():
+    assert {claim[2:] for claim in fsa_claims.claims({})} == {("not run", "0", UNDECIDED)}
 
 
 def test_runs_past_an_unfinished_one_are_not_counted():

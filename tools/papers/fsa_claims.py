@@ -1,8 +1,8 @@
 """The FSA paper's claims. As there, a run is solved by the first generation whose best makes no error in training."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -17,11 +17,14 @@ from tools.papers import verdicts
 from tools.papers.sweeps import results
 from tools.papers.verdicts import UNDECIDED, Claim, alike, between, ranked, shown
 
+Finding = tuple[str, str]  # Our figure, and the verdict.
+Measure = Callable[[RunResult], int | None]  # None if the run never got there.
+
 _LAST = 20  # An unsolved run's errors are the mean of this many generations, since each has other cases.
 BETTER, NO_BETTER, ALIKE = range(3)
 
 PAIRS = (
-    ("`fence`: trees beat automata", "median 46.5 against 157 generations", "fence-tree", BETTER, "fence-fsa"),
+    ("`fence`: trees beat automata", "median 44.5 against 157 generations", "fence-tree", BETTER, "fence-fsa"),
     ("`ten_around`: neither is quicker", "not significant", "ten_around-fsa", ALIKE, "ten_around-tree"),
     ("`fill`: automata beat trees", "quicker on average", "fill-fsa", BETTER, "fill-tree"),
     ("`pack`: automata beat trees", "by more than on `fill`", "pack-fsa", BETTER, "pack-tree"),
@@ -102,65 +105,67 @@ def sample(cell: SavedRun, count: int, full: int) -> Sample:
 
 
 def claims(samples: Mapping[str, Sample]) -> Iterator[Claim]:
-    for claim, paper, first, relation, second in PAIRS:
-        if first in samples and second in samples:
-            yield Claim(claim, paper, *compared(samples[first], relation, samples[second]))
-        else:
-            yield Claim(claim, paper, "not run", "0", UNDECIDED)
-    yield from _generality(samples)
+    def claim(text: str, paper: str, names: Sequence[str], judge: Callable[..., Finding], *given: Any) -> Claim:
+        if not all(name in samples for name in names):
+            return Claim(text, paper, "not run", "0", UNDECIDED)
+        ours, verdict = judge(*(samples[name] for name in names), *given)
+        return Claim(text, paper, ours, ", ".join(str(len(samples[name].runs)) for name in names), verdict)
+
+    for text, paper, first, relation, second in PAIRS:
+        yield claim(text, paper, [first, second], compared, relation)
+    for name in ("complex-fsa", "complex-tree"):
+        yield claim(f"`{name}` fails from most unseen starts", "one run", [name], _special)
+    pair = ["ten_around-fsa", "ten_around-tree"]
+    yield claim("`ten_around`: automata do better from unseen starts", "one run each", pair, _more_general)
     for name, (solved, runs) in SOLVED.items():
-        if name in samples:
-            yield Claim(f"Runs solved: `{name}`", f"{solved} of {runs}", *as_often(samples[name], solved, runs))
+        yield claim(f"Runs solved: `{name}`", f"{solved} of {runs}", [name], as_often, solved, runs)
     for what, name, listed, measure in LISTS:
-        if own := samples.get(name):
-            values = [measure(run) or math.inf for run in own.runs]
-            p = ranked(values, listed).p
-            ours = f"{_quartiles(values)}; p = {p:.2g}"
-            yield Claim(f"{what}: `{name}`", _quartiles(listed), ours, str(len(values)), alike(p, own.enough))
+        yield claim(f"{what}: `{name}`", _quartiles(listed), [name], _as_listed, listed, measure)
     for what, name, mean, measure in MEANS:
-        if own := samples.get(name):
-            found = mean_interval([measure(run) or run.generations for run in own.runs])
-            ours, verdict = f"mean {shown(found, ',.0f')}", between(found, mean / 2, mean * 2)
-            yield Claim(f"{what}: `{name}`", f"mean {mean}", ours, str(len(own.runs)), verdict)
+        yield claim(f"{what}: `{name}`", f"mean {mean}", [name], _near, mean, measure)
 
 
-def compared(first: Sample, relation: int, second: Sample) -> tuple[str, str, str]:
-    """The last three fields of a `Claim`."""
+def compared(first: Sample, second: Sample, relation: int) -> Finding:
     test, enough = ranked(first.costs, second.costs), first.enough and second.enough
     verdict = (verdicts.better(test), verdicts.no_better(test, enough), alike(test.p, enough))[relation]
-    if min(np.isfinite(one.trained).mean() for one in (first, second)) > 0.5:
+    if max(np.isfinite(one.trained).mean() for one in (first, second)) > 0.5:
         both = "generations " + " against ".join(_quartiles(one.trained) for one in (first, second))
     else:
         both = "errors " + " against ".join(_quartiles(one.errors) for one in (first, second))
-    return f"{both}; A = {test.effect:.2f}, p = {test.p:.2g}", f"{len(first.runs)}, {len(second.runs)}", verdict
+    return f"{both}; A = {test.effect:.2f}, p = {test.p:.2g}", verdict
 
 
-def as_often(own: Sample, solved: int, runs: int) -> tuple[str, str, str]:
+def as_often(own: Sample, solved: int, runs: int) -> Finding:
     count, trained = len(own.runs), int(np.isfinite(own.trained).sum())
     p = stats.fisher_exact([[trained, count - trained], [solved, runs - solved]]).pvalue
     share, valid = shown(success_interval(trained, count), ".0%"), sum(run.solved for run in own.runs)
-    return f"{trained}, or {share}; p = {p:.2g}; {valid} validated", str(count), alike(p, own.enough)
+    return f"{trained}, or {share}; p = {p:.2g}; {valid} validated", alike(p, own.enough)
 
 
-def _generality(samples: Mapping[str, Sample]) -> Iterator[Claim]:
-    """Figures 11 and 14."""
-    shares = {
-        name: _unseen(own) for name, own in samples.items() if name.partition("-")[0] in ("complex", "ten_around")
-    }
-    for name in ("complex-fsa", "complex-tree"):
-        if name in shares:
-            share, claim = mean_interval(shares[name]), f"`{name}` fails from most unseen starts"
-            yield Claim(
-                claim, "one run", f"right from {shown(share, '.0%')}", str(len(shares[name])), between(share, high=0.5)
-            )
-    if len(pair := [shares[name] for name in ("ten_around-fsa", "ten_around-tree") if name in shares]) == 2:
-        test, both = ranked(-pair[0], -pair[1]), " against ".join(shown(mean_interval(one), ".0%") for one in pair)
-        claim, ours = "`ten_around`: automata do better from unseen starts", f"right from {both}; p = {test.p:.2g}"
-        yield Claim(claim, "one run each", ours, f"{len(pair[0])}, {len(pair[1])}", verdicts.better(test))
+def _as_listed(own: Sample, listed: Sequence[int], measure: Measure) -> Finding:
+    values = [measure(run) or math.inf for run in own.runs]
+    p = ranked(values, listed).p
+    return f"{_quartiles(values)}; p = {p:.2g}", alike(p, own.enough)
+
+
+def _near(own: Sample, mean: float, measure: Measure) -> Finding:
+    found = mean_interval([measure(run) or run.generations for run in own.runs])
+    return f"mean {shown(found, ',.0f')}", between(found, mean / 2, mean * 2)
+
+
+def _special(own: Sample) -> Finding:
+    share = mean_interval(_unseen(own))
+    return f"right from {shown(share, '.0%')}", between(share, high=0.5)
+
+
+def _more_general(first: Sample, second: Sample) -> Finding:
+    shares = _unseen(first), _unseen(second)
+    test, both = ranked(-shares[0], -shares[1]), " against ".join(shown(mean_interval(one), ".0%") for one in shares)
+    return f"right from {both}; p = {test.p:.2g}", verdicts.better(test)
 
 
 def _unseen(own: Sample) -> np.ndarray:
-    """Each run's share of random starts without an error. As in the paper's figure 14, all head up."""
+    """Each run's share of random starts without an error. All head up, as the listed starts do."""
     task = loading.build_task(config.override(own.cell.config, {"task.starts": "random"}))
     programs, cases = jaxevo.parse([run.program for run in own.runs], task), task.validation.sample(jax.random.key(0))
     cases = cases._replace(start=cases.start._replace(heading=0 * cases.start.heading))

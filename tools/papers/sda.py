@@ -23,8 +23,8 @@ _PLOTS = "experiment=sda_paper task.target=seq0,seq1 population=50,500"
 _TABLE = f"genome.target_mutations=2,4 genome.response_mutations=2,4 algorithm.adjuster={','.join(ADJUSTERS)}"
 SWEEPS = (
     Sweep("studies", "experiment=sda_paper study.offspring=true study.connections=true study.every=50", 50, 5),
-    Sweep("crossover", f"{_PLOTS} algorithm.crossover=0.5,0", 50, 4),
-    Sweep("no_mutation", f"{_PLOTS} algorithm.mutation=0", 50, 4),
+    Sweep("crossover", f"{_PLOTS} algorithm.crossover=0.5,0", 50, 5),
+    Sweep("no_mutation", f"{_PLOTS} algorithm.mutation=0", 50, 5),
     Sweep("grid", f"{_PLOTS} {_TABLE} algorithm.cull_every=1,5", 50, 2),
 )
 GRID = (2, 2, 2, 2, len(ADJUSTERS), 2)  # target, population, m_t, m_r, adjuster, CF
