@@ -107,10 +107,21 @@ def _sweep(resume: Path | None, settings: dict[str, str]) -> None:
 def _run_cells(path: Path, cells: list[sweep.Setting], launcher: dict[str, str]) -> None:
     for cell in cells:
         (cell.path / folder.ERROR).unlink(missing_ok=True)
-    if cells:
-        from jaxevo.sweeps import launchers
+    if cells and launcher:
+        from jaxevo.sweeps.launchers import launch
 
-        launchers.launch(path, cells, launcher) if launcher else launchers.Job()(cells)
+        launch(path, cells, launcher, _run_here)
+    elif cells:
+        _run_here(cells)
+
+
+def _run_here(cells: Sequence[sweep.Setting]) -> None:
+    from jaxevo.commands.snapshots import Snapshots
+    from jaxevo.commands.startup import configure_jax
+    from jaxevo.sweeps import batches
+
+    configure_jax()
+    batches.run(cells, Snapshots())
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from tests.support import (
     event_files,
     kill,
     last_step,
+    python,
     saved_runs,
     scalars,
     tensorboard,
@@ -82,3 +83,15 @@ def test_tensorboard_shows_a_run_while_it_goes_on(tmp_path):
         wait_for(lambda: list(tmp_path.glob("live/checkpoints/*.npz")), search)  # On the timer.
         kill(search, signal.SIGINT)
     assert search.returncode == 128 + signal.SIGINT
+
+
+def test_a_signal_that_arrives_during_garbage_collection_is_not_lost():
+    code = """if True:
+        import gc, signal, time
+        from jaxevo.commands import shell
+        shell.interrupt_on_sigterm()
+        gc.callbacks.append(lambda *_: (gc.callbacks.clear(), signal.raise_signal(signal.SIGTERM)))
+        with shell.reporting_mistakes():
+            gc.collect(), time.sleep(60)
+    """
+    assert python("-c", code).returncode == 128 + signal.SIGTERM

@@ -6,6 +6,7 @@ import signal
 import jax
 import numpy as np
 import pytest
+import submitit  # noqa: F401  It resets logging, which within a redirected command would close pytest's capture.
 
 from jaxevo import config, loading
 from jaxevo.checks import InputError

@@ -3,9 +3,11 @@
 import os
 import signal
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from jaxevo import task_file
 from jaxevo.blame import blamed
@@ -71,5 +73,13 @@ def interrupt_on_sigterm() -> None:
     def interrupt(number: int, _: object) -> None:
         raise KeyboardInterrupt(number)
 
+    def repeat(lost: Any) -> None:
+        """Python drops an exception from a callback of the garbage collector, and JAX has one that runs often."""
+        if isinstance(lost.exc_value, KeyboardInterrupt) and lost.exc_value.args:
+            threading.Timer(0.01, os.kill, (os.getpid(), *lost.exc_value.args)).start()
+        else:
+            sys.__unraisablehook__(lost)
+
+    sys.unraisablehook = repeat
     signal.signal(signal.SIGTERM, interrupt)
     signal.signal(signal.SIGINT, interrupt)  # A shell starts background jobs with it ignored.

@@ -8,7 +8,7 @@ import jax
 from jax import Array
 
 from jaxevo import dice, kernel
-from jaxevo.evaluation import lanes, stream, tape  # noqa: F401  Each registers its world's shortcut.
+from jaxevo.evaluation import lanes, reader, stream, tape  # noqa: F401  Each registers its world's shortcut.
 from jaxevo.evaluation.chunks import bounded, chunk, stitched
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.base import Programs

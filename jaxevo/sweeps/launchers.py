@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,26 +17,23 @@ _CLUSTERS = {"submitit_slurm": "slurm", "submitit_local": "local"}
 _GENERAL = ("timeout_min", "cpus_per_task", "gpus_per_node", "mem_gb", "name")  # The others are Slurm's.
 _LOGS = "submitit"
 
+Work = Callable[[Sequence[Setting]], None]  # Runs settings in the process that calls it.
+
 
 class Job(submitit.helpers.Checkpointable):
     """A job that Slurm ends at its time limit is queued again, and goes on from its checkpoints."""
 
-    def __call__(self, settings: Sequence[Setting]) -> None:
-        from jaxevo.commands.snapshots import Snapshots
-        from jaxevo.commands.startup import configure_jax
-        from jaxevo.sweeps import batches
-
-        configure_jax()
-        batches.run([setting for setting in settings if not setting.result()], Snapshots())
+    def __call__(self, work: Work, settings: Sequence[Setting]) -> None:
+        work([setting for setting in settings if not setting.result()])
 
 
-def launch(path: Path, settings: Sequence[Setting], given: dict[str, str]) -> None:
+def launch(path: Path, settings: Sequence[Setting], given: dict[str, str], work: Work) -> None:
     """Submit, and wait. Slurm gets a job for each setting; local jobs all start at once, so there is one a core."""
     executor, cluster = _executor(path, given)
     count = len(settings) if cluster == "slurm" else min(len(settings), os.cpu_count() or 1)
     shares = [[one._replace(path=one.path.absolute()) for one in settings[start::count]] for start in range(count)]
     try:
-        jobs = executor.map_array(Job(), shares)
+        jobs = executor.map_array(Job(), [work] * count, shares)
     except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
         raise InputError(f"the jobs were not accepted: {' '.join(str(error).split())}") from None
     print(f"Submitted {count} jobs, from {jobs[0].job_id}. Their logs are in {path / _LOGS}.", file=sys.stderr)

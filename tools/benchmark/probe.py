@@ -8,6 +8,7 @@ import statistics
 import sys
 import time
 from collections import Counter
+from concurrent.futures import wait
 from typing import Any
 
 SPENT: Counter = Counter()
@@ -52,6 +53,12 @@ def main(interface: str, settings: dict[str, Any]) -> None:
     from jaxevo.runs.observer import Observer
     from jaxevo.runs.run import Run
 
+    def prepare(self: Compiled, study: dict, begin: Any = Compiled.prepare) -> None:
+        """Wait for the compiler, whose threads would otherwise be counted for the first generation."""
+        begin(self, study)
+        wait(self._compiled.values())
+
+    Compiled.prepare = prepare
     meter(Compiled, "advance", "generations")
     meter(Run, "take", "host")
     meter(Run, "save", "logging")
