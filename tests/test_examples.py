@@ -6,7 +6,8 @@ import jax
 import pytest
 
 import jaxevo
-from tests.support import ROOT, assert_refused, command, replay, strict_json
+from jaxevo.search import loop
+from tests.support import ROOT, assert_refused, command, replay
 from tests.test_export import module
 from tools import languages
 
@@ -29,12 +30,22 @@ state 3
 
 
 def test_increment_is_learned_and_holds_for_longer_words(here):
-    done = command("train", "task=examples", f"task.file={ROOT}/docs/data/increment.csv", "out=run")
-    (run,) = strict_json(here / "run/result.json")["runs"]
-    assert (run["solved"], run["validation"]["cases"], run["test"]["cases"]) == (True, 32, 8), done.stdout
+    """By the generations alone, which spares compiling a whole run."""
+    file = f"{ROOT}/docs/data/increment.csv"
+    task, key = jaxevo.load_task("examples", file=file), jax.random.key(0)
+    assert (task.validation.size, task.test.size) == (32, 8)
+    algorithm = jaxevo.load_algorithm("lexicase", jaxevo.load_genome("fsa", task, states=5, transitions=3))
+    advance, progress = (
+        jax.jit(lambda now: loop.generation(task, algorithm, key, now, 0)[0]),
+        loop.start(algorithm, key),
+    )
+    while progress.best_fitness.loss != 0:
+        assert progress.generation < 1000
+        progress = advance(progress)
+    (here / "best.txt").write_text(progress.best.text(task.world))
     words = ["1" * 90, *("1" + languages.bits(random.Random(seed), 10, 90) for seed in range(20))]
     (here / "inputs.txt").write_text("\n".join(words))
-    records = replay("run=run", "inputs=inputs.txt")
+    records = replay("task=examples", f"task.file={file}", "program=best.txt", "inputs=inputs.txt")
     assert [record["output"] for record in records] == [*map(languages.plus_one, words)]
     assert records[0].keys() == {"input", "output", "steps"}
 
