@@ -115,8 +115,8 @@ def archiving(
         state = Stock(
             kernel.take(programs, keepers), state.origins, held, state.full_score, jnp.int32(math.prod(shape)), memory
         )
-        best = kernel.at((programs, fitness, state.origins), best_of(fitness))
-        return state, Report(*last[:3], *best, jnp.int32(len(errors)), grid.notes(archive(state)))
+        best: tuple[Any, Fitness, Array] = kernel.at((programs, fitness, state.origins), best_of(fitness))
+        return state, Report(last[0], last[1], last[2], *best, jnp.int32(len(errors)), grid.notes(archive(state)))
 
     def generation(key: Array, state: Stock, score: Scorer, guests: Seeds | None = None) -> tuple[Stock, Report]:
         for_breeding, for_filing = jax.random.split(key)
