@@ -260,6 +260,7 @@ def _set(config: Config, key: str, value: Any) -> None:
     elif parts[0] == "task" and isinstance(holder[parts[-1]], str):
         # A bare word is a bundled name or a choice, except in a target, where it is a file if there is one.
         bare = not re.search(r"[./]", str(value)) and (key != "task.target" or re.fullmatch(r"seq\d", str(value)))
+        bare = bare and key not in ("task.file", "task.test")
         holder[parts[-1]] = str(value) if bare or key in PLACES else anchored(str(value))
     else:
         default = None if key == "max_steps" else holder[parts[-1]]

@@ -19,8 +19,7 @@ import sys
 from collections.abc import Sequence
 
 from jaxevo.checks import InputError, quoted
-from jaxevo.commands import shell
-from jaxevo.exporting import files
+from jaxevo.commands import files, shell
 from jaxevo.runs import folder
 
 
@@ -35,9 +34,9 @@ def main(arguments: Sequence[str]) -> None:
         if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
             raise InputError(f"name is {quoted(name)}, but must be a letter and then letters, digits or underscores")
 
-        from jaxevo.exporting import c, dot, graph, listing, python
+        from jaxevo.exporting import c, dot, graph, python
 
-        program = listing.load(source)
+        program = files.listing_of(source)
         if form == "dot":
             code = dot.write(graph.graph(program))
         else:

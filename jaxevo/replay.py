@@ -31,9 +31,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxevo.checks import InputError, numbered_lines, one_of, read_text
-from jaxevo.commands import shell
-from jaxevo.exporting import files
-from jaxevo.pictures.request import KEYS, request_from
+from jaxevo.commands import files, shell
+from jaxevo.commands.request import KEYS, request_from
 from jaxevo.runs import folder
 
 if TYPE_CHECKING:

@@ -39,9 +39,10 @@ def main(arguments: Sequence[str]) -> None:
 
         found = gather(folders)
 
+        from jaxevo.commands.startup import configure_jax
         from jaxevo.reporting import assembly
 
-        assembly.write(found, target, form)
+        assembly.write(found, target, form, configure_jax)
         print(f"wrote {target}, and its figures and data to {output.folder_of(target)}", file=sys.stderr)
 
 

@@ -16,8 +16,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from jaxevo.commands import shell
-from jaxevo.exporting import files
+from jaxevo.commands import files, shell
 from jaxevo.runs import folder
 
 
@@ -39,10 +38,10 @@ def main(arguments: Sequence[str]) -> None:
 
 def _diagram(source: files.Source) -> bytes:
     """In ASCII, which every terminal and editor passes on unharmed."""
-    from jaxevo.exporting import graph, listing
+    from jaxevo.exporting import graph
     from jaxevo.pictures import state_diagram, svg, tree_diagram
 
-    drawn = graph.graph(listing.load(source))
+    drawn = graph.graph(files.listing_of(source))
     shapes = (tree_diagram if drawn.is_tree else state_diagram).shapes(drawn)
     return svg.document(shapes).encode("ascii", "xmlcharrefreplace")
 

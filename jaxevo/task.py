@@ -97,6 +97,11 @@ class Task:
         if jnp.result_type(int) != jnp.int32:
             raise InputError("jaxevo packs programs into 32-bit integers; turn jax_enable_x64 off to use it")
 
+    @property
+    def problem_count(self) -> int:
+        """Run i works on problem i modulo this."""
+        return max(1, len(self.problems))
+
     def cases_of(self, sampler: Sampler, key: Array, problem: Array, indices: Array | None = None) -> Case:
         """`sampler.sample`, or just one problem's case if each has runs of its own."""
         return sampler.sample(key, problem[None] if self.problems else indices)

@@ -30,6 +30,7 @@ Keys such as task.symbols, genome.states and algorithm.elites are listed in docs
 config.yaml.
 """
 
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -70,7 +71,14 @@ def _train(resume: Path | None, settings: dict[str, str]) -> Result:
     if resume:
         return resumed(resume, settings, _search)
     out, compose = shell.path_from(settings, "out"), _composer(settings)
-    config = compose(settings)
+    try:
+        config = compose(settings)
+    except InputError as error:
+        listed = any(
+            key.startswith("hydra") or re.fullmatch(r"range\(.*|[\w.-]+(,[\w.-]+)+", text)
+            for key, text in settings.items()
+        )
+        raise InputError(f"{error}" + "\nFor a sweep over several values, add -m." * listed) from None
     return started(out or folder.unused(Path("runs"), Path(config["task"]["name"]).stem), config, _search)
 
 
@@ -94,7 +102,7 @@ def _sweep(resume: Path | None, settings: dict[str, str]) -> None:
     launcher = {key: settings.pop(key) for key in [*settings] if key.startswith(("hydra/launcher", "hydra.launcher."))}
     path = resume or shell.path_from(settings, "out") or folder.unused(Path("runs"), "sweep")
     with sweep.resumed(path, settings) if resume else sweep.started(path, settings, _composer(settings)) as cells:
-        with _advising(path, sweep.places_of(cells[0].config)):
+        with _advising(path, sweep.places_of(cells[0].config) | launcher):
             _run_cells(path, [cell for cell in cells if not cell.result()], launcher)
         outcomes = {cell.path.name: cell.result() or read_text(cell.path / folder.ERROR).strip() for cell in cells}
         failed = {name: cause for name, cause in outcomes.items() if isinstance(cause, str)}

@@ -8,9 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import InputError, Sampler, Task, dice, kernel, listed, within
-from jaxevo.checks import read_text
-from jaxevo.task import Descriptor
+from jaxevo import Descriptor, InputError, Sampler, Task, dice, kernel, listed, read_text, within
 from jaxevo.worlds.grid import EAST, NO_FOOD, Grid, GridWorld, Trail, trail_of
 
 _MOST_CELLS = 1 << 20

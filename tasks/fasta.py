@@ -11,8 +11,7 @@ from pathlib import Path
 
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-from jaxevo import InputError
-from jaxevo.checks import one_of, quoted, read_text
+from jaxevo import InputError, one_of, quoted, read_text
 
 _LOOKS_LIKE_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w{0,5}$|^seq\d+$")
 _CLEANED = str.maketrans(string.ascii_lowercase, string.ascii_uppercase, string.whitespace + "\xa0")

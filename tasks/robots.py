@@ -8,9 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import InputError, Sampler, Task, dice, kernel, listed, within
-from jaxevo.checks import one_of, quoted
-from jaxevo.task import Descriptor
+from jaxevo import Descriptor, InputError, Sampler, Task, dice, kernel, listed, one_of, quoted, within
 from jaxevo.worlds.plane import PlaneWorld, Pose
 
 from .arena_file import ArenaFile, number

@@ -9,9 +9,9 @@ from jaxevo.tasks import ant, fasta, word_file
 
 import jaxevo
 from jaxevo import config, loading
-from jaxevo.commands import shell
+from jaxevo.commands import files, shell
 from jaxevo.commands.inputs import inputs_for
-from jaxevo.exporting import files, listing
+from jaxevo.exporting import listing
 from jaxevo.sweeps import grid
 from tests.support import ROOT
 

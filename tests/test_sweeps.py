@@ -10,6 +10,7 @@ import submitit  # noqa: F401  It resets logging, which within a redirected comm
 
 from jaxevo import config, loading
 from jaxevo.checks import InputError
+from jaxevo.runs.dials import shape_of
 from jaxevo.runs.saved import find, load_run
 from jaxevo.search import loop
 from jaxevo.sweeps.grid import expand
@@ -166,3 +167,21 @@ def test_tensorboard_has_the_hparams_and_the_heatmaps(swept):
     metrics = {metric["name"]["tag"]: metric["value"] for metric in first["metricValues"]}
     assert metrics["result/score"] == np.mean([run["score"] for run in outcomes(swept[0])[0]])
     assert any("diversity/connections" in tags for tags in images.values())
+
+
+def test_an_extended_run_has_no_result_until_it_ends_again(swept, tmp_path):
+    cell = shutil.copytree(find(swept[0])[0], tmp_path / "cell")
+    (cell / "config.yaml").write_text(config.to_text(load_run(cell).config | {"generations": 9}))
+    assert not load_run(cell).results
+
+
+def test_what_a_sweep_varies_or_read_from_a_file_cannot_change(swept, here):
+    assert_refused(command("train", f"resume={swept[0]}", "algorithm.crossover=0"), "varies")
+    (here / "other.yaml").write_text("shrink: 1")
+    assert_refused(command("train", *SWEEP, "config=other.yaml", f"out={swept[0]}"), "shrink")
+    assert_refused(command("train", "seed=1,2"), "-m")
+
+
+def test_dials_are_the_same_when_read_back(here):
+    (here / "config.yaml").write_text(config.to_text(first := config.compose({})))
+    assert shape_of(config.compose(config.read_settings(here / "config.yaml"))) == shape_of(first)

@@ -48,15 +48,15 @@ def joined(team: dict[str, Any]) -> Iterator[bool]:
     jax.config.update("jax_enable_preemption_service", False)  # It would take over SIGTERM.
     sys.stdout = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)  # Gloo greets on standard output.
     os.dup2(2, 1)
-    jax.distributed.initialize(**team, heartbeat_timeout_seconds=_HEARTBEAT_SECONDS)
     try:
+        jax.distributed.initialize(**team, heartbeat_timeout_seconds=_HEARTBEAT_SECONDS)
         yield jax.process_index() == 0
         sys.stdout.flush()
     except SystemExit as stop:
         os._exit(int(stop.code or 0))
-    except (ValueError, jax.errors.JaxRuntimeError) as error:
+    except (ValueError, RuntimeError) as error:
         cause = str(error).partition("\n")[0][:200]
-        print(f"\nerror: the team has broken up ({cause}). Start all again with resume=", file=sys.stderr, flush=True)
+        print(f"\nerror: the team cannot go on ({cause}). Start all again with resume=", file=sys.stderr, flush=True)
         os._exit(1)
 
 

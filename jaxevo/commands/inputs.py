@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from jaxevo.checks import InputError, numbered_lines
-from jaxevo.exporting.files import Inputs
+from jaxevo.commands.files import Inputs
 from jaxevo.task import Task
 from jaxevo.worlds.reader import Reader
 

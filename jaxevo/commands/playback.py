@@ -1,7 +1,6 @@
 """One program on a user's inputs, as records to print and as a picture."""
 
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -9,12 +8,13 @@ import jax
 
 from jaxevo import kernel, loading
 from jaxevo.checks import InputError, numbered_lines, prefixed
+from jaxevo.commands.files import Inputs
 from jaxevo.commands.inputs import alphabet_of, inputs_for
+from jaxevo.commands.request import Request
 from jaxevo.config import Config, override
 from jaxevo.evaluation.population import finish
-from jaxevo.exporting.files import Inputs
 from jaxevo.genomes.base import Programs, kind_of, parse
-from jaxevo.pictures.request import Request
+from jaxevo.pictures.sampling import evenly
 from jaxevo.task import Task
 from jaxevo.worlds.base import Case, World
 
@@ -22,9 +22,6 @@ if TYPE_CHECKING:
     from jaxevo.pictures.history import History
 
 _MOST_GENERATIONS = 40  # In one picture.
-# What a spreadsheet adds: empty rows, its hint at the separator, the header of a table of starts; and its errors.
-_NO_INPUT = re.compile(r'[,;\s]+|sep=.|"?x\W+y\W+heading\W*', re.IGNORECASE)
-_FAILED_CELL = re.compile(r"^#(N/A|[A-Z/0]+[!?])", re.MULTILINE)
 _BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; this bounds the batch's memory.
 
 
@@ -76,7 +73,7 @@ def draw(playback: Playback, request: Request, history: "History | None") -> byt
         return views.trajectories(task, program, cases, key, request.form)
     if task.problems and not inputs:
         cases = jax.tree.map(lambda leaf: leaf[history.run % len(task.problems), None], cases)
-    numbers = views.evenly(list(history.programs), _MOST_GENERATIONS)
+    numbers = evenly(list(history.programs), _MOST_GENERATIONS)
     with prefixed("the run's log, "):
         programs = parse([history.programs[number] for number in numbers], task)
     return views.generations(task, programs, numbers, cases, key, request.form)

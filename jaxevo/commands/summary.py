@@ -25,7 +25,11 @@ def of_sweep(path: Path, outcomes: Mapping[str, Result | str]) -> str:
     width = max(map(len, outcomes))
     lines = [
         f"{name:{width}}  "
-        + (f"Failed: {end}" if isinstance(end, str) else (*_statistics(end), _verdict(end.best_run))[0])
+        + (
+            f"Failed: {end}"
+            if isinstance(end, str)
+            else " ".join(_statistics(end) or [_verdict(end.best_run), *_held_out(end.best_run)])
+        )
         for name, end in outcomes.items()
     ]
     return "\n".join([*lines, f"Written to {path}. For its figures: python -m jaxevo.report {shlex.quote(str(path))}"])
@@ -38,7 +42,11 @@ def _statistics(result: Result) -> list[str]:
     median = f", in a median of {statistics.median(solved):g} generations" if solved else ""
     trained = sum(run.trained is not None for run in result.runs)
     training = f"; {trained} made no error in training" if trained > len(solved) else ""
-    return [f"{len(solved)} of {len(result.runs)} runs solved{median}{training}. Mean score {result.mean_score:.5g}."]
+    tests = [1 - run.test.failed / run.test.cases for run in result.runs if run.test]
+    means = f"Mean score {result.mean_score:.5g}" + (
+        f", held-out accuracy {statistics.mean(tests):.2%}" if tests else ""
+    )
+    return [f"{len(solved)} of {len(result.runs)} runs solved{median}{training}. {means}."]
 
 
 def _verdict(run: RunResult) -> str:

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from jaxevo.checks import InputError, numbered_lines, prefixed
-from jaxevo.exporting.files import Source
+from jaxevo.checks import InputError, numbered_lines
 from jaxevo.genomes import dfa, fsa, sda, tree_text
 from jaxevo.genomes.base import kind_of
 from jaxevo.genomes.syntax import condition_text
@@ -80,19 +79,6 @@ class Named(World):
         raise NotImplementedError
 
     reset = sense = step = _refuse
-
-
-def load(source: Source) -> Listing:
-    """The program of a file, in its task's world if it has a task."""
-    world = None
-    if source.config:
-        from jaxevo.commands.playback import task_for
-        from jaxevo.outside.session import session
-
-        with session():
-            world = task_for(source.config, str(source.path), source.text).world
-    with prefixed(f"{source.path}, "):
-        return listing(source.text, world)
 
 
 def listing(text: str, world: Any = None) -> Listing:

@@ -23,10 +23,10 @@ def portrait(task: Task, program: Any, problem: int = 0) -> bytes | None:
     if painter.generic:
         return None
     count = min(task.size_of(task.training), 6 if painter.one_scene else 1)
-    cases = _cases(task, count, key, np.int32(problem % max(1, len(task.problems))))
+    cases = first_cases(task, count, key, np.int32(problem % task.problem_count))
     return views.trajectories(task, jax.tree.map(lambda leaf: np.asarray(leaf)[None], program), cases, key, "png")
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _cases(task: Task, count: int, key: Array, problem: Array) -> Case:
+def first_cases(task: Task, count: int, key: Array, problem: Array) -> Case:
     return task.cases_of(task.training, key, problem, jax.numpy.arange(count))

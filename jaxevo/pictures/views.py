@@ -15,6 +15,7 @@ from jaxevo.genomes.base import Programs
 from jaxevo.pictures import sheet
 from jaxevo.pictures.painter import Painter, Stroke, painter_of
 from jaxevo.pictures.palette import line_colour
+from jaxevo.pictures.sampling import evenly
 from jaxevo.pictures.sheet import Panel
 from jaxevo.pictures.traces import Trace, record
 from jaxevo.task import Task
@@ -60,11 +61,6 @@ def generations(task: Task, programs: Programs, numbers: Sequence[int], cases: C
         if form != "gif":
             return sheet.still(figure, form)
         return sheet.animation(figure, (sheet.paint(task, painter, places, [panel]) for panel in panels), 600)
-
-
-def evenly(items: Sequence, most: int) -> list:
-    """With the first and the last."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
 
 
 def _overlaid(task: Task, painter: Painter, panels: Sequence[Panel], numbers: Sequence[int], form: str) -> bytes:

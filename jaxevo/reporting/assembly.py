@@ -23,10 +23,11 @@ _GARBAGE = 50_000  # Objects between collections. At the default, these take a f
 _FEW = 24  # Up to this many settings, a study is shown at more of its moments.
 
 
-def write(settings: Sequence[Setting], target: Path, form: str) -> None:
+def write(settings: Sequence[Setting], target: Path, form: str, prepare: Callable[[], None] = lambda: None) -> None:
+    """`prepare` is called in each process before it uses JAX."""
     parts = {f"task-{number}": section for number, section in enumerate(sections(settings), 1)}
     ended = [setting for section in parts.values() for setting in section.settings if setting.runs]
-    jobs = [*_program_jobs(ended, form), *_search_jobs(ended, form)]
+    jobs = [*_program_jobs(ended, form, prepare), *_search_jobs(ended, form)]
     done = _work([partial(overview.of_section, *part, form) for part in parts.items()] + jobs, len(settings))
     cards: dict[int, list[Details]] = defaultdict(list)
     for found in done[len(parts) :]:
@@ -43,21 +44,22 @@ def write(settings: Sequence[Setting], target: Path, form: str) -> None:
     output.write(target, page.html(shown, cards, output.folder_of(target).name), files)
 
 
-def _program_jobs(settings: Sequence[Setting], form: str) -> list[Callable]:
+def _program_jobs(settings: Sequence[Setting], form: str, prepare: Callable[[], None]) -> list[Callable]:
     alike = defaultdict(list)
     for setting in settings:
         task = tuple(item for item in task_key(setting) if item[0] != "problem")  # One task has all its problems.
         alike[task, setting.values.get("max_steps"), setting.values.get("genome")].append(setting)
     return [
-        partial(_programs, group[start : start + _PROGRAMS_A_JOB], form)
+        partial(_programs, group[start : start + _PROGRAMS_A_JOB], form, prepare)
         for group in alike.values()
         for start in range(0, len(group), _PROGRAMS_A_JOB)
     ]
 
 
-def _programs(settings: Sequence[Setting], form: str) -> dict[int, Details]:
+def _programs(settings: Sequence[Setting], form: str, prepare: Callable[[], None]) -> dict[int, Details]:
     from jaxevo.reporting import programs  # Only a process that gets such a job waits for JAX.
 
+    prepare()
     return programs.of_task(settings, form)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxevo.checks import InputError
 from jaxevo.heatmap import Heatmap
+from jaxevo.pictures.sampling import evenly
 from jaxevo.reporting import stats, within
 from jaxevo.reporting.exhibits import Exhibit, csv_of, exhibit
 from jaxevo.reporting.settings import Setting
@@ -72,12 +73,12 @@ def _studies(run: saved.SavedRun, setting: Setting, form: str, moments: int) -> 
             name, caption, within.heatmaps(maps, "score", scores=True), form, {f"{name}.csv": _cells(maps, "score")}
         )
     if len((offspring := run.offspring(number)).get("generation", [])):
-        times = within.evenly(np.unique(offspring["generation"]), moments)
+        times = evenly(np.unique(offspring["generation"]), moments)
         name, shown = file_name(setting, "offspring"), within.where(offspring, np.isin(offspring["generation"], times))
         caption = f"Children beside their parents in run {number}: up to {within.MOST_PARENTS}, evenly by rank."
         yield exhibit(name, caption, within.violins(shown), form, {f"{name}.csv": csv_of(shown)})
     if connections := run.connections(number):
-        maps = {f"generation {time:,}": connections[time] for time in within.evenly(sorted(connections), moments)}
+        maps = {f"generation {time:,}": connections[time] for time in evenly(sorted(connections), moments)}
         name, caption = file_name(setting, "connections"), f"How many members share each connection, in run {number}."
         yield exhibit(name, caption, within.heatmaps(maps, "members"), form, {f"{name}.csv": _cells(maps, "members")})
 

@@ -70,11 +70,11 @@ def summary(setting: Setting) -> Summary:
         solved,
         stats.success_interval(solved, len(runs)),
         stats.mean_interval(SCORE.sample(setting)),
-        stats.mean_interval(ACCURACY.sample(setting)),
-        stats.mean_interval([run.generations for run in runs]),
+        stats.mean_interval(ACCURACY.sample(setting), 0, 1),
+        stats.mean_interval([run.generations for run in runs], 0),
         float(stats.quantiles(GENERATIONS.sample(setting), 0.5)),
-        stats.mean_interval(STATES.sample(setting)),
-        stats.mean_interval(SIZE.sample(setting)),
+        stats.mean_interval(STATES.sample(setting), 0),
+        stats.mean_interval(SIZE.sample(setting), 0),
     )
 
 

@@ -2,24 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 from matplotlib.figure import Figure
 
 from jaxevo import task_file
 from jaxevo.blame import blaming
 from jaxevo.checks import InputError
-from jaxevo.commands.startup import configure_jax
 from jaxevo.exporting import graph, listing
 from jaxevo.genomes.base import parse
 from jaxevo.pictures import sheet, state_diagram, svg, tree_diagram
 from jaxevo.pictures.painter import Stroke, painter_of
 from jaxevo.pictures.palette import line_colour
+from jaxevo.pictures.portrait import first_cases
 from jaxevo.pictures.traces import Trace, item, record
 from jaxevo.reporting import canvas
 from jaxevo.reporting.details import Details, file_name
@@ -27,7 +24,7 @@ from jaxevo.reporting.exhibits import Exhibit, csv_of, csv_of_rows, exhibit
 from jaxevo.reporting.settings import Setting
 from jaxevo.runs import saved
 from jaxevo.task import Task
-from jaxevo.worlds.base import Case, State, World, action_names
+from jaxevo.worlds.base import State, World, action_names
 from jaxevo.worlds.stream import Stream
 
 _PATHS, _PANELS = 6, 2  # Cases in one scene, and cases that need a panel each.
@@ -35,7 +32,6 @@ _PATHS, _PANELS = 6, 2  # Cases in one scene, and cases that need a panel each.
 
 def of_task(settings: Sequence[Setting], form: str) -> dict[int, Details]:
     """For settings that share a task and a kind of program, by number. They share its cases and one compilation."""
-    configure_jax()
     texts = [setting.runs[setting.best].program for setting in settings]
     try:
         task = saved.load_run(settings[0].folder).task()
@@ -67,7 +63,7 @@ def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str],
     programs, key, found = jax.device_get(parse(texts, task)), jax.random.key(0), []
     count = min(task.size_of(task.training), _PATHS if painter_of(task.world).one_scene else _PANELS)
     for place, setting in enumerate(settings):
-        cases = _cases(task, count, key, np.int32(setting.best % max(1, len(task.problems))))
+        cases = first_cases(task, count, key, np.int32(setting.best % task.problem_count))
         (traces,) = record(task, _keep, jax.tree.map(lambda leaf: leaf[None], item(programs, place)), cases, key)
         name, acts = file_name(setting, "trajectories"), isinstance(task.world, World)
         caption = f"The best program on {count} of the task's training cases." if acts else "The best program's output."
@@ -75,11 +71,6 @@ def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str],
         figure = _drawn(task, [trace._replace(moments=trace.moments and trace.moments[0]) for trace in traces])
         found.append(Details([exhibit(name, caption, figure, form, data)], []))
     return found
-
-
-@partial(jax.jit, static_argnums=(0, 1))
-def _cases(task: Task, count: int, key: Array, problem: Array) -> Case:
-    return task.cases_of(task.training, key, problem, jnp.arange(count))
 
 
 def _keep(world: World, state: State) -> tuple:

@@ -52,13 +52,13 @@ def success_interval(solved: int, runs: int) -> Interval:
     return Interval(solved / runs, float(low), float(high))
 
 
-def mean_interval(values: ArrayLike) -> Interval:
-    """A mean and its interval by Student's t."""
+def mean_interval(values: ArrayLike, least: float = -math.inf, most: float = math.inf) -> Interval:
+    """A mean and its interval by Student's t, cut off at the bounds of what is measured."""
     sample = np.asarray(values, float)
     if len(sample) < 2 or not np.isfinite(sample).all():
         return Interval(float(sample.mean()) if len(sample) else math.nan)
     half = stats.t.ppf((1 + CONFIDENCE) / 2, len(sample) - 1) * sample.std(ddof=1) / math.sqrt(len(sample))
-    return Interval(float(sample.mean()), float(sample.mean() - half), float(sample.mean() + half))
+    return Interval(float(sample.mean()), *np.clip(sample.mean() + np.array([-half, half]), least, most).tolist())
 
 
 def quantiles(values: ArrayLike, shares: ArrayLike) -> np.ndarray:

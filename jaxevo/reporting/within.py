@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 
 from jaxevo.heatmap import Heatmap
 from jaxevo.pictures.palette import BLUE, GREEN, GREY, INK, ORANGE, PALE_BLUE, PURPLE, SKY, VERMILION
+from jaxevo.pictures.sampling import evenly
 from jaxevo.reporting import canvas
 from jaxevo.reporting.stats import Band
 
@@ -28,11 +29,6 @@ _LEVELS = 48  # Of a violin's outline.
 def where(columns: Columns, chosen: np.ndarray) -> dict[str, np.ndarray]:
     """The chosen rows."""
     return {name: column[chosen] for name, column in columns.items()}
-
-
-def evenly(items: Any, most: int) -> list:
-    """With the first and the last."""
-    return [items[index] for index in np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int)]
 
 
 @canvas.styled()

@@ -1,7 +1,9 @@
 """One run's state on disk: a NumPy archive of named arrays and one JSON record, with no pickle."""
 
+import hashlib
 import io
 import json
+import os
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -23,6 +25,12 @@ def paths_in(path: Path) -> dict[int, Path]:
     """The checkpoints of a folder, by the number of their run."""
     files = {file.stem.removeprefix("run-"): file for file in (path / folder.CHECKPOINTS).glob("run-*.npz")}
     return dict(sorted((int(number), file) for number, file in files.items() if number.isdecimal()))
+
+
+def file_digests(settings: dict[str, Any]) -> list[str]:
+    """A digest of each file that a setting names, since a task's data are traced into its functions."""
+    named = [value for value in settings.values() if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
+    return [hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in named]
 
 
 def save(path: Path, state: Any, record: dict[str, Any]) -> None:

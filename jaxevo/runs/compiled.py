@@ -71,7 +71,7 @@ class Compiled:
         """With `seeded`, `start` takes a population of seeds. `identity` is that of `traces.traced`."""
         self._config, self._task, self._identity = config, task, identity
         self.blank, population = blank(genome), config["population"]
-        copies = memory.check(config, task, self.blank)
+        copies = -int(team.greatest(-memory.check(config, task, self.blank)))
         self._share_out(population * task.size_of(task.training), algorithm.rounds, runs, copies)
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
         self.no_seeds = Seeds(nobody, np.int32(0)) if seeded or task.minimize else None  # type: ignore[arg-type]
@@ -158,7 +158,7 @@ class Compiled:
                 genome = loading.build_genome(config, task)
                 algorithm = loading.build_algorithm(config, genome)
             key = jax.random.fold_in(jax.random.key(ticket.seed), ticket.run)
-            return function(Parts(task, genome, algorithm, key, ticket.run % max(1, len(task.problems))), *arguments)  # type: ignore[arg-type]
+            return function(Parts(task, genome, algorithm, key, ticket.run % task.problem_count), *arguments)  # type: ignore[arg-type]
 
         return call
 

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxevo.checks import MAX_INT32
 from jaxevo.config import GROUPS, Config
 
 Dials = dict[str, dict[str, Any]]  # By group and key: a scalar, or scalars by name.
@@ -16,8 +17,14 @@ _COMPILED = (*GROUPS, "population", "max_steps")  # The other settings concern o
 
 
 def dials_of(config: Config) -> Dials:
-    values = {group: {key: config[group][key] for key in config[group].get("_dials_", ())} for group in GROUPS}
-    return jax.tree.map(lambda value: np.int32(value) if isinstance(value, int) else np.float32(value), values)
+    return {group: {key: _dial(config[group][key]) for key in config[group].get("_dials_", ())} for group in GROUPS}
+
+
+def _dial(value: Any) -> Any:
+    if isinstance(value, dict):  # A weight is the same dial whether it was written as 8 or as 8.0.
+        return {name: np.float32(weight) for name, weight in value.items()}
+    # A count that is clipped here is refused when its part is built.
+    return np.int32(np.clip(value, -MAX_INT32, MAX_INT32)) if isinstance(value, int) else np.float32(value)
 
 
 def turned(config: Config, dials: Dials) -> Config:

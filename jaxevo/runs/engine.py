@@ -13,6 +13,7 @@ from jaxevo.config import Config
 from jaxevo.genomes.base import Programs
 from jaxevo.outside.world import fleet_of
 from jaxevo.runs import team, traces
+from jaxevo.runs.checkpoint import file_digests
 from jaxevo.runs.compiled import Compiled, Ticket
 from jaxevo.runs.dials import dials_of, shape_of
 from jaxevo.search.base import Seeds
@@ -43,7 +44,7 @@ class Engine:
             task = own_task or loading.build_task(config)
             if own:
                 check_task(task)
-            kit.digests[named] = traces.file_digests(config["task"]) + ([traces.task_digest(task)] if own else [])
+            kit.digests[named] = file_digests(config["task"]) + ([traces.task_digest(task)] if own else [])
             kit.tasks[named] = task
         self.config, self.task = config, (task := kit.tasks[named])
         if task.hopeless:
@@ -52,11 +53,13 @@ class Engine:
         self.algorithm = loading.build_algorithm(config, self.genome)
         if task.minimize and not self.genome.tighten:
             raise InputError(f"genome={config['genome']['name']} cannot search for fewer states")
-        self.runs = config["runs"] * max(1, len(task.problems))
+        self.runs = config["runs"] * task.problem_count
         fleet = fleet_of(task.world)  # An outside world runs in a callback, which cannot be kept or sharded.
         if fleet and not team.alone():
             raise InputError("an outside world is driven by one process; give it more copies instead")
         self.inputs = [repr(tuple(fleet.greeting))] if fleet else kit.digests[named]
+        if team.leaders(json.dumps(self.inputs).encode).decode() != json.dumps(self.inputs):
+            raise InputError("the task's files here differ from those of process 0")
         if (shape := json.dumps([shape_of(config), self.inputs, seeded])) not in kit.compiled:
             parts, identity = (task, self.genome, self.algorithm), None if own or fleet else shape
             kit.compiled[shape] = Compiled(config, *parts, seeded, self.runs * kit.searches, identity)

@@ -94,7 +94,23 @@ def continued(path: Path, settings: Mapping[str, Any]) -> Config:
         config = changed
     if "command" in saved["task"] and not settings.keys() & set(configs.PLACES):
         raise InputError("give task.command or task.address again; for safety, a saved one is never used")
+    if "command" not in saved["task"]:
+        _check_files(path, config)
     return config
+
+
+def _check_files(path: Path, config: Config) -> None:
+    """Before anything is written or skipped: what has been done must have been done on these files."""
+    from jaxevo.runs import checkpoint
+
+    for file in [*checkpoint.paths_in(path).values()][:1]:
+        try:
+            record = checkpoint.load(file, ())[1]
+        except InputError:  # Its run says so, which does not stop a sweep's other settings.
+            return
+        for stage in configs.stage_configs(config)[len(record["tally"]["stages"]) :][:1]:
+            if (digests := checkpoint.file_digests(stage["task"])) != record["inputs"][: len(digests)]:
+                raise InputError(f"the task's files have changed since {file} was written. Undo that, or start anew")
 
 
 def _unchangeable(key: str) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -34,6 +35,7 @@ def claim(path: Path, config: Config) -> Iterator[None]:
         except InputError:
             if not (path / CHECKPOINTS).exists():
                 (path / CONFIG).unlink()
+                shutil.rmtree(path / EVENTS, ignore_errors=True)
             raise
 
 

@@ -55,7 +55,7 @@ class Observer:
         if (text := program.text(task.world)) != self._shown:
             self._shown = text
             self._extras.append(events.text("best/program", text))
-        problem = self._number % max(1, len(task.problems))
+        problem = self._number % task.problem_count
         if self._paint and (png := self._paint(task, program, problem, final)):
             self._extras.append(events.image("best/picture", png))
 

@@ -107,7 +107,7 @@ class Run:
             record: dict[str, Any] = {"tally": asdict(self._tally), "verdict": verdict, "inputs": self.engine.inputs}
             record |= {
                 "result": self.result and asdict(self.result),
-                "problems": max(1, len(self.engine.task.problems)),
+                "problems": self.engine.task.problem_count,
             }
             state = {"progress": self._progress, "champion": program} | self._observer.journal.arrays()
             checkpoint.save(self._checkpoint, state, record)

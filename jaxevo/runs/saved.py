@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 Columns = dict[str, np.ndarray]  # Of equal length, so `pandas.DataFrame(columns)` is a tidy table.
 
+_FINISHED = "progress/finished"
 _OPERATORS = np.array(["random", "copy", "copy", "mutation", "crossover", "both"])  # By origin.
 
 
@@ -33,7 +34,8 @@ def load_run(path: str | Path, task: "Task | None" = None) -> "SavedRun":
 
 def find(path: Path) -> list[Path]:
     """The run folders at or below a path, in the order of their names, which is a sweep's own."""
-    if (path / folder.CONFIG).is_file():
+    signs = [path / folder.CHECKPOINTS, path / folder.RESULT, path / folder.EVENTS, path.parent / folder.SWEEP]
+    if (path / folder.CONFIG).is_file() and any(sign.exists() for sign in signs):  # Others use that name too.
         return [path]
     inner = (
         sorted(entry for entry in path.iterdir() if entry.is_dir() and not entry.is_symlink()) if path.is_dir() else []
@@ -70,9 +72,14 @@ class SavedRun:
             return dict(enumerate(runs))
         return {
             run: results.run_from(record["result"])
-            for run, (record, _) in self._checkpoints.items()
-            if record["result"]
+            for run, (record, arrays) in self._checkpoints.items()
+            if record["result"] and not self._extended(record["result"], arrays)
         }
+
+    def _extended(self, result: dict[str, Any], arrays: Columns) -> bool:
+        """Whether a run that had ended has since been given more generations."""
+        open_ended = not result["solved"] or self.config["task"].get("minimize")
+        return bool(open_ended and len(arrays["evaluations"]) < self.config["generations"] and not arrays[_FINISHED])
 
     @property
     def programs(self) -> list[str]:
@@ -148,7 +155,7 @@ class SavedRun:
         wanted = tuple(PREFIX + name for name in ("tags", "history", "evaluations", "improvements"))
         found = {}
         for run, path in checkpoint.paths_in(self.folder).items():
-            arrays, record = checkpoint.load(path, wanted)
+            arrays, record = checkpoint.load(path, (*wanted, _FINISHED))
             found[run] = record, _without(PREFIX, arrays)
         return found
 

@@ -50,12 +50,6 @@ def traced(function: Callable, arguments: Any, results: Any, identity: Any | Non
     return lambda *arguments: outline.unflatten(call(*jax.tree.leaves(arguments)))
 
 
-def file_digests(settings: dict[str, Any]) -> list[str]:
-    """A digest of each file that a setting names, since a task's data are traced into its functions."""
-    named = [value for value in settings.values() if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
-    return [hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in named]
-
-
 def task_digest(task: Task) -> str:
     """A digest of what a user's task computes. It changes with any code or data behind that, wherever they lie."""
     text = check_shapes(task).lower(lowering_platforms=("cpu",)).as_text()

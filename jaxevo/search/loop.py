@@ -62,14 +62,12 @@ def generation(
     """One generation on; its report, and the score of a program without errors."""
     cases = cases_in(task, algorithm, key, progress.generation, problem)
     for_breeding, for_scoring = jax.random.split(key_for(key, FOR_BREEDING, progress.generation))
-    state, report = algorithm.generation(
-        for_breeding, progress.algorithm, Scorer(task, cases, dice.seed_of(for_scoring))
-    )
+    score = Scorer(task, cases, dice.seed_of(for_scoring))
+    state, report = algorithm.generation(for_breeding, progress.algorithm, score)
     best = report.best, report.best_fitness
     if _comparable(task, algorithm, report.best):
         best = kernel.choose(beats(progress.best_fitness, report.best_fitness), progress[2:4], best)
-    full_score = jnp.mean(jax.vmap(task.full_score)(cases), dtype=jnp.float32)
-    return Progress(state, progress.generation + 1, *best, jnp.bool_(report.finished)), report, full_score
+    return Progress(state, progress.generation + 1, *best, jnp.bool_(report.finished)), report, score.full_score()
 
 
 def cases_in(task: Task, algorithm: Algorithm, key: Array, generation: Array, problem: Array) -> Case:

@@ -6,7 +6,6 @@ program, called on a population in NumPy arrays, and returns a `Heatmap`.
 
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -32,7 +31,7 @@ def couples(parents: int) -> np.ndarray:
 
 def offspring(genome: Genome, seed: Array, members: Programs, score: Scorer, most: int, children: int) -> Offspring:
     """Cross each pair of at most `most` parents `children` times, and mutate each parent as often."""
-    full_score = jnp.mean(jax.vmap(score.task.full_score)(score.cases), dtype=jnp.float32)
+    full_score = score.full_score()
 
     def scores(seed: Array, programs: Programs) -> Array:
         return full_score - score.anew(seed)(programs).errors.astype(jnp.float32).mean(1)

@@ -1,6 +1,5 @@
 """Sending a sweep to Slurm, or to local processes, through submitit. The keys are those of Hydra's plugin."""
 
-import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import submitit
 
 from jaxevo.checks import InputError, one_of
+from jaxevo.kernel import cores
 from jaxevo.runs import folder
 from jaxevo.sweeps.sweep import Setting
 
@@ -30,7 +30,7 @@ class Job(submitit.helpers.Checkpointable):
 def launch(path: Path, settings: Sequence[Setting], given: dict[str, str], work: Work) -> None:
     """Submit, and wait. Slurm gets a job for each setting; local jobs all start at once, so there is one a core."""
     executor, cluster = _executor(path, given)
-    count = len(settings) if cluster == "slurm" else min(len(settings), os.cpu_count() or 1)
+    count = len(settings) if cluster == "slurm" else min(len(settings), cores())
     shares = [[one._replace(path=one.path.absolute()) for one in settings[start::count]] for start in range(count)]
     try:
         jobs = executor.map_array(Job(), [work] * count, shares)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxevo.checks import InputError, prefixed, read_text
-from jaxevo.config import PLACES, Config
+from jaxevo.config import PLACES, Config, flattened, recalled
 from jaxevo.runs import folder, results
 from jaxevo.runs.evolve import CHANGEABLE, continued
 from jaxevo.runs.results import Result
@@ -45,10 +45,14 @@ def started(path: Path, settings: Mapping[str, str], compose: Callable[[dict], C
             )
         changed = {key: value for key, value in common.items() if key in CHANGEABLE}
         sweep = [
-            Setting(home, cell.settings, continued(home, changed) if (home / folder.CONFIG).exists() else config)
+            Setting(home, cell.settings, _repeated(home, changed) if (home / folder.CONFIG).exists() else config)
             for cell, config in zip(cells, configs, strict=True)
             for home in [path / cell.folder]
         ]
+        for setting, config in zip(sweep, configs, strict=True):  # `config=` and `initial=` are read from files.
+            old, new = flattened(setting.config), flattened(config)
+            if other := [key for key in new if key not in (*CHANGEABLE, "task") and new[key] != old.get(key)]:
+                raise InputError(f"{path} already holds a sweep with another {other[0]}; choose another out")
         try:
             yield _saved(sweep)
         except InputError:
@@ -61,6 +65,8 @@ def started(path: Path, settings: Mapping[str, str], compose: Callable[[dict], C
 def resumed(path: Path, settings: Mapping[str, str]) -> Iterator[list[Setting]]:
     with folder.hold(path):
         cells = [grid.Cell(**cell) for cell in _record(path)["cells"]]
+        if swept := [key for key in settings if key in cells[0].settings]:
+            raise InputError(f"{swept[0]} is what this sweep varies; resume one of its folders to change it there")
         if missing := [cell.folder for cell in cells if not (path / cell.folder / folder.CONFIG).exists()]:
             raise InputError(f"{path} lacks {missing[0]}; repeat the sweep's first command, with out={path}")
         yield _saved(
@@ -71,6 +77,12 @@ def resumed(path: Path, settings: Mapping[str, str]) -> Iterator[list[Setting]]:
 def places_of(config: Config) -> dict[str, str]:
     """Where its outside world is, if it has one. That is never read back from a file."""
     return {key: value for key in PLACES if (value := config["task"].get(key.removeprefix("task.")))}
+
+
+def _repeated(path: Path, settings: Mapping[str, str]) -> Config:
+    """A sweep's first command, repeated after it has been extended, does not cut it short again."""
+    config = continued(path, settings)
+    return config | {"generations": max(config["generations"], recalled(folder.saved_settings(path))["generations"])}
 
 
 def _saved(sweep: list[Setting]) -> list[Setting]:

@@ -1,13 +1,16 @@
-"""The files that `replay`, `show` and `export` read and write. Nothing here imports JAX."""
+"""The files that `replay`, `show` and `export` read and write. Only `listing_of` imports JAX."""
 
 from collections.abc import Collection, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from jaxevo import config as configs
-from jaxevo.checks import InputError, one_of, read_text
+from jaxevo.checks import InputError, one_of, prefixed, read_text
 from jaxevo.commands import shell
 from jaxevo.runs import folder
+
+if TYPE_CHECKING:
+    from jaxevo.exporting.listing import Listing
 
 
 class Source(NamedTuple):
@@ -37,6 +40,21 @@ def source_from(settings: dict[str, str], own_keys: Iterable[str], runs_task: bo
     config = config_of(run, settings) if settings or (run and runs_task) else None
     path = program or best_of(run)
     return Source(path, read_text(path), None if config and config["task"]["name"] == configs.OWN_TASK else config)
+
+
+def listing_of(source: Source) -> "Listing":
+    """The program of a file, in its task's world if it has a task."""
+    from jaxevo.exporting.listing import listing
+
+    world = None
+    if source.config:
+        from jaxevo.commands.playback import task_for
+        from jaxevo.outside.session import session
+
+        with session():
+            world = task_for(source.config, str(source.path), source.text).world
+    with prefixed(f"{source.path}, "):
+        return listing(source.text, world)
 
 
 def config_of(run: Path | None, settings: dict[str, str]) -> configs.Config:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from jaxevo.checks import InputError, one_of, quoted
 from jaxevo.commands import shell
-from jaxevo.exporting.files import format_of
+from jaxevo.commands.files import format_of
 
 KEYS = ("to", "view", "heading")
 
