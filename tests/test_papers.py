@@ -10,6 +10,9 @@ from scipy import stats
 from jaxevo import config
 from jaxevo.commands import shell
 from jaxevo.reporting.stats import Interval
+from jaxevo.runs import checkpoint
+from jaxevo.search.loop import Progress
+from jaxevo.search.steady_state import Pool, Steady
 from jaxevo.sweeps import grid
 from tools.papers import fsa, fsa_claims, sda, sda_studies, sweeps, verdicts
 from tools.papers.__main__ import main
@@ -36,6 +39,13 @@ def test_the_grid_is_table_one_in_the_order_that_the_claims_and_figures_take_it(
     assert len(set(rows)) == 160
     assert rows[8 - 1] == "seq0 50 2 2 d4 5"  # The paper's figure 4b says so of its experiment 8.
     assert rows.reshape(sda.GRID)[1, 0, 1, 0, -1, 0] == "seq1 50 4 2 static 1"
+
+
+def test_a_checkpoint_has_the_last_populations_losses_where_the_scores_are_read(tmp_path):
+    pool = Pool(None, np.arange(3), None, None)
+    progress = Progress(Steady(pool, *[None] * (len(Steady._fields) - 1)), *[None] * (len(Progress._fields) - 1))
+    checkpoint.save(path := checkpoint.path_of(tmp_path, 0), {"progress": progress}, {})
+    assert checkpoint.load(path, (sda.LOSSES,))[0][sda.LOSSES].tolist() == [0, 1, 2]
 
 
 def test_claims_and_figures_name_only_sweeps_that_exist_and_each_sweep_is_used():

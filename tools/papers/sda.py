@@ -12,12 +12,14 @@ from matplotlib.figure import Figure
 
 from jaxevo.reporting import across, within
 from jaxevo.reporting.stats import mean_interval
+from jaxevo.runs import checkpoint
 from jaxevo.runs.saved import SavedRun
 from tools.papers import sda_studies
 from tools.papers.sweeps import Cells, Sweep, ended, results
 from tools.papers.verdicts import Claim, between, every, minus, pooled, shown
 
 ADJUSTERS = ("d1", "d2", "d3", "d4", "static")
+LENGTHS = {"seq0": 57, "seq1": 87}
 PLOTS = ("seq0, population 50", "seq0, population 500", "seq1, population 50", "seq1, population 500")
 _PLOTS = "experiment=sda_paper task.target=seq0,seq1 population=50,500"
 _TABLE = f"genome.target_mutations=2,4 genome.response_mutations=2,4 algorithm.adjuster={','.join(ADJUSTERS)}"
@@ -28,17 +30,22 @@ SWEEPS = (
     Sweep("grid", f"{_PLOTS} {_TABLE} algorithm.cull_every=1,5", 50, 2),
 )
 GRID = (2, 2, 2, 2, len(ADJUSTERS), 2)  # target, population, m_t, m_r, adjuster, CF
+LOSSES = "progress/algorithm/pool/losses"  # In a checkpoint: the members' at the last report, before its culling.
 
 # The paper's means and half-widths for each plot (IV-C).
 _MUTATION_ALONE = (48.6, 1.1), (47.5, 1.0), (65.7, 1.6), (64.1, 2.0)
 _CROSSOVER_ALONE = (25.9, 0.5), (28.5, 0.5), (35.3, 0.6), (41.3, 0.7)
-_MARGINS = 0.05 * np.array([57, 57, 87, 87])  # Scores are alike within this share of the sequence.
+_MARGINS = 0.05 * np.repeat([*LENGTHS.values()], 2)  # Scores are alike within this share of the sequence.
 
 
 def claims(cells: Cells) -> Iterator[Claim]:
     if runs := ended(cells["grid"]):
         yield from grid_claims(_scores(cells["grid"], runs).reshape(*GRID, runs))
-        yield sda_studies.destruction(_experiment(cells, 8), runs)
+        kept = np.reshape([[run.score for run in results(cell, runs)] for cell in cells["grid"]], (*GRID, runs))
+        gain = pooled((kept[..., :-1, 1, :] - kept[..., :-1, 0, :]).mean(-2))
+        claim = "Adjusters prefer rare culling even if the best is kept aside"
+        yield Claim(claim, "not claimed", f"CF 5 over 1 {shown(gain, '+.1f')}", str(runs), between(gain, 0))
+        yield sda_studies.destruction(cells["grid"][8 - 1 :: 2 * len(ADJUSTERS)], runs)  # Those like experiment 8.
     if runs := min(ended(cells["crossover"]), ended(cells["no_mutation"])):
         both, mutation = _scores(cells["crossover"], runs).reshape(len(PLOTS), 2, runs).swapaxes(0, 1)
         yield from ablation_claims(both, mutation, _scores(cells["no_mutation"], runs))
@@ -105,7 +112,7 @@ def figures(cells: Cells) -> Iterator[tuple[str, Figure]]:
         settings = enumerate(itertools.product("24", "24", ADJUSTERS, "15"), 1)
         heading, labels = across.tabulated(["#", "mt", "mr", "mutation", "CF"], [[str(n), *row] for n, row in settings])
         plots = _scores(cells["grid"], runs).reshape(len(PLOTS), len(labels), runs)
-        names = [plot.replace(", ", ",\n") for plot in PLOTS]
+        names = [plot.replace("population ", "") for plot in PLOTS]
         yield "sda-2", across.boxes(dict(zip(names, plots, strict=True)), labels, heading)
         for name, number in (("sda-4a", 10), ("sda-4b", 8)):
             cell = _experiment(cells, number)
@@ -120,7 +127,13 @@ def figures(cells: Cells) -> Iterator[tuple[str, Figure]]:
 
 
 def _scores(cells: list[SavedRun], runs: int) -> np.ndarray:
-    return np.array([[run.score for run in results(cell, runs)] for cell in cells])
+    """The best of each run's last population. A result has the best ever seen, which the paper's culling can lose."""
+
+    def last_best(cell: SavedRun, run: int) -> float:
+        losses = checkpoint.load(checkpoint.path_of(cell.folder, run), (LOSSES,))[0][LOSSES]
+        return LENGTHS[cell.config["task"]["target"]] - float(losses.min())
+
+    return np.array([[last_best(cell, run) for run in range(runs)] for cell in cells])
 
 
 def _experiment(cells: Cells, number: int) -> SavedRun:

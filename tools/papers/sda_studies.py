@@ -7,7 +7,7 @@ import numpy as np
 from jaxevo.reporting.stats import mean_interval
 from jaxevo.reporting.within import Columns, where
 from jaxevo.runs.saved import SavedRun
-from tools.papers.verdicts import Claim, between, shown
+from tools.papers.verdicts import Claim, between, pooled, shown
 
 _SPARED = 38  # Of 50 members, by the culling that comes just before a snapshot.
 _INF = np.inf
@@ -45,10 +45,10 @@ def claims(cell: SavedRun, runs: int) -> Iterator[Claim]:
         yield Claim(claim, paper, shown(ours, form), str(runs), between(ours, low, high))
 
 
-def destruction(cell: SavedRun, runs: int) -> Claim:
+def destruction(cells: list[SavedRun], runs: int) -> Claim:
     """Figure 4b. A run ends 50 reports after its last improvement, by when d4 has long been at its bound."""
-    histories = (where(cell.history, cell.history["run"] == run)["fitness/mean"] for run in range(runs))
-    change = mean_interval([mean[-1] - mean[0] for mean in histories])
+    means = [[cell.history["fitness/mean"][cell.history["run"] == run] for run in range(runs)] for cell in cells]
+    change = pooled(np.array([[mean[-1] - mean[0] for mean in own] for own in means]))
     claim = "Near 50 mutations, d4 lowers the population's mean"
     return Claim(claim, "yes", f"last report over first {shown(change, '+.1f')}", str(runs), between(change, high=0))
 
