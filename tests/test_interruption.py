@@ -95,3 +95,11 @@ def test_a_signal_that_arrives_during_garbage_collection_is_not_lost():
             gc.collect(), time.sleep(60)
     """
     assert python("-c", code).returncode == 128 + signal.SIGTERM
+
+
+def test_a_search_ends_although_nobody_reads_its_progress(tmp_path):
+    with train(*arguments(SMALL | {"generations": 200, "out": tmp_path})) as process:
+        process.stderr.read(1)
+        process.stderr.close()
+        process.wait(PATIENCE)
+    assert saved_runs(tmp_path)[0]["generations"] == 200

@@ -1,5 +1,8 @@
 """Progress on standard error."""
 
+from contextlib import suppress
+from typing import Any
+
 from tqdm import tqdm
 
 from jaxevo.runs.run import Run
@@ -13,6 +16,11 @@ class Bar(tqdm):
         self._single, self._solved = runs == 1, 0
         total, unit = (generations, "generation") if self._single else (runs, "run")
         super().__init__(desc=title, total=total, unit=unit, disable=title is None, postfix="compiling")
+
+    def display(self, *arguments: Any, **options: Any) -> None:
+        """tqdm would keep its lock after an error here, and so hang a search whose reader has gone."""
+        with suppress(OSError):
+            super().display(*arguments, **options)
 
     def show(self, run: Run) -> None:
         with self.get_lock():
