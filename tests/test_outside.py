@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import itertools
+import json
 import random
 import shlex
 import socket
@@ -348,7 +349,7 @@ def test_a_saved_command_is_never_run(here):
     (here / "best.txt").write_text(WALKER)
     for words in (("replay", "run=."), ("train", "resume=."), ("train", "config=config.yaml")):
         assert_refused(command(*words), "task.command", "again")
-    (here / "staged.yaml").write_text(f"task: outside\nstages: [{{task.command: {maker!r}}}]")
+    (here / "staged.yaml").write_text(f"task: outside\nstages: [{{task.command: {json.dumps(maker)}}}]")
     assert_refused(command("train", "config=staged.yaml"), "task.command")
     assert not (here / "made").exists()
 

@@ -102,7 +102,8 @@ def test_a_run_is_the_same_alone_on_two_devices_and_its_length_costs_no_compilat
     assert scalars(long, "fitness/mean")[:GENERATIONS] == scalars(three[0] / "tensorboard/run-000", "fitness/mean")
     assert 0 < counts[1] <= counts[0] <= 12
     sizes = [sum(map(len, contents(folder / "checkpoints").values())) for folder in (short, long)]
-    assert sizes[1] < sizes[0] + 1000  # A run's state does not grow; only its program's text may.
+    # A run's state does not grow; only its program's text may, and its history by a row a generation.
+    assert sizes[1] < sizes[0] + 1000 + 64 * (503 - GENERATIONS)
     assert [path.name for path in here.iterdir()] == ["runs"]
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import filelock
+import yaml
 
 from jaxevo.checks import InputError
 from jaxevo.config import Config, read_settings, to_text
@@ -87,8 +88,9 @@ def saved_settings(path: Path) -> dict[str, Any]:
 
 
 def save_config(path: Path, config: Config) -> None:
+    """A file that says the same already, if only with 8 for 8.0, is left as it is."""
     content = to_text(config).encode()
-    if not (path / CONFIG).exists() or (path / CONFIG).read_bytes() != content:
+    if not (path / CONFIG).exists() or yaml.safe_load((path / CONFIG).read_bytes()) != yaml.safe_load(content):
         replace(path / CONFIG, content)
 
 

@@ -39,8 +39,8 @@ class RunResult:
     stages: list[int]  # The generation at which each earlier stage ended.
     problem: str | None  # Which of the task's problems, such as a FASTA record.
     states: int | None
-    total_states: int | None  # Before trimming and shrinking.
-    test: Validation | None  # On the task's held-out cases.
+    total_states: int | None = None  # Before trimming and shrinking.
+    test: Validation | None = None  # On the task's held-out cases.
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxevo.pictures.sampling import evenly
 from jaxevo.reporting import across, within
 from jaxevo.reporting.stats import mean_interval
 from jaxevo.runs import checkpoint
@@ -122,7 +123,7 @@ def figures(cells: Cells) -> Iterator[tuple[str, Figure]]:
         (cell,) = cells["studies"]
         offspring, maps = cell.offspring(best := _best(cell, runs)), cell.connections(best)
         yield "sda-3", within.violins(within.where(offspring, np.isin(offspring["generation"], [0, max(maps)])))
-        times = within.evenly(sorted(maps), 3)
+        times = evenly(sorted(maps), 3)
         yield "sda-5", within.heatmaps({f"{time * 10_000:,} events": maps[time] for time in times}, "members")
 
 
