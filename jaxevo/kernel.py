@@ -153,7 +153,6 @@ def reduce(combine: Callable[[Array, Array], Array], values: Array) -> Array:
     while len(values) > 1:
         half = len(values) // 2
         values = settled(values) if len(values) % 2 and half > 64 else values  # Or XLA computes them twice.
-        values = settled(values) if len(values) % 2 and half > 64 else values  # Or XLA computes them twice.
         spare += [values[-1]] * (len(values) % 2)
         values = combine(values[:half], values[half : 2 * half])
     return functools.reduce(combine, spare, values[0])
