@@ -15,13 +15,14 @@ def pytest_configure(config):
         return
     home = Path(tempfile.mkdtemp(prefix="jaxevo-tests-"))
     config.add_cleanup(lambda: shutil.rmtree(home, ignore_errors=True))
+    os.environ.setdefault("JAX_PLATFORMS", "cpu")
     os.environ.update(
-        JAX_PLATFORMS="cpu",
         JAX_NUM_CPU_DEVICES="2",
         JAX_COMPILATION_CACHE_DIR=str(home / "jax"),
         JAX_COMPILATION_CACHE_MAX_SIZE=str(1 << 30),  # With a limit, JAX locks the cache against other processes.
         JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1",
         XDG_CACHE_HOME=str(home),
+        XLA_PYTHON_CLIENT_PREALLOCATE="false",  # With JAX_PLATFORMS=cuda,cpu, workers and commands share a GPU.
     )
 
 

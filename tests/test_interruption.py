@@ -5,6 +5,7 @@ import signal
 import yaml
 
 from tests.support import (
+    PATIENCE,
     SMALL,
     arguments,
     assert_refused,

@@ -1,12 +1,16 @@
 """The tape's shortcut for an accelerator. It gives exactly the tapes and steps of the generic interpreter.
 
 There every step would rewrite every tape in memory. But in a block of steps a head stays within a window of 32 cells,
-and that is a few integers, one for each bit of a symbol. So steps work on those and on one more, the cursor; the tapes,
-kept as bit planes too, are touched only between blocks. XLA ends a kernel every step or two, and writes to memory all
-that a run then holds, so a step costs what these integers weigh.
+and that is a few integers, one for each bit of a symbol. So steps work on those; the tapes, kept as bit planes too,
+are touched only between blocks.
+
+XLA ends a kernel after two look-ups in memory, and writes out all that a run then holds. So a small table is packed
+into a few integers, and an entry is picked from them by selects. A whole block is then one kernel, in registers.
 """
 
-from functools import partial
+import operator
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -15,7 +19,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo import kernel
-from jaxevo.evaluation.interpreter import Observe, interpret
+from jaxevo.evaluation.interpreter import Observe
 from jaxevo.genomes.base import Programs
 from jaxevo.genomes.table import STUCK, Machine, Table, pack, unpack
 from jaxevo.worlds.base import DONE, FIRST_OWN
@@ -24,20 +28,23 @@ from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld, effect
 _WORD = 32
 _BLOCK = 15  # From the middle of a window, this many steps cannot leave it.
 _PLACES = np.arange(_WORD, dtype=np.uint32)
+_TABLE_WORDS, _TAPE_WORDS = 64, 4  # The most of a table, and of a plane, that are kept in registers.
 
-# A cursor is an int32. From the lowest bit: a table's state (16 bits), the head in the window (5), the steps of this
-# block (4), and whether the run has halted (1). An entry is added to it, and has above these the bits of the symbol
-# that it flips.
-_HEAD, _STEPS, _HALTED, _FLIPS = 16, 21, 25, 26
-_STATE = (1 << _HEAD) - 1
+# An entry is a uint32. From the lowest bit: move left, move right, the bits of the symbol that it flips, and a table's
+# next state. Both moves at once halt the run; then 1 in place of the state says that this was a step, a `done`.
+_LEFT, _RIGHT, _HALT, _FLIPS = 1, 2, 3, 2
+
+# (control, a table's state, the bits of the symbol under the head) -> the next control, and the entry
+Decide = Callable[[Any, Array, Sequence[Array]], tuple[Any, Array]]
 
 
 class Lane(NamedTuple):
     """A run between blocks."""
 
-    planes: tuple[Array, ...]  # uint32[words]: bit c of the p-th is bit p of `cells[c] - VOID`
+    # Bit c of the p-th plane is bit p of `cells[c] - VOID`. A plane is cut into pieces: words, or one uint32[words].
+    planes: list[list[Array]]
     head: Array  # int32[]
-    cursor: Array  # int32[], with only the state and whether it has halted
+    entry: Array  # uint32[], the last one
     control: Any  # Of a machine that is more than a table.
     steps: Array  # int32[]
 
@@ -46,26 +53,21 @@ def run_planes(
     world: TapeWorld, observe: Observe, programs: Programs, cases: TapeCase, budgets: Array
 ) -> tuple[Any, Array]:
     depth = (world.symbols - 1 - VOID).bit_length()
-    if _FLIPS + depth > _WORD:
-        return interpret(world, observe, programs, cases, budgets)
-    machines = jax.vmap(partial(_lower, world))(programs)
+    machines = jax.vmap(partial(_lower, world, depth))(programs)
+    tables, decider = _deciders(machines, depth)
 
     def begin(machine: Machine, case: TapeCase, index: Array) -> Lane:
         control = None if isinstance(machine, Table) else machine.start(index)
-        return Lane(_packed(case.cells, depth), case.start, jnp.int32(0), control, jnp.int32(0))
+        return Lane(_packed(case.cells, depth), case.start, jnp.uint32(0), control, jnp.int32(0))
 
     def advance(carry: tuple[Array, Lane]) -> tuple[Array, Lane]:
         """Runs that go on have all made the same number of steps, so `left` is known by case."""
         left, lanes = carry
-        return jnp.maximum(left - _BLOCK, 0), jax.vmap(partial(block, left))(
-            jnp.arange(kernel.count(programs)), machines, lanes
-        )
-
-    def block(left: Array, program: Array, machine: Machine, lanes: Lane) -> Lane:
-        return jax.vmap(partial(_block, partial(_decide, machines, program, machine)))(left, lanes)
+        block = jax.vmap(lambda table, lanes: jax.vmap(partial(_block, partial(decider, table)))(left, lanes))
+        return jnp.maximum(left - _BLOCK, 0), block(tables, lanes)
 
     def going(carry: tuple[Array, Lane]) -> Array:
-        return ((carry[0] > 0) & (carry[1].cursor >> _HALTED == 0)).any()
+        return ((carry[0] > 0) & (carry[1].entry & _HALT != _HALT)).any()
 
     def finish(case: TapeCase, lane: Lane) -> Any:
         cells = _unpacked(lane.planes, len(case.cells))
@@ -76,59 +78,104 @@ def run_planes(
     return jax.vmap(jax.vmap(finish), (None, 0))(cases, lanes), lanes.steps
 
 
-def _lower(world: TapeWorld, program: Any) -> Machine:
-    """A program's machine over all symbols from VOID up, in whose entries the effects stand for the actions."""
+def _lower(world: TapeWorld, depth: int, program: Any) -> Machine:
+    """A program's machine over all symbols from VOID up. A table has our entries; others have them as their actions."""
     symbols = np.arange(VOID, world.symbols, dtype=np.int32)
     machine = program.lower(world, symbols[:, None])
     symbol, (target, action) = symbols.reshape(-1, *[1] * (machine.entries.ndim - 2)), unpack(machine.entries)
     action = jnp.where(symbol == VOID, STUCK, action)
-    (written, move), stuck = effect(symbol, action - FIRST_OWN), action == STUCK
-    moves = (move << _HEAD) + (jnp.int32(~stuck) << _STEPS) + (jnp.int32(stuck | (action == DONE)) << _HALTED)
-    return machine._replace(entries=target + moves + ((written - VOID ^ symbol - VOID) << _FLIPS))
+    written, move = effect(symbol, action - FIRST_OWN)
+    acting = (move < 0) * _LEFT | (move > 0) * _RIGHT | (written - VOID ^ symbol - VOID) << _FLIPS
+    acting |= target << _FLIPS + depth if isinstance(machine, Table) else 0
+    entries = jnp.where((action == STUCK) | (action == DONE), _HALT | (action == DONE) * (1 << _FLIPS + depth), acting)
+    return machine._replace(entries=jnp.uint32(entries) if isinstance(machine, Table) else pack(target, entries))
 
 
-def _decide(
-    machines: Machine, program: Array, machine: Machine, cursor: Array, control: Any, code: Array
-) -> tuple[Any, Array]:
-    """The next control, and the entry. A look-up in all tables at once fuses where one in a run's own would not."""
-    if isinstance(machine, Table):
-        states, codes = machine.entries.shape
-        return None, kernel.take(machines.entries.ravel(), (program * states + (cursor & _STATE)) * codes + code)
-    control, upper_half = machine.decide(control, code)
-    return control, pack(0, upper_half)
+def _deciders(machines: Machine, depth: int) -> tuple[Any, Callable]:
+    """Something for each program, and a function that with it as first argument is the program's `Decide`."""
+    if not isinstance(machines, Table):
+        return machines, _by_machine
+    programs, states, codes = machines.entries.shape
+    width = kernel.padded(_FLIPS + depth + max(1, (states - 1).bit_length()))
+    each = _WORD // width
+    if codes * -(-states // each) > _TABLE_WORDS:  # A look-up in all tables at once fuses; one in a run's own does not.
+        return jnp.arange(programs) * states * codes, partial(_by_look_up, machines.entries.ravel(), codes)
+    entries = jnp.pad(machines.entries, ((0, 0), (0, -states % each), (0, 0))).reshape(programs, -1, each, codes)
+    return (entries << _PLACES[::width, None]).sum(2), partial(_by_selects, width)
 
 
-def _block(decide: Any, left: Array, lane: Lane) -> Lane:
+def _by_machine(machine: Machine, control: Any, _: Array, bits: Sequence[Array]) -> tuple[Any, Array]:
+    control, entry = machine.decide(control, _number(bits))
+    return control, jnp.uint32(entry)
+
+
+def _by_look_up(
+    entries: Array, codes: int, origin: Array, _: None, state: Array, bits: Sequence[Array]
+) -> tuple[None, Array]:
+    return None, kernel.take(entries, origin + jnp.int32(state) * codes + _number(bits))
+
+
+def _by_selects(width: int, words: Array, _: None, state: Array, bits: Sequence[Array]) -> tuple[None, Array]:
+    """`words[row, code]` holds the entries of several states, each `width` bits wide."""
+    each = _WORD // width
+    rows = [_select(jnp.unstack(row), bits) for row in jnp.unstack(words)]
+    word = _select(rows, [state & each << bit != 0 for bit in range((len(rows) - 1).bit_length())])
+    return None, word >> (state * width & _WORD - 1) & np.uint32((1 << width) - 1)
+
+
+def _select(items: Sequence[Array], bits: Sequence[Array]) -> Array:
+    """`items[_number(bits)]`."""
+    for bit in bits:
+        pairs = [items[place : place + 2] for place in range(0, len(items), 2)]
+        items = [lax.select(bit, *pair[::-1]) if len(pair) == 2 else pair[0] for pair in pairs]
+    return items[0]
+
+
+def _number(bits: Sequence[Array]) -> Array:
+    return reduce(operator.or_, (jnp.int32(bit) << place for place, bit in enumerate(bits)))
+
+
+def _block(decide: Decide, left: Array, lane: Lane) -> Lane:
     def step(turn: Array, carry: tuple) -> tuple:
-        window, cursor, control = carry
-        place = (cursor >> _HEAD & _WORD - 1).astype(jnp.uint32)
-        code = sum((plane >> place & 1) << bit for bit, plane in enumerate(window))
-        control, entry = decide(cursor, control, jnp.int32(code))
-        entry = jnp.where((turn < left) & (cursor >> _HALTED == 0), entry, 0)
-        window = [plane ^ jnp.uint32(entry >> _FLIPS + bit & 1) << place for bit, plane in enumerate(window)]
-        return window, (cursor & ~_STATE) + (entry & (1 << _FLIPS) - 1), control
+        window, place, last, control, steps = carry
+        cell = jnp.uint32(1) << place
+        control, entry = decide(control, last >> _FLIPS + len(window), [plane & cell != 0 for plane in window])
+        entry = jnp.where((turn < left) & (last & _HALT != _HALT), entry, _HALT)
+        window = [jnp.where(entry & 1 << _FLIPS + bit != 0, plane ^ cell, plane) for bit, plane in enumerate(window)]
+        return window, place + (entry >> 1 & 1) - (entry & 1), entry, control, steps + (entry != _HALT)
 
     # How far each word lies beyond the window's first cell. A shift by 32 or more, as any negative is, leaves zero.
-    offsets = _WORD * jnp.arange(len(lane.planes[0])) - (lane.head - _BLOCK)
-    up, down = offsets.astype(jnp.uint32), (-offsets).astype(jnp.uint32)
-    before = [jnp.bitwise_or.reduce(plane << up | plane >> down) for plane in lane.planes]
-    start = before, lane.cursor + (_BLOCK << _HEAD), lane.control
-    after, cursor, control = lax.fori_loop(0, _BLOCK, step, start, unroll=True)
-    flips = map(jnp.bitwise_xor, before, after)
-    return Lane(
-        tuple(plane ^ (flip >> up | flip << down) for plane, flip in zip(lane.planes, flips, strict=True)),
-        lane.head + (cursor >> _HEAD & _WORD - 1) - _BLOCK,
-        cursor & (_STATE | 1 << _HALTED),
-        control,
-        lane.steps + (cursor >> _STEPS & _BLOCK),
-    )
+    offsets = [_WORD * numbers - (lane.head - _BLOCK) for numbers in _pieces(np.arange(_words(lane.planes[0])))]
+    shifts = [(offset.astype(jnp.uint32), (-offset).astype(jnp.uint32)) for offset in offsets]
+
+    def cut(plane: list[Array]) -> Array:
+        parts = (piece << up | piece >> down for piece, (up, down) in zip(plane, shifts, strict=True))
+        return reduce(operator.or_, map(partial(jnp.bitwise_or.reduce, axis=None), parts))
+
+    def flipped(plane: list[Array], flips: Array) -> list[Array]:
+        return [piece ^ (flips >> up | flips << down) for piece, (up, down) in zip(plane, shifts, strict=True)]
+
+    before = [*map(cut, lane.planes)]
+    start = before, jnp.uint32(_BLOCK), lane.entry, lane.control, lane.steps
+    after, place, *rest = lax.fori_loop(0, _BLOCK, step, start, unroll=True)
+    planes = [*map(flipped, lane.planes, map(jnp.bitwise_xor, before, after))]
+    return Lane(planes, lane.head + jnp.int32(place) - _BLOCK, *rest)
 
 
-def _packed(cells: Array, depth: int) -> tuple[Array, ...]:
+def _pieces(words: Any) -> list[Any]:
+    """The words of a short plane are each an array of their own, since a reduction over them would end a kernel."""
+    return [*words] if len(words) <= _TAPE_WORDS else [words]
+
+
+def _words(plane: list[Array]) -> int:
+    return sum(piece.size for piece in plane)
+
+
+def _packed(cells: Array, depth: int) -> list[list[Array]]:
     codes = jnp.pad((cells - VOID).astype(jnp.uint32), (0, -len(cells) % _WORD)).reshape(-1, _WORD)
-    return tuple(((codes >> bit & 1) << _PLACES).sum(1) for bit in range(depth))
+    return [_pieces(((codes >> bit & 1) << _PLACES).sum(1)) for bit in range(depth)]
 
 
-def _unpacked(planes: tuple[Array, ...], width: int) -> Array:
-    codes = sum((plane[:, None] >> _PLACES & 1) << bit for bit, plane in enumerate(planes))
+def _unpacked(planes: list[list[Array]], width: int) -> Array:
+    codes = sum((jnp.hstack(plane)[:, None] >> _PLACES & 1) << bit for bit, plane in enumerate(planes))
     return jnp.ravel(codes)[:width].astype(jnp.int8) + VOID
