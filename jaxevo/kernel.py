@@ -30,10 +30,22 @@ _inside = jax.make_user_context(default_value=False)  # While the body of a nati
 _NEED_RUNTIME = ("sort", "top_k", "dot_general", "conv_general", "fft", "callback", "debug", "ffi", "rng_bit")
 _LAPACK = {item.name for item in vars(lax.linalg).values() if isinstance(item, Primitive)}
 _LIBRARY_REDUCES = 4096  # From this many elements, so does a reduction, unless it is of int32 or bool.
+_CUDA_GRAPHS = {"xla_gpu_enable_command_buffer": "FUSION,WHILE,CONDITIONAL", "xla_gpu_graph_min_graph_size": 1}
+
+
+def platform() -> str:
+    """That of the device that JAX would use here: the one of `jax.default_device`, or else its first."""
+    chosen = jax.default_device.value
+    return getattr(chosen, "platform", chosen) or jax.default_backend()
 
 
 def is_wide() -> bool:
-    return bool(wide.value) or jax.default_backend() != "cpu"
+    return bool(wide.value) or platform() != "cpu"
+
+
+def compiler_options() -> dict[str, Any]:
+    """For an outermost `jit`. With these, CUDA runs whole loops and branches without waiting for the host."""
+    return _CUDA_GRAPHS if platform() == "gpu" else {}
 
 
 def cores() -> int:
@@ -110,7 +122,7 @@ def settled(values: T) -> T:
     XLA would otherwise compute them anew in each place that uses them. It would then also fuse a read of an array
     into a later update of it, and have to copy the array. On a CPU, fusion stops only at a call that stays one.
     """
-    return values if jax.default_backend() != "cpu" else set_xla_metadata(_hand_back(values), inlineable="false")
+    return values if platform() != "cpu" else set_xla_metadata(_hand_back(values), inlineable="false")
 
 
 @jax.jit
@@ -124,6 +136,17 @@ def join(*batches: T) -> T:
 
 def stack(*items: T) -> T:
     return jax.tree.map(lambda *arrays: jnp.stack(arrays), *items)
+
+
+def strung(*parts: Any) -> Array:
+    """Short vectors and scalars, end to end.
+
+    Under `vmap`, a stack's own axis comes first, and an accelerator then transposes whole populations to suit it.
+    """
+    if not is_wide() or len(parts) == 1:
+        return jnp.hstack(parts)
+    numbers = [number for part in parts for number in (jnp.unstack(part) if jnp.ndim(part) else [part])]
+    return sum(jnp.where(jnp.arange(len(numbers)) == place, number, 0) for place, number in enumerate(numbers))  # type: ignore[return-value]
 
 
 def first(items: T, size: int) -> T:
@@ -147,8 +170,10 @@ def blocks(items: T, size: int) -> T:
     return jax.tree.map(split, items)
 
 
-def reduce(combine: Callable[[Array, Array], Array], values: Array) -> Array:
-    """Combine a vector's elements by halves. XLA's own reductions run one element at a time in a native function."""
+def reduce(combine: Any, values: Array) -> Array:
+    """`combine.reduce`, for a ufunc. On a CPU by halves, since XLA's own takes one element at a time."""
+    if is_wide():
+        return combine.reduce(values).astype(values.dtype)
     spare = []
     while len(values) > 1:
         half = len(values) // 2

@@ -61,10 +61,10 @@ def main(arguments: Sequence[str]) -> None:
         text = history.programs[max(history.programs)] if history else text if program else read_text(str(source))
 
         from jaxevo.commands.playback import draw, play, prepare
-        from jaxevo.commands.startup import configure_jax
+        from jaxevo.commands.startup import configure_jax_for_cpu
         from jaxevo.outside.session import session
 
-        configure_jax()
+        configure_jax_for_cpu()
         with session():
             playback = prepare(config, str(source), text, inputs)
             picture = request and draw(playback, request, history)

@@ -39,10 +39,10 @@ def main(arguments: Sequence[str]) -> None:
 
         found = gather(folders)
 
-        from jaxevo.commands.startup import configure_jax
+        from jaxevo.commands.startup import configure_jax_for_cpu
         from jaxevo.reporting import assembly
 
-        assembly.write(found, target, form, configure_jax)
+        assembly.write(found, target, form, configure_jax_for_cpu)
         print(f"wrote {target}, and its figures and data to {output.folder_of(target)}", file=sys.stderr)
 
 

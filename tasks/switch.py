@@ -5,7 +5,9 @@ from typing import Any
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import Task, dice, tape_task, within
+from jaxevo import Task, dice, kernel, tape_task, within
+
+_UNROLL = 15  # On an accelerator each turn of a loop is a few kernels.
 
 
 def switch(symbols: int, max_zeros: int, **tape: Any) -> Task:
@@ -20,7 +22,7 @@ def switch(symbols: int, max_zeros: int, **tape: Any) -> Task:
             symbol = jnp.where(zeros > 0, 0, dice.between(for_symbol, 1, symbols))
             return jnp.where(zeros > 0, zeros - 1, dice.between(for_zeros, 0, most_zeros)), symbol
 
-        return lax.scan(cell, jnp.int32(0), dice.many(seed, size))[1]
+        return lax.scan(cell, jnp.int32(0), dice.many(seed, size), unroll=_UNROLL if kernel.is_wide() else 1)[1]
 
     def word_of_any_density(seed: Array, size: int) -> Array:
         for_word, for_density = dice.split(seed, 2)
@@ -42,4 +44,4 @@ def carry_symbols(word: Array) -> Array:
     def carry(last: Array, symbol: Array) -> tuple[Array, Array]:
         return (jnp.where(symbol > 0, symbol, last),) * 2
 
-    return lax.scan(carry, word[0], word)[1]
+    return lax.scan(carry, word[0], word, unroll=_UNROLL if kernel.is_wide() else 1)[1]

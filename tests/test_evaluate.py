@@ -62,9 +62,10 @@ def test_inside_vmap(task, batch):
 @pytest.mark.parametrize("size", [1, 331])
 def test_under_a_mesh_that_does_not_divide_the_population(task, batch, size):
     programs, cases, right = batch
-    assert len(jax.devices()) == 2
-    with jax.set_mesh(Mesh(np.array(jax.devices()), "devices")):
-        outcome = jaxevo.evaluate(task, item(programs, slice(size)), cases)
+    devices = jax.devices("cpu")
+    assert len(devices) == 2
+    with jax.default_device(devices[0]), jax.set_mesh(Mesh(np.array(devices), "devices")):
+        outcome = jaxevo.evaluate(task, *jax.device_get((item(programs, slice(size)), cases)))
     np.testing.assert_array_equal(outcome, right[:, :size])
 
 

@@ -68,7 +68,7 @@ def test_addresses_that_are_taken_count_against_their_limit(system, monkeypatch)
 
 def test_an_accelerator_has_its_own_limit(monkeypatch):
     device = SimpleNamespace(device_kind="Card", memory_stats=lambda: {"bytes_limit": 6 * GB})
-    monkeypatch.setattr(jax, "local_devices", lambda: [device])
+    monkeypatch.setattr(jax, "local_devices", lambda backend: [device])
     with pytest.raises(jaxevo.InputError, match=r"Card, 6\.0 GB"):
         copies(population=10**7)
 

@@ -55,10 +55,8 @@ def test_it_is_solved_and_the_result_says_that_the_cases_were_a_list(result):
     assert [run["program"] for run in saved_runs(result.folder)] == [run.program for run in result.runs]
 
 
-def test_an_accelerators_batch_of_runs_that_end_apart_gives_the_same_runs(result, monkeypatch):
+def test_an_accelerators_batch_of_runs_that_end_apart_gives_the_same_runs(result):
     assert result.runs[0].generations != result.runs[1].generations
-    # `kernel.wide` holds for one thread only, but a search traces its narrower batches on another.
-    monkeypatch.setattr(kernel, "is_wide", lambda: True)
     with kernel.wide(True):
         assert timeless(jaxevo.evolve(corridor(), runs=2, **SETTINGS)) == timeless(result)
 

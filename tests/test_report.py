@@ -190,7 +190,7 @@ def test_an_outside_world_is_not_started_and_only_an_earlier_report_is_replaced(
     ],
 )
 def test_mistakes_are_refused_and_nothing_is_written(here, words, mention):
-    folder.save_config(here / "run", configs.compose({}))
+    written(here / "run", [1])
     (here / "mine.html").write_text("<p>mine")
     before = contents(here)
     assert_refused(command("report", *words), mention)

@@ -147,8 +147,8 @@ def test_lanes_and_counted_laps_change_nothing(name, settings, kind):
 def test_a_long_run_does_not_drift():
     task = jaxevo.load_task("find_target", arena="ten_around", max_steps=1_200_000_000)
     hexagon = jaxevo.parse(["fsa\nstate 1\n always -> 2 fd\nstate 2\n always -> 1 rt"], task)
-    outcome, state = finish(task, hexagon, task.cases_from(["100.1,200.2,0"]))
-    assert outcome.steps.item() == 1_200_000_000
+    outcome, state = finish(task, hexagon, task.cases_from(["100.1,200.2,0"] * 16))  # Enough to have laps counted.
+    assert outcome.steps[0, 0] == 1_200_000_000
     assert task.world.pose(item(state, 0, 0)) == pytest.approx((100.1, 200.2, 0), abs=1e-4)
 
 

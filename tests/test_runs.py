@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 import jaxevo
+from jaxevo import config
 from jaxevo.runs import results
 from tests import reference
 from tests.support import (
@@ -70,7 +71,7 @@ def test_the_best_run_has_the_highest_score_and_one_without_a_score_is_last():
 
     result = results.Result([run(None, 1), run(-3.0, 1), run(-2.0, 9), run(-2.0, 8)], None)
     assert result.best == "-2.0 8"
-    assert json.loads(results.to_json(result, "cpu"))["runs"][0]["score"] is None
+    assert json.loads(results.to_json(result, config.compose({}), "cpu"))["runs"][0]["score"] is None
 
 
 def test_every_run_logs_every_generation(three):

@@ -28,6 +28,12 @@ def configure_jax() -> None:
     _forget_damaged_entries(cache)
 
 
+def configure_jax_for_cpu() -> None:
+    """For a command that runs a few programs, which is over before a GPU would have started."""
+    configure_jax()
+    jax.config.update("jax_platforms", jax.config.values["jax_platforms"] or "cpu")
+
+
 def _forget_damaged_entries(cache: Path) -> None:
     """A process killed while it writes an entry leaves half of one, which JAX warns of at every start and keeps."""
     show = warnings.showwarning

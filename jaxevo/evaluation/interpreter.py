@@ -27,7 +27,11 @@ class Run(NamedTuple):
 
 def step(world: World, machine: Machine, budget: Array, run: Run) -> Run:
     control, action = machine.decide(run.control, reading_index(world, world.sense(run.state)))
-    state = lax.cond(action >= FIRST_OWN, lambda: world.step(run.state, action - FIRST_OWN), lambda: run.state)
+    act = partial(world.step, run.state, action - FIRST_OWN)
+    if kernel.is_wide():  # Under `vmap`, a `cond` would give every run its own copy of the world's constants.
+        state = kernel.choose(action >= FIRST_OWN, act(), run.state)
+    else:
+        state = lax.cond(action >= FIRST_OWN, act, lambda: run.state)
     steps = run.steps + (action != STUCK)
     return Run(state, control, steps, (action != STUCK) & (action != DONE) & (steps < budget) & ~world.ended(state))
 

@@ -101,7 +101,8 @@ def _deciders(machines: Machine, depth: int) -> tuple[Any, Callable]:
     if codes * -(-states // each) > _TABLE_WORDS:  # A look-up in all tables at once fuses; one in a run's own does not.
         return jnp.arange(programs) * states * codes, partial(_by_look_up, machines.entries.ravel(), codes)
     entries = jnp.pad(machines.entries, ((0, 0), (0, -states % each), (0, 0))).reshape(programs, -1, each, codes)
-    return (entries << _PLACES[::width, None]).sum(2), partial(_by_selects, width)
+    words = (entries << _PLACES[::width, None]).sum(2)
+    return [jnp.unstack(row, axis=1) for row in jnp.unstack(words, axis=1)], partial(_by_selects, width)
 
 
 def _by_machine(machine: Machine, control: Any, _: Array, bits: Sequence[Array]) -> tuple[Any, Array]:
@@ -115,10 +116,12 @@ def _by_look_up(
     return None, kernel.take(entries, origin + jnp.int32(state) * codes + _number(bits))
 
 
-def _by_selects(width: int, words: Array, _: None, state: Array, bits: Sequence[Array]) -> tuple[None, Array]:
-    """`words[row, code]` holds the entries of several states, each `width` bits wide."""
+def _by_selects(
+    width: int, words: list[Sequence[Array]], _: None, state: Array, bits: Sequence[Array]
+) -> tuple[None, Array]:
+    """`words[row][code]` holds the entries of several states, each `width` bits wide."""
     each = _WORD // width
-    rows = [_select(jnp.unstack(row), bits) for row in jnp.unstack(words)]
+    rows = [_select(row, bits) for row in words]
     word = _select(rows, [state & each << bit != 0 for bit in range((len(rows) - 1).bit_length())])
     return None, word >> (state * width & _WORD - 1) & np.uint32((1 << width) - 1)
 
@@ -137,12 +140,12 @@ def _number(bits: Sequence[Array]) -> Array:
 
 def _block(decide: Decide, left: Array, lane: Lane) -> Lane:
     def step(turn: Array, carry: tuple) -> tuple:
-        window, place, last, control, steps = carry
-        cell = jnp.uint32(1) << place
+        window, cell, last, control, steps = carry  # The one bit of `cell` is the head.
         control, entry = decide(control, last >> _FLIPS + len(window), [plane & cell != 0 for plane in window])
         entry = jnp.where((turn < left) & (last & _HALT != _HALT), entry, _HALT)
-        window = [jnp.where(entry & 1 << _FLIPS + bit != 0, plane ^ cell, plane) for bit, plane in enumerate(window)]
-        return window, place + (entry >> 1 & 1) - (entry & 1), entry, control, steps + (entry != _HALT)
+        # A product in place of a shift, since a GPU's multipliers are otherwise idle.
+        window = [plane ^ (entry >> _FLIPS + bit) * cell & cell for bit, plane in enumerate(window)]
+        return window, (cell + cell * (entry >> 1 & 1)) >> (entry & 1), entry, control, steps + (entry != _HALT)
 
     # How far each word lies beyond the window's first cell. A shift by 32 or more, as any negative is, leaves zero.
     offsets = [_WORD * numbers - (lane.head - _BLOCK) for numbers in _pieces(np.arange(_words(lane.planes[0])))]
@@ -156,10 +159,10 @@ def _block(decide: Decide, left: Array, lane: Lane) -> Lane:
         return [piece ^ (flips >> up | flips << down) for piece, (up, down) in zip(plane, shifts, strict=True)]
 
     before = [*map(cut, lane.planes)]
-    start = before, jnp.uint32(_BLOCK), lane.entry, lane.control, lane.steps
-    after, place, *rest = lax.fori_loop(0, _BLOCK, step, start, unroll=True)
+    start = before, jnp.uint32(1 << _BLOCK), lane.entry, lane.control, lane.steps
+    after, cell, *rest = lax.fori_loop(0, _BLOCK, step, start, unroll=True)
     planes = [*map(flipped, lane.planes, map(jnp.bitwise_xor, before, after))]
-    return Lane(planes, lane.head + jnp.int32(place) - _BLOCK, *rest)
+    return Lane(planes, lane.head + jnp.int32(lax.population_count(cell - 1)) - _BLOCK, *rest)
 
 
 def _pieces(words: Any) -> list[Any]:
@@ -177,5 +180,5 @@ def _packed(cells: Array, depth: int) -> list[list[Array]]:
 
 
 def _unpacked(planes: list[list[Array]], width: int) -> Array:
-    codes = sum((jnp.hstack(plane)[:, None] >> _PLACES & 1) << bit for bit, plane in enumerate(planes))
+    codes = sum((kernel.strung(*plane)[:, None] >> _PLACES & 1) << bit for bit, plane in enumerate(planes))
     return jnp.ravel(codes)[:width].astype(jnp.int8) + VOID

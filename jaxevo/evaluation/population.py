@@ -1,5 +1,6 @@
 """Populations on cases: the tuned path that training, replay and the API all take."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -46,7 +47,10 @@ def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = No
     threads = min(kernel.cores(), total, cores_for(task, total * kernel.count(cases)))
     traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((programs, cases, key)))
     if threads < 2 or traced or kernel.is_wide() or not jax.sharding.get_abstract_mesh().empty:
-        return _evaluate(task, programs, cases, key)
+        if traced or not (options := kernel.compiler_options()):
+            return _evaluator()(task, programs, cases, key)
+        with jax.core.eval_context():  # Only an outermost call takes options, and a caller's `jit` may be tracing.
+            return _evaluator(**options)(task, programs, cases, key)
     return _evaluate_in_threads(task, programs, cases, key, threads)
 
 
@@ -58,7 +62,11 @@ def finish(task: Task, programs: Programs, cases: Case, key: Array | None = None
     return Outcome(errors, steps), states
 
 
-@partial(jax.jit, static_argnums=0)
+@cache
+def _evaluator(**options: Any) -> Callable[..., Outcome]:
+    return jax.jit(_evaluate, static_argnums=0, compiler_options=options)
+
+
 def _evaluate(task: Task, programs: Programs, cases: Case, key: Array | None) -> Outcome:
     return Outcome(*run(task, task.errors, with_draws(programs, _seed(key)), cases))
 
@@ -86,8 +94,12 @@ def _seed(key: Array | None) -> Array:
 def _evaluate_in_threads(task: Task, programs: Programs, cases: Case, key: Array | None, threads: int) -> Outcome:
     """XLA runs one thread's calls in turn, but different threads' at once; so this needs no extra JAX devices."""
     total = kernel.count(programs)
-    size = -(-total // threads)
-    part = partial(_evaluate_slice, task, size, programs, cases, key)
+    size, device = -(-total // threads), jax.default_device.value
+
+    def part(start: int) -> Outcome:
+        with jax.default_device(device):  # The caller's, since a thread has its own.
+            return _evaluate_slice(task, size, programs, cases, key, start)
+
     others = [_pool().submit(part, start) for start in range(size, total, size)]
     return _gather(total, part(0), *(other.result() for other in others))
 

@@ -142,7 +142,7 @@ def follow_target(space: Space, seed: Array, program: FSA, state: Array, slot: A
 
 def change_condition(space: Space, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
     old = kernel.at(program.transitions, state, slot)
-    return _set(program, (state, slot), jnp.concatenate([space.syntax.condition(seed), old[TARGET:]]))
+    return _set(program, (state, slot), kernel.strung(space.syntax.condition(seed), old[TARGET:]))
 
 
 def split_transition(space: Space, seed: Array, program: FSA, state: Array, slot: Array) -> FSA:
@@ -261,9 +261,9 @@ def _graft(seed: Array, host: FSA, given: Array, donor: FSA, taken: Array) -> FS
 
 def _random_transition(space: Space, seed: Array, states: Array) -> Array:
     for_condition, for_target, for_action = dice.split(seed, 3)
-    rest = jnp.stack([dice.below(for_target, states), space.syntax.action(for_action)])
+    rest = dice.below(for_target, states), space.syntax.action(for_action)
     further = [space.further(dice.fold(seed, 3))] if space.further else []
-    return jnp.concatenate([space.syntax.condition(for_condition), rest, *further]).astype(jnp.int16)
+    return kernel.strung(space.syntax.condition(for_condition), *rest, *further).astype(jnp.int16)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -54,7 +54,7 @@ class Syntax(NamedTuple):
             np.array([*RELATIONS.values()], np.int32), dice.weighted(for_relation, self.relation_weights)
         )
         constant = dice.between(for_constant, low, high)
-        return jnp.stack([register * (relation != ALWAYS), relation, constant * (relation != ALWAYS)])
+        return kernel.strung(register * (relation != ALWAYS), relation, constant * (relation != ALWAYS))
 
     def action(self, seed: Array) -> Array:
         return dice.weighted(seed, self.action_weights)

@@ -18,7 +18,7 @@ from jaxevo.config import Config
 from jaxevo.evaluation.population import cores_for
 from jaxevo.genomes.base import Genome, Programs, blank
 from jaxevo.outside.world import fleet_of
-from jaxevo.runs import memory, team, traces
+from jaxevo.runs import memory, placement, team, traces
 from jaxevo.runs.dials import Dials, dials_of, turned
 from jaxevo.search import loop, studies
 from jaxevo.search.base import Algorithm, Seeds
@@ -71,8 +71,11 @@ class Compiled:
         """With `seeded`, `start` takes a population of seeds. `identity` is that of `traces.traced`."""
         self._config, self._task, self._identity = config, task, identity
         self.blank, population = blank(genome), config["population"]
-        copies = -int(team.greatest(-memory.check(config, task, self.blank)))
-        self._share_out(population * task.size_of(task.training), algorithm.rounds, runs, copies)
+        work = population * task.size_of(task.training)
+        self.device = placement.host() if fleet_of(task.world) else placement.device_for(work * runs)
+        with jax.default_device(self.device):
+            copies = -int(team.greatest(-memory.check(config, task, self.blank)))
+            self._share_out(work, algorithm.rounds, runs, copies)
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
         self.no_seeds = Seeds(nobody, np.int32(0)) if seeded or task.minimize else None  # type: ignore[arg-type]
         self._ticket = Ticket(np.uint32(0), dials_of(config), np.int32(0))
@@ -84,7 +87,7 @@ class Compiled:
         """Trace everything now, the slowest first. Each compiles in the background while the next is traced."""
         self._prepare_advance(self.width)
         ticket, number, program, verdict = self._ticket, np.int32(0), self.blank, Verdict(0, 0, 0, 0)
-        self._prepare("start", self._start, (ticket, self.no_seeds, number), self.shapes, self.mesh)
+        self._prepare("start", self._start, (ticket, self.no_seeds, number), self.shapes, large=True)
         self._prepare("validate", self._opened(_validate), (ticket, number, program, np.float32(0)), verdict)
         self._prepare("shrink", self._opened(_shrink), (ticket, number, program, number, np.True_), program)
         if self._task.test:
@@ -100,8 +103,11 @@ class Compiled:
         return self._compiled[name].result()(*arguments)
 
     def advance(self, orders: Sequence[Order]) -> tuple[list[Block], float]:
-        """Advance at most `width` runs, and time it. Few widths are compiled; a spare place has nothing to do."""
-        width = min(self.width, kernel.padded(len(orders)))
+        """Advance at most `width` runs, and time it. A spare place has nothing to do.
+
+        A CPU compiles a few narrower batches for the last runs. An accelerator would lose more by that than it gains.
+        """
+        width = self.width if self._wide else min(self.width, kernel.padded(len(orders)))
         self._prepare_advance(width)
         idle = orders[0]._replace(until=np.int32(0))
         self._compiled[width].result()  # Waiting for the compiler is no part of a run's time.
@@ -112,32 +118,35 @@ class Compiled:
     def _share_out(self, work: int, rounds: int, runs: int, copies: int) -> None:
         """`copies` of a run fit in the memory of the host, or of one accelerator."""
         self.mesh: Mesh | None
+        self._wide = kernel.is_wide()
         if fleet_of(self._task.world):  # It shares out each batch itself.
             self.mesh, self.workers, self.width = None, 1, 1
             return
-        in_step = kernel.is_wide() or not team.alone()
+        in_step = self._wide or not team.alone()
         cores = cores_for(self._task, work * rounds)
-        useful = max(cores, runs) if kernel.is_wide() else min(cores, copies)
-        devices = jax.devices()[:useful] if team.alone() else jax.devices()
+        useful = max(cores, runs) if self._wide else min(cores, copies)
+        devices = jax.devices(self.device.platform)[:useful] if team.alone() else jax.devices()
         shared = len(devices) > 1 and (in_step or len(devices) >= 2 * runs)
         self.mesh = Mesh(np.array(devices), "devices") if shared else None
         self.workers = 1 if shared or in_step else min(kernel.cores(), runs, copies)
-        room = len(devices) * (max(1, _ACCELERATOR_RUNS // work) if kernel.is_wide() else 1)
+        room = len(devices) * (max(1, _ACCELERATOR_RUNS // work) if self._wide else 1)
         self.width = min(runs, room, copies) if in_step and (2 * runs > len(devices) or not rounds) else 1
 
     def _prepare_advance(self, width: int) -> None:
         orders = [Order(self._ticket, self.shapes, np.int32(0), np.int32(0))] * width
-        self._prepare(width, self._advance, (orders,), [Block(self.shapes, 0, 0, 0, 0)] * width, self.mesh)  # type: ignore[arg-type]
+        self._prepare(width, self._advance, (orders,), [Block(self.shapes, 0, 0, 0, 0)] * width, large=True)  # type: ignore[arg-type]
 
-    def _prepare(self, name: Any, function: Callable, arguments: tuple, results: Any, mesh: Mesh | None = None) -> None:
+    def _prepare(self, name: Any, function: Callable, arguments: tuple, results: Any, large: bool = False) -> None:
+        """What is `large` works on whole populations. The rest is left to the host, and takes NumPy arrays."""
         if name in self._compiled:
             return
+        device, mesh = (self.device, self.mesh) if large else (placement.host(), None)
         everywhere: Any = mesh and NamedSharding(mesh, PartitionSpec())
-        identity = self._identity and [self._identity, name, mesh and mesh.size, kernel.is_wide()]
-        with jax.set_mesh(mesh):
+        with jax.default_device(device), jax.set_mesh(mesh):
+            identity = self._identity and [self._identity, name, mesh and mesh.size, kernel.is_wide()]
             function = traces.traced(function, arguments, results, identity)
             lowered = jax.jit(function, in_shardings=everywhere, out_shardings=everywhere).lower(*arguments)
-        self._compiled[name] = _COMPILERS.submit(lowered.compile)
+            self._compiled[name] = _COMPILERS.submit(lowered.compile, kernel.compiler_options())
 
     def _advance(self, orders: list[Order]) -> list[Block]:
         def one(order: Order) -> Block:

@@ -8,13 +8,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import jax
-
 from jaxevo.config import Config
 from jaxevo.outside.links import WorldError
 from jaxevo.outside.session import interrupt, session
 from jaxevo.outside.world import fleet_of
-from jaxevo.runs import folder, results, team
+from jaxevo.runs import folder, placement, results, team
 from jaxevo.runs.bar import Bar
 from jaxevo.runs.engine import Kit
 from jaxevo.runs.plan import Paint, Plan
@@ -47,7 +45,7 @@ def search(config: Config, task: Task | None, path: Path | None, progress: bool,
 
 def together(searches: Sequence[Search], task: Task | None, title: str | None, paint: Paint | None) -> None:
     """Run searches that differ only in dials and in the host's settings as one batch. With a `title`, show progress."""
-    with session(fleet_of(task and task.world)) as cause:
+    with placement.on_host(), session(fleet_of(task and task.world)) as cause:
         crew, kit, plans = Crew(cause), Kit(len(searches)), {}
         for search in searches:
             with crew.answering_for(search):
@@ -57,6 +55,11 @@ def together(searches: Sequence[Search], task: Task | None, title: str | None, p
             return
         workers = min(compiled.workers for compiled in kit.compiled.values())
         width = min(compiled.width for compiled in kit.compiled.values())
+
+        def work() -> None:
+            with placement.on_host():
+                crew.work(width, bar)
+
         with (
             Bar(title, len(crew.waiting), searches[0].config["generations"]) as bar,
             ThreadPoolExecutor(workers) as pool,
@@ -66,7 +69,7 @@ def together(searches: Sequence[Search], task: Task | None, title: str | None, p
                     for engine in plan.engines:
                         engine.compiled.prepare(engine.config["study"])
             try:
-                for worker in [pool.submit(crew.work, width, bar) for _ in range(workers)]:
+                for worker in [pool.submit(work) for _ in range(workers)]:
                     worker.result()
             finally:
                 crew.stop.set()
@@ -148,7 +151,7 @@ class Crew:
                 return
         result = Result([search.finished[number] for number in range(engine.runs)], search.path, engine.task.minimize)
         if search.path:
-            content = results.to_json(result, search.config, jax.local_devices()[0].device_kind)
+            content = results.to_json(result, search.config, engine.compiled.device.device_kind)
             folder.replace(search.path / folder.BEST, result.best.encode())
             folder.replace(search.path / folder.RESULT, content.encode())
             (search.path / folder.ERROR).unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from typing import Any
 
 import jax
 
+from jaxevo import kernel
 from jaxevo.checks import InputError
 from jaxevo.config import Config
 from jaxevo.evaluation.chunks import ARRAY_BYTES
@@ -29,7 +30,7 @@ def check(config: Config, task: Task, program: Any) -> int:
     is shared out over.
     """
     one, (room, holder) = needed(config, task, program), available()
-    fixed = START if jax.default_backend() == "cpu" else _CHUNK_ARRAYS * ARRAY_BYTES
+    fixed = START if kernel.platform() == "cpu" else _CHUNK_ARRAYS * ARRAY_BYTES
     if fixed + one > room:
         raise InputError(
             f"population={config['population']} needs about {_gigabytes(fixed + one)} of memory with these cases and "
@@ -50,7 +51,7 @@ def needed(config: Config, task: Task, program: Any) -> int:
 
 def available() -> tuple[int, str]:
     """The bytes that a search may use, and what sets that limit, as the start of a sentence."""
-    device = jax.local_devices()[0]
+    device = jax.local_devices(backend=kernel.platform())[0]
     if limit := (device.memory_stats() or {}).get("bytes_limit"):
         return limit, f"JAX may use, of the {device.device_kind},"
     limits = [(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), "this machine has")]

@@ -34,7 +34,8 @@ def load_run(path: str | Path, task: "Task | None" = None) -> "SavedRun":
 
 def find(path: Path) -> list[Path]:
     """The run folders at or below a path, in the order of their names, which is a sweep's own."""
-    signs = [path / folder.CHECKPOINTS, path / folder.RESULT, path / folder.EVENTS, path.parent / folder.SWEEP]
+    signs = [path / name for name in (folder.CHECKPOINTS, folder.RESULT, folder.EVENTS, folder.ERROR)]
+    signs.append(path.parent / folder.SWEEP)
     if (path / folder.CONFIG).is_file() and any(sign.exists() for sign in signs):  # Others use that name too.
         return [path]
     inner = (

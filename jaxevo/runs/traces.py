@@ -17,6 +17,7 @@ from typing import Any
 import jax
 import jaxlib
 
+from jaxevo import kernel
 from jaxevo.checks import InputError
 from jaxevo.contract import check_shapes
 from jaxevo.runs import folder
@@ -39,11 +40,11 @@ def traced(function: Callable, arguments: Any, results: Any, identity: Any | Non
     structure: Any = jax.tree.structure(arguments)
     outline: Any = jax.tree.structure(results)
     shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(arguments)]
-    described = json.dumps([identity, str(shapes), _environment()], sort_keys=True)
+    described = json.dumps([identity, str(shapes), kernel.platform(), _environment()], sort_keys=True)
     path = Path(directory, "traces", hashlib.sha256(described.encode()).hexdigest())
     if (module := _load(path)) is None:
         flat = jax.jit(lambda *leaves: outline.flatten_up_to(function(*structure.unflatten(leaves))))
-        module = jax.export.export(flat)(*shapes).serialize()
+        module = jax.export.export(flat, platforms=["cpu"] if kernel.platform() == "cpu" else None)(*shapes).serialize()
         _keep(path, module)
     # Always through the stored form, so that the first start and the second compile the same module.
     call = jax.export.deserialize(module).call
@@ -77,7 +78,7 @@ def _keep(path: Path, module: bytearray) -> None:
 
 @cache
 def _environment() -> str:
-    digest = hashlib.sha256(f"{jax.__version__} {jaxlib.__version__} {jax.default_backend()}".encode())
+    digest = hashlib.sha256(f"{jax.__version__} {jaxlib.__version__}".encode())
     digest.update(f"{_SETTINGS.jax_default_prng_impl} {_SETTINGS.jax_enable_x64}".encode())
     digest.update(str(sorted(item for item in os.environ.items() if item[0].startswith("JAX_"))).encode())
     for package in ("jaxevo", "jaxevo.tasks"):

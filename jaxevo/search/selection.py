@@ -124,7 +124,7 @@ def lexicase(epsilon: bool) -> Selection:
             dropped, order, (place, case, skipped) = carry
             errors = kernel.at(ordinals, case)
             kept = jnp.maximum(errors, jnp.int32(dropped) * (LAST // int(mark)))
-            least = kept.min() if kernel.is_wide() else kernel.reduce(jnp.minimum, kept)
+            least = kernel.reduce(jnp.minimum, kept)
             limit = least if deviations is None else _add(least, kernel.at(deviations, case))
             order = kernel.put(order, place, skipped)
             # Not `where(..., mark, dropped)`, which compiles to masked stores, slow on many processors.

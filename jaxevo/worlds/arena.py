@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxevo import kernel
 from jaxevo.worlds.plane import BK, FD, LONG_BK, LONG_FD, MOVES, PlaneWorld, Pose, by_move, numbers, turning
 
 _SIGHT_MARGIN = 0.001  # A target on the very edge of the view is seen, whichever way its bearing was rounded.
 _MOST_HEADINGS = 36_000  # Any turn in whole hundredths of a degree is exact.
+_AT_ONCE = 20  # Ponds in one kernel of an accelerator.
 
 # The bits of `Arena.senses`.
 _SHORT_HITS, _LONG_HITS, _SEES_TARGET, _BACKED_IN = 1, 2, 4, 8
@@ -108,11 +109,11 @@ class ArenaWorld(PlaneWorld):
 
     def _look(self, state: Arena, direction: tuple[Array, Array], from_x: Array, from_y: Array) -> Array:
         """The bits of `senses`, from one pass over the ponds; with _BACKED_IN if the way here led through one."""
-        target, (pond_x, pond_y, radius) = self.layout_of(state)
+        target, ponds = self.layout_of(state)
         x, y = kernel.settled((self.units(state.x), self.units(state.y)))
         ahead = direction[0] * (target[0] - x) + direction[1] * (target[1] - y)
         sees = ahead >= self.distance(state) * math.cos(math.radians(self.turn / 2)) - _SIGHT_MARGIN
-        if not len(radius):
+        if not ponds.shape[1]:
             return sees * jnp.int32(_SEES_TARGET)
         ends = {
             _SHORT_HITS: self._reach(state, direction, self.short),
@@ -120,10 +121,18 @@ class ArenaWorld(PlaneWorld):
             _BACKED_IN: (from_x, from_y),
         }
         ways = {bit: _way(self.units(end[0] - state.x), self.units(end[1] - state.y)) for bit, end in ends.items()}
-        bits = jnp.int32(0)
-        for bit, way in ways.items():
-            bits |= jnp.where(_squared_gaps(pond_x - x, pond_y - y, way) < radius * radius, bit, 0)
-        return kernel.settled(jnp.bitwise_or.reduce(bits)) | sees * _SEES_TARGET
+
+        def hits(pond_x: Array, pond_y: Array, radius: Array) -> Array:
+            bits = jnp.int32(0)
+            for bit, way in ways.items():
+                bits |= jnp.where(_squared_gaps(pond_x - x, pond_y - y, way) < radius * radius, bit, 0)
+            return bits
+
+        if kernel.is_wide():  # A reduction would give each robot a whole warp of threads.
+            found = lax.scan(lambda bits, pond: (bits | hits(*pond), None), jnp.int32(0), ponds.T, unroll=_AT_ONCE)[0]
+        else:
+            found = kernel.settled(jnp.bitwise_or.reduce(hits(*ponds)))
+        return found | sees * _SEES_TARGET
 
 
 def _way(x: Array, y: Array) -> tuple[Array, ...]:

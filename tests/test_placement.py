@@ -1,0 +1,42 @@
+"""Which device does what, on a machine that only seems to have a GPU."""
+
+from types import SimpleNamespace
+
+import jax
+import pytest
+
+from jaxevo import kernel
+from jaxevo.runs import placement
+
+GPU = SimpleNamespace(platform="gpu")
+
+
+@pytest.fixture
+def cpu(monkeypatch):
+    cpu = jax.devices("cpu")[0]
+    monkeypatch.setattr(jax, "local_devices", lambda backend=None: [cpu if backend == "cpu" else GPU])
+    monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
+    monkeypatch.setattr(kernel, "cores", lambda: 4)
+    return cpu
+
+
+def platforms(monkeypatch, names):
+    monkeypatch.setattr(type(jax.config), "values", {"jax_platforms": names})
+
+
+def test_only_large_generations_go_to_the_gpu(cpu, monkeypatch):
+    platforms(monkeypatch, None)
+    assert [placement.device_for(runs) for runs in (8, 300 * 24, 50 * 300 * 24)] == [cpu, cpu, GPU]
+    assert kernel.is_wide() and kernel.compiler_options()
+    with placement.on_host():
+        assert not kernel.is_wide() and not kernel.compiler_options()
+
+
+def test_a_platform_that_the_user_names_does_everything(cpu, monkeypatch):
+    platforms(monkeypatch, "cuda")
+    assert placement.device_for(8) is placement.host() is GPU
+
+
+def test_xla_knows_the_options_for_a_gpu(cpu):
+    options = kernel.compiler_options()
+    assert jax.jit(lambda number: number + 1, compiler_options=options)(1) == 2
