@@ -30,6 +30,7 @@ _inside = jax.make_user_context(default_value=False)  # While the body of a nati
 _NEED_RUNTIME = ("sort", "top_k", "dot_general", "conv_general", "fft", "callback", "debug", "ffi", "rng_bit")
 _LAPACK = {item.name for item in vars(lax.linalg).values() if isinstance(item, Primitive)}
 _LIBRARY_REDUCES = 4096  # From this many elements, so does a reduction, unless it is of int32 or bool.
+_FEW = 64  # Elements that one thread of an accelerator reduces sooner than many would.
 _CUDA_GRAPHS = {"xla_gpu_enable_command_buffer": "FUSION,WHILE,CONDITIONAL", "xla_gpu_graph_min_graph_size": 1}
 
 
@@ -171,8 +172,8 @@ def blocks(items: T, size: int) -> T:
 
 
 def reduce(combine: Any, values: Array) -> Array:
-    """`combine.reduce`, for a ufunc. On a CPU by halves, since XLA's own takes one element at a time."""
-    if is_wide():
+    """`combine.reduce`, for a ufunc. By halves, since XLA's own takes one element at a time in a native function."""
+    if is_wide() and len(values) > _FEW:
         return combine.reduce(values).astype(values.dtype)
     spare = []
     while len(values) > 1:

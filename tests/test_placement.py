@@ -16,7 +16,6 @@ def cpu(monkeypatch):
     cpu = jax.devices("cpu")[0]
     monkeypatch.setattr(jax, "local_devices", lambda backend=None: [cpu if backend == "cpu" else GPU])
     monkeypatch.setattr(jax, "default_backend", lambda: "gpu")
-    monkeypatch.setattr(kernel, "cores", lambda: 4)
     return cpu
 
 
@@ -26,7 +25,8 @@ def platforms(monkeypatch, names):
 
 def test_only_large_generations_go_to_the_gpu(cpu, monkeypatch):
     platforms(monkeypatch, None)
-    assert [placement.device_for(runs) for runs in (8, 300 * 24, 50 * 300 * 24)] == [cpu, cpu, GPU]
+    small, large = [(300 * 24, 1), (400, 2000)], [(65_536 * 32, 1), (65_536, 20)]
+    assert [placement.device_for(*generation) for generation in small + large] == [cpu] * 2 + [GPU] * 2
     assert kernel.is_wide() and kernel.compiler_options()
     with placement.on_host():
         assert not kernel.is_wide() and not kernel.compiler_options()
@@ -34,7 +34,7 @@ def test_only_large_generations_go_to_the_gpu(cpu, monkeypatch):
 
 def test_a_platform_that_the_user_names_does_everything(cpu, monkeypatch):
     platforms(monkeypatch, "cuda")
-    assert placement.device_for(8) is placement.host() is GPU
+    assert placement.device_for(8, 1) is placement.host() is GPU
 
 
 def test_xla_knows_the_options_for_a_gpu(cpu):

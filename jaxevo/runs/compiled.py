@@ -72,7 +72,8 @@ class Compiled:
         self._config, self._task, self._identity = config, task, identity
         self.blank, population = blank(genome), config["population"]
         work = population * task.size_of(task.training)
-        self.device = placement.host() if fleet_of(task.world) else placement.device_for(work * runs)
+        narrow = algorithm.serial or fleet_of(task.world)
+        self.device = placement.host() if narrow else placement.device_for(work * runs, algorithm.rounds)
         with jax.default_device(self.device):
             copies = -int(team.greatest(-memory.check(config, task, self.blank)))
             self._share_out(work, algorithm.rounds, runs, copies)

@@ -8,10 +8,10 @@ from typing import Any
 
 import jax
 
-from jaxevo import kernel
 from jaxevo.runs import team
 
-_RUNS_PER_CORE = 1 << 15  # Programs times cases at a time, which a core takes about as long for as a GPU for any.
+_LARGE = 1 << 19  # Runs of a program on a case, in a generation. A GPU then soon makes up for its slow start.
+_ROUNDS = 16  # The most that count towards that, since rounds follow one another and each must fill the GPU too.
 
 
 def host() -> Any:
@@ -25,6 +25,6 @@ def on_host() -> AbstractContextManager:
     return jax.default_device(host())
 
 
-def device_for(runs: int) -> Any:
-    """The first device for generations with this many programs times cases, over all runs of a batch."""
-    return jax.local_devices()[0] if runs >= _RUNS_PER_CORE * kernel.cores() else host()
+def device_for(work: int, rounds: int) -> Any:
+    """The first device for generations of `Algorithm.rounds` rounds, each with `work` programs times cases in all."""
+    return jax.local_devices()[0] if work * min(rounds, _ROUNDS) >= _LARGE else host()

@@ -59,6 +59,7 @@ class Algorithm(NamedTuple):
     fresh_cases: bool  # Whether each generation wants new training cases.
     rounds: int = 1  # How often a generation scores the population in parts that devices can share; 0 if it cannot.
     archive: Callable[[Any], Archive] | None = None  # state -> the elites that it keeps
+    serial: bool = False  # Whether it scores only a few programs at a time, which does not suit an accelerator.
 
 
 def origin_of(crossed: Array, mutated: Array) -> Array:

@@ -142,7 +142,15 @@ def islands(
 
     rounds = model.rounds or _EVENTS
     return Algorithm(
-        jax.jit(init), ask, tell, generation, members, model.fresh_cases, rounds, model.archive and archive
+        jax.jit(init),
+        ask,
+        tell,
+        generation,
+        members,
+        model.fresh_cases,
+        rounds,
+        model.archive and archive,
+        model.serial,
     )
 
 

@@ -212,7 +212,9 @@ def steady_state(
         total = kernel.count(programs)
         return accept(key, state, programs, *checked_outcome(errors, steps, total, everyone=total > 4))
 
-    return Algorithm(jax.jit(init), ask, tell, generation, lambda state: state.pool.programs, fresh_cases, rounds=0)
+    return Algorithm(
+        jax.jit(init), ask, tell, generation, lambda state: state.pool.programs, fresh_cases, rounds=0, serial=True
+    )
 
 
 def _improvements(first: Record, losses: Array, origins: Array) -> Array:

@@ -13,7 +13,7 @@ from jaxevo.worlds.plane import BK, FD, LONG_BK, LONG_FD, MOVES, PlaneWorld, Pos
 
 _SIGHT_MARGIN = 0.001  # A target on the very edge of the view is seen, whichever way its bearing was rounded.
 _MOST_HEADINGS = 36_000  # Any turn in whole hundredths of a degree is exact.
-_AT_ONCE = 20  # Ponds in one kernel of an accelerator.
+_AT_ONCE = 10  # Ponds in one kernel of an accelerator.
 
 # The bits of `Arena.senses`.
 _SHORT_HITS, _LONG_HITS, _SEES_TARGET, _BACKED_IN = 1, 2, 4, 8

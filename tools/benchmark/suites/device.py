@@ -73,6 +73,7 @@ def _sequences(size: int, options: Options) -> Iterator[str]:
 
 def _generation(size: int, options: Options) -> Iterator[str]:
     progress("a whole generation")
+    size = ON_ACCELERATOR if kernel.is_wide() else size  # `train` leaves a small population to the CPU.
     settings = {"task": "switch", "task.cases": CASES, "population": size, "generations": GENERATIONS, "shrink": 0}
     if kernel.is_wide():
         cpu = "2 CPU cores"
