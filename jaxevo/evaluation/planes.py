@@ -5,7 +5,7 @@ and that is a few integers, one for each bit of a symbol. So steps work on those
 are touched only between blocks.
 
 XLA ends a kernel after two look-ups in memory, and writes out all that a run then holds. So a small table is packed
-into a few integers, and an entry is picked from them by arithmetic. A whole block is then one kernel, in registers.
+into a few integers, and an entry is picked from them by selects. A whole block is then one kernel, in registers.
 """
 
 import operator
@@ -101,8 +101,8 @@ def _deciders(machines: Machine, depth: int) -> tuple[Any, Callable]:
     if codes * -(-states // each) > _TABLE_WORDS:  # A look-up in all tables at once fuses; one in a run's own does not.
         return jnp.arange(programs) * states * codes, partial(_by_look_up, machines.entries.ravel(), codes)
     entries = jnp.pad(machines.entries, ((0, 0), (0, -states % each), (0, 0))).reshape(programs, -1, each, codes)
-    rows = _coefficients(jnp.unstack((entries << _PLACES[::width, None]).sum(2), axis=1))
-    return [_coefficients(jnp.unstack(row, axis=1)) for row in rows], partial(_by_products, width)
+    words = (entries << _PLACES[::width, None]).sum(2)
+    return [jnp.unstack(row, axis=1) for row in jnp.unstack(words, axis=1)], partial(_by_selects, width)
 
 
 def _by_machine(machine: Machine, control: Any, _: Array, bits: Sequence[Array]) -> tuple[Any, Array]:
@@ -116,29 +116,22 @@ def _by_look_up(
     return None, kernel.take(entries, origin + jnp.int32(state) * codes + _number(bits))
 
 
-def _by_products(
+def _by_selects(
     width: int, words: list[Sequence[Array]], _: None, state: Array, bits: Sequence[Array]
 ) -> tuple[None, Array]:
-    """`words` are the coefficients, by row and code, of words that hold several states' entries of `width` bits."""
+    """`words[row][code]` holds the entries of several states, each `width` bits wide."""
     each = _WORD // width
-    rows, row = [_picked(row, bits) for row in words], state >> each.bit_length() - 1
-    word = _picked(rows, [lax.population_count(row & 1 << bit) for bit in range((len(rows) - 1).bit_length())])
+    rows = [_select(row, bits) for row in words]
+    word = _select(rows, [state & each << bit != 0 for bit in range((len(rows) - 1).bit_length())])
     return None, word >> (state * width & _WORD - 1) & np.uint32((1 << width) - 1)
 
 
-def _coefficients(items: Sequence[Array]) -> Sequence[Array]:
-    """Those of the polynomial in an index's bits whose value is `items[index]` (the Moebius transform)."""
-    for bit in range((len(items) - 1).bit_length()):
-        items = [item - items[place ^ 1 << bit] if place >> bit & 1 else item for place, item in enumerate(items)]
-    return items
-
-
-def _picked(terms: Sequence[Array], bits: Sequence[Array]) -> Array:
-    """That polynomial's value. Selects would do, but a GPU's multipliers are idle while its logic is the limit."""
+def _select(items: Sequence[Array], bits: Sequence[Array]) -> Array:
+    """`items[_number(bits)]`."""
     for bit in bits:
-        pairs = [terms[place : place + 2] for place in range(0, len(terms), 2)]
-        terms = [pair[0] + bit * pair[1] if len(pair) == 2 else pair[0] for pair in pairs]
-    return terms[0]
+        pairs = [items[place : place + 2] for place in range(0, len(items), 2)]
+        items = [lax.select(bit, *pair[::-1]) if len(pair) == 2 else pair[0] for pair in pairs]
+    return items[0]
 
 
 def _number(bits: Sequence[Array]) -> Array:
@@ -148,9 +141,9 @@ def _number(bits: Sequence[Array]) -> Array:
 def _block(decide: Decide, left: Array, lane: Lane) -> Lane:
     def step(turn: Array, carry: tuple) -> tuple:
         window, cell, last, control, steps = carry  # The one bit of `cell` is the head.
-        bits = [lax.population_count(plane & cell) for plane in window]  # Or products with them become selects.
-        control, entry = decide(control, last >> _FLIPS + len(window), bits)
+        control, entry = decide(control, last >> _FLIPS + len(window), [plane & cell != 0 for plane in window])
         entry = jnp.where((turn < left) & (last & _HALT != _HALT), entry, _HALT)
+        # A product in place of a shift, since a GPU's multipliers are otherwise idle.
         window = [plane ^ (entry >> _FLIPS + bit) * cell & cell for bit, plane in enumerate(window)]
         return window, (cell + cell * (entry >> 1 & 1)) >> (entry & 1), entry, control, steps + (entry != _HALT)
 

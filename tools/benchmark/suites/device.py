@@ -22,7 +22,7 @@ from tools.benchmark.tape_races import AUTOMATA
 ON_ACCELERATOR, ON_CPU, QUICK = 65_536, 2_048, 128  # Programs.
 CASES, SYMBOLS, ARENA = robots.STARTS, 1_000, "complex"
 DISTINCT = 1_024  # Programs that are evolved for each race, and repeated to fill it.
-GENERATIONS = 5
+GENERATIONS = 20
 
 CUDA, SHAPE = "CUDA C", "the accelerator's shape, on this CPU"
 
