@@ -9,7 +9,7 @@ import yaml
 
 import jaxevo
 from jaxevo import config
-from jaxevo.runs import results
+from jaxevo.runs import checkpoint, results
 from tests import reference
 from tests.support import (
     SMALL,
@@ -153,3 +153,10 @@ def test_an_earlier_run_is_never_overwritten(copy, here, words, mention):
     before = contents(here)
     assert_refused(command("train", *(word.format(copy) for word in words)), mention)
     assert contents(here) == before
+
+
+def test_a_file_that_is_only_named_like_a_choice_is_no_input(here):
+    for name in ("errors", "switch", "words.csv"):
+        (here / name).write_text(name)
+    assert checkpoint.file_digests(config.compose({})["task"]) == []
+    assert len(checkpoint.file_digests(config.compose({"task": "classify", "task.file": "words.csv"})["task"])) == 1

@@ -28,8 +28,12 @@ def paths_in(path: Path) -> dict[int, Path]:
 
 
 def file_digests(settings: dict[str, Any]) -> list[str]:
-    """A digest of each file that a setting names, since a task's data are traced into its functions."""
-    named = [value for value in settings.values() if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
+    """A digest of each file that a setting names, since a task's data are traced into its functions.
+
+    A bare word, such as the formula `errors`, is no path, whatever files there are.
+    """
+    paths = [value for value in settings.values() if isinstance(value, str) and {".", "/"} & set(value)]
+    named = filter(os.path.isfile, paths)
     return [hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in named]
 
 
