@@ -1,5 +1,6 @@
 """A command's dealings with the shell: its arguments, its help, its errors and its exit status."""
 
+import io
 import os
 import signal
 import sys
@@ -42,6 +43,8 @@ def path_from(settings: dict[str, str], key: str) -> Path | None:
 def reporting_mistakes() -> Iterator[None]:
     """Turn a user's mistake into one message and status 2, and an interruption into the usual status."""
     task_file.before_running[:] = [_configure_jax]
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A user's words may be beyond the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         yield
     except InputError as error:
