@@ -9,7 +9,7 @@ import difflib
 import re
 import threading
 from collections.abc import Iterator, Mapping
-from functools import cache
+from functools import cache, reduce
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -107,7 +107,11 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
     within("study.every", config["study"]["every"], 1)
     within("study.parents", config["study"]["parents"], 2, 1000)
     within("study.children", config["study"]["children"], 1, (1 << 26) // config["study"]["parents"] ** 2)
-    stage_configs(config)
+    # With their types, so that stages are the same whether they were typed, preset or saved.
+    config["stages"] = [
+        {key: _as_set(full, key, value) for key, value in stage.items()}
+        for stage, full in zip(config["stages"], stage_configs(config), strict=False)
+    ]
     return config
 
 
@@ -265,6 +269,12 @@ def _set(config: Config, key: str, value: Any) -> None:
     else:
         default = None if key == "max_steps" else holder[parts[-1]]
         holder[parts[-1]] = typed(key, value, ANY if default is None and parts[0] == "task" else default)
+
+
+def _as_set(config: Config, key: str, value: Any) -> Any:
+    """What `_set` made of `value`."""
+    found = reduce(dict.__getitem__, key.split(".", 2), config)
+    return {name: found[name] for name in mapping_of(key, value)} if isinstance(found, dict) else found
 
 
 def _hint(key: str, known: list[str]) -> str:

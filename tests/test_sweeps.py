@@ -10,6 +10,7 @@ import submitit  # noqa: F401  It resets logging, which within a redirected comm
 
 from jaxevo import config, loading
 from jaxevo.checks import InputError
+from jaxevo.runs import folder
 from jaxevo.runs.dials import shape_of
 from jaxevo.runs.saved import find, load_run
 from jaxevo.search import loop
@@ -185,3 +186,17 @@ def test_what_a_sweep_varies_or_read_from_a_file_cannot_change(swept, here):
 def test_dials_are_the_same_when_read_back(here):
     (here / "config.yaml").write_text(config.to_text(first := config.compose({})))
     assert shape_of(config.compose(config.read_settings(here / "config.yaml"))) == shape_of(first)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"experiment": "fsa_switch_frozen"},
+        {"stages": "[{task.symbols: 2, max_steps: 9, genome.mutation_weights: {change: 3}}]"},
+    ],
+)
+def test_stages_are_the_same_when_read_back(here, given):
+    composed = config.compose(given)
+    folder.save_config(here, composed)
+    assert config.compose(folder.saved_settings(here))["stages"] == composed["stages"]
+    assert composed["stages"][0]["task.symbols"] in (1, 2)
