@@ -79,7 +79,8 @@ def name_axes(axes: Axes, x: str, y: str = "", room: tuple[float, float] = (0.27
 def numbered(axis: Axis, whole: bool = False) -> None:
     """A few ticks in plain numbers, on a linear or a logarithmic scale."""
     if axis.get_scale() == "linear":
-        axis.set_major_locator(MaxNLocator(6, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 2))
+        bins = 3 if axis.axis_name == "x" and axis.axes.bbox.width < 1.2 * DPI else 6  # type: ignore[attr-defined]
+        axis.set_major_locator(MaxNLocator(bins, integer=whole, steps=[1, 2, 5, 10], min_n_ticks=1 if whole else 2))
     else:
         locator: Any = axis.get_major_locator()
         locator.set_params(numticks=7)
