@@ -33,17 +33,14 @@ def run(options: Options) -> Iterator[str]:
         train = partial(_train, Path(cache))
         on_two = {size: train(settings, 2) for size, settings in singles.items()}
         yield (
-            f"`task=switch`, for {GENERATIONS} generations on two cores, at a first start. A generation's time is the "
+            f"`task=switch`, for {GENERATIONS} generations on two cores, at a later start. A generation's time is the "
             "median, with breeding, evaluation, selection, distinct elites and diversity measures. Peak memory is that "
             "of the whole command, with compiling and checkpoints; the estimate is what decides a refusal."
         )
         yield report.table([_row(singles[size], done) for size, done in on_two.items()])
         large, many = min(LARGE, max(sizes)), search | (QUICK_MANY if options.quick else MANY)
         a_generation = train(singles[large], 1).generation, on_two[large].generation
-        whole = []
-        for count in (1, 2):
-            train(many | {"generations": 1}, count)
-            whole.append(train(many, count).seconds)
+        whole = [train(many, count).seconds for count in (1, 2)]
     yield "### Two cores against one"
     times = {
         f"a generation of {large:,} programs": a_generation,
@@ -58,8 +55,11 @@ def run(options: Options) -> Iterator[str]:
 
 
 def _train(cache: Path, settings: Mapping[str, Any], count: int) -> Finished:
+    """Timed at a later start, since at the first the compiler works beside the search. Memory is the greater peak."""
     progress(" ".join(f"{key}={value}" for key, value in settings.items()) + f" on {count} of the cores")
-    return commands.train(settings, cache, JAX_PLATFORMS="cpu", BENCHMARK_CORES=str(count))
+    train = partial(commands.train, cache=cache, JAX_PLATFORMS="cpu", BENCHMARK_CORES=str(count))
+    first, later = train({**settings, "generations": 1}), train(settings)
+    return later._replace(memory=max(first.memory, later.memory))
 
 
 def _row(settings: Mapping[str, Any], done: Finished) -> dict[str, str]:
