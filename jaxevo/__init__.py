@@ -1,6 +1,6 @@
 """Evolve small programs that people can read. docs/api.md describes the names below."""
 
-import importlib
+import pkgutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,46 +12,50 @@ if not (Path(__file__).parent / "configs").is_dir():
 
 # Names load on first use, so that `--help` and a mistyped key need not wait for JAX.
 _MODULES = {
-    "checks": ["InputError", "one_of", "quoted", "read_text", "within"],
+    "core": ["arrays", "random"],
+    "core.parameters": ["bind"],
+    "core.checks": ["InputError", "one_of", "quoted", "read_text", "within"],
     "evaluation.population": ["Outcome", "evaluate", "finish"],
-    "genomes.base": ["parse", "texts"],
-    "loading": ["load_algorithm", "load_genome", "load_task"],
-    "plain": ["as_python", "plain_task"],
+    "core.genome": ["parse", "texts"],
+    "config.loading": ["load_algorithm", "load_genome", "load_task"],
+    "exporting.plain": ["as_python", "plain_task"],
     "runs.evolve": ["evolve"],
     "runs.results": ["Result"],
     "runs.saved": ["load_run"],
-    "strings": ["generator_task", "stream"],
-    "task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
-    "trial": ["check_task"],
-    "words": ["tape_task"],
-    "worlds.base": ["World", "with_arguments"],
+    "worlds.string_task": ["generator_task", "stream"],
+    "core.task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
+    "config.trial": ["check_task"],
+    "worlds.tape_task": ["tape_task"],
+    "core.world": ["World", "with_arguments"],
     "worlds.stream": ["Output"],
     "worlds.tape": ["Tape", "TapeCase"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 if TYPE_CHECKING:
-    from jaxevo.checks import InputError, one_of, quoted, read_text, within
+    from jaxevo.config.loading import load_algorithm, load_genome, load_task
+    from jaxevo.config.trial import check_task
+    from jaxevo.core import arrays, random
+    from jaxevo.core.checks import InputError, one_of, quoted, read_text, within
+    from jaxevo.core.genome import parse, texts
+    from jaxevo.core.parameters import bind
+    from jaxevo.core.task import Descriptor, Guide, Sampler, Task, Vocabulary, listed
+    from jaxevo.core.world import World, with_arguments
     from jaxevo.evaluation.population import Outcome, evaluate, finish
-    from jaxevo.genomes.base import parse, texts
-    from jaxevo.loading import load_algorithm, load_genome, load_task
-    from jaxevo.plain import as_python, plain_task
+    from jaxevo.exporting.plain import as_python, plain_task
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Result
     from jaxevo.runs.saved import load_run
-    from jaxevo.strings import generator_task, stream
-    from jaxevo.task import Descriptor, Guide, Sampler, Task, Vocabulary, listed
-    from jaxevo.trial import check_task
-    from jaxevo.words import tape_task
-    from jaxevo.worlds.base import World, with_arguments
     from jaxevo.worlds.stream import Output
+    from jaxevo.worlds.string_task import generator_task, stream
     from jaxevo.worlds.tape import Tape, TapeCase
+    from jaxevo.worlds.tape_task import tape_task
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'jaxevo' has no attribute {name!r}")
-    globals()[name] = getattr(importlib.import_module(f"jaxevo.{_HOMES[name]}"), name)
+    globals()[name] = pkgutil.resolve_name(f"jaxevo.{_HOMES[name]}.{name}")
     return globals()[name]
 
 

@@ -4,8 +4,8 @@ import importlib
 import sys
 
 from jaxevo import __version__
-from jaxevo.checks import one_of
 from jaxevo.commands.shell import reporting_mistakes
+from jaxevo.core.checks import one_of
 
 COMMANDS = {
     "train": "evolve a program for a task",

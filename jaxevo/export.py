@@ -18,8 +18,8 @@ import re
 import sys
 from collections.abc import Sequence
 
-from jaxevo.checks import InputError, quoted
 from jaxevo.commands import files, shell
+from jaxevo.core.checks import InputError, quoted
 from jaxevo.runs import folder
 
 

@@ -30,9 +30,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jaxevo.checks import InputError, numbered_lines, one_of, read_text
 from jaxevo.commands import files, shell
 from jaxevo.commands.request import KEYS, request_from
+from jaxevo.core.checks import InputError, numbered_lines, one_of, read_text
 from jaxevo.runs import folder
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from jaxevo.checks import InputError, one_of
 from jaxevo.commands import shell
+from jaxevo.core.checks import InputError, one_of
 from jaxevo.reporting import output
 
 _KEYS = ("out", "format")

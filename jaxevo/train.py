@@ -37,10 +37,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from jaxevo import config as configs
-from jaxevo.checks import InputError, read_text
 from jaxevo.commands import hosts, shell, summary
-from jaxevo.config import Config
+from jaxevo.config import settings as configs
+from jaxevo.config.settings import Config
+from jaxevo.core.checks import InputError, read_text
 from jaxevo.runs import folder
 from jaxevo.runs.evolve import resumed, started
 from jaxevo.runs.results import Result

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import Descriptor, InputError, Sampler, Task, dice, kernel, listed, read_text, within
+from jaxevo import Descriptor, InputError, Sampler, Task, arrays, listed, random, read_text, within
 from jaxevo.worlds.grid import EAST, NO_FOOD, Grid, GridWorld, Trail, trail_of
 
 _MOST_CELLS = 1 << 20
@@ -25,12 +25,12 @@ def ant(trail: str, cases: int, moves: int, steps: int, max_steps: int | None) -
     within("task.steps", steps, 1)
     if trail == "random":
         world = GridWorld(_SIDE, _SIDE, _PIECES, moves)
-        training = Sampler(cases, lambda key, _: random_trail(dice.seed_of(key), world))
+        training = Sampler(cases, lambda key, _: random_trail(key, world))
         validation = training._replace(size=_VALIDATION)
     else:
         cells = read_trail(trail)
         world = GridWorld(*cells.shape, pieces=int((cells == "#").sum()), moves=moves)  # type: ignore[misc]
-        training = validation = listed(kernel.stack(trail_of(cells == "#", *np.argwhere(cells == "S")[0])))
+        training = validation = listed(arrays.stack(trail_of(cells == "#", *np.argwhere(cells == "S")[0])))
 
     def describe(_: Trail, state: Grid) -> dict[str, int]:
         return {"eaten": world.pieces - int(state.left)}
@@ -83,7 +83,7 @@ class _Walk(NamedTuple):
 _FREE, _EMPTY = 0, -1
 
 
-def random_trail(seed: Array, world: GridWorld) -> Trail:
+def random_trail(key: Array, world: GridWorld) -> Trail:
     """A trail from the top left corner that winds by right angles and never touches itself, not even diagonally.
 
     A gap may include a corner, but the cell after a corner has food: an ant can only see one cell to its side.
@@ -95,7 +95,7 @@ def random_trail(seed: Array, world: GridWorld) -> Trail:
     def attempt(carry: tuple[Array, _Walk]) -> tuple[Array, _Walk]:
         return lax.while_loop(
             lambda now: (now[1].pieces < world.pieces) & ~now[1].trapped,
-            lambda now: (now[0] + 1, _extend(dice.fold(seed, now[0]), now[1], world)),
+            lambda now: (now[0] + 1, _extend(random.fold_in(key, now[0]), now[1], world)),
             (carry[0], start),
         )
 
@@ -103,16 +103,16 @@ def random_trail(seed: Array, world: GridWorld) -> Trail:
     return Trail(jnp.maximum(walk.cells, 0) + NO_FOOD, zero, zero)
 
 
-def _extend(seed: Array, walk: _Walk, world: GridWorld) -> _Walk:
+def _extend(key: Array, walk: _Walk, world: GridWorld) -> _Walk:
     """One more cell: straight on, or to a side by chance or need."""
-    for_turn, for_side, for_gap = dice.split(seed, 3)
-    side = 1 + 2 * dice.below(for_side, 2)
+    for_turn, for_side, for_gap = random.split(key, 3)
+    side = 1 + 2 * random.below(for_side, 2)
     ahead, first, second = (_has_room(walk, walk.facing + turn & 3, world) for turn in (0, side, -side))
-    turning = (~ahead | dice.chance(for_turn, _TURN)) & (first | second)
+    turning = (~ahead | random.bernoulli(for_turn, _TURN)) & (first | second)
     facing = walk.facing + turning * jnp.where(first, side, -side) & 3
-    empty = ~turning & (walk.gap < _LONGEST_GAP) & dice.chance(for_gap, _GAP)
+    empty = ~turning & (walk.gap < _LONGEST_GAP) & random.bernoulli(for_gap, _GAP)
     row, column = world.neighbour(walk.row, walk.column, facing)
-    cells = kernel.put(walk.cells, (row, column), jnp.where(empty, _EMPTY, walk.pieces + 1))
+    cells = arrays.put(walk.cells, (row, column), jnp.where(empty, _EMPTY, walk.pieces + 1))
     return _Walk(cells, row, column, facing, (walk.gap + 1) * empty, walk.pieces + ~empty, ~(ahead | first | second))
 
 
@@ -121,4 +121,4 @@ def _has_room(walk: _Walk, facing: Array, world: GridWorld) -> Array:
     near = world.neighbour(walk.row, walk.column, facing)
     line = near, world.neighbour(*near, facing)
     places = [*line, *(world.neighbour(*place, facing + side & 3) for place in line for side in (1, 3))]
-    return reduce(operator.or_, (kernel.at(walk.cells, *place) for place in places)) == _FREE
+    return reduce(operator.or_, (arrays.at(walk.cells, *place) for place in places)) == _FREE

@@ -9,7 +9,8 @@ from typing import NoReturn
 import numpy as np
 import yaml
 
-from jaxevo import InputError, one_of, quoted, read_text, yaml_text
+from jaxevo import InputError, one_of, quoted, read_text
+from jaxevo.config import yaml_text
 
 _LARGEST = 1e6  # Of any number; float32 would blur the ponds of a larger arena.
 

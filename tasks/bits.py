@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import Tape, TapeCase, Task, dice, kernel, tape_task, within
+from jaxevo import Tape, TapeCase, Task, arrays, random, tape_task, within
 
 _LONGEST_COUNTED = 23_170  # Beyond this length, 4n² + 20 does not fit 32 bits.
 
@@ -26,8 +26,8 @@ def pack(**settings: Any) -> Task:
 
     def flaws(case: TapeCase, tape: Tape) -> tuple[Array, Array]:
         ones, places = tape.cells == 1, np.arange(len(tape.cells), dtype=np.int32)
-        first = kernel.reduce(jnp.minimum, jnp.where(ones, places, len(places)))
-        span = kernel.reduce(jnp.maximum, ones * (places + 1)) - first
+        first = arrays.reduce(jnp.minimum, jnp.where(ones, places, len(places)))
+        span = arrays.reduce(jnp.maximum, ones * (places + 1)) - first
         return jnp.maximum(span, 0) - _count(ones), _surplus(case, tape)
 
     def errors(case: TapeCase, tape: Tape) -> Array:
@@ -41,7 +41,7 @@ def pack(**settings: Any) -> Task:
 
 
 def _count(flags: Array) -> Array:
-    return kernel.reduce(jnp.add, flags.astype(jnp.int32))
+    return arrays.reduce(jnp.add, flags.astype(jnp.int32))
 
 
 def _surplus(case: TapeCase, tape: Tape) -> Array:
@@ -69,16 +69,16 @@ def _bit_task(
             given, 1
         )
 
-    def usual_word(seed: Array, size: int) -> Array:
-        bits = word(seed, size, ones)
+    def usual_word(key: Array, size: int) -> Array:
+        bits = word(key, size, ones)
         return bits if max_zeros >= size else bits | (jnp.cumsum(bits == 0) > max_zeros)
 
-    def word(seed: Array, size: int, density: Array | float) -> Array:
-        return dice.chance(dice.many(seed, size), density).astype(jnp.int8)
+    def word(key: Array, size: int, density: Array | float) -> Array:
+        return random.bernoulli(random.split_array(key, size), density).astype(jnp.int8)
 
-    def word_of_any_density(seed: Array, size: int) -> Array:
-        for_word, for_density = dice.split(seed, 2)
-        return word(for_word, size, dice.uniform(for_density))
+    def word_of_any_density(key: Array, size: int) -> Array:
+        for_word, for_density = random.split(key, 2)
+        return word(for_word, size, random.uniform(for_density))
 
     return tape_task(
         symbols=2,

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.scipy.special import xlogy
 
-from jaxevo import Descriptor, Guide, InputError, Sampler, Task, kernel, listed, quoted
+from jaxevo import Descriptor, Guide, InputError, Sampler, Task, arrays, listed, quoted
 from jaxevo.worlds.reader import MAX_LABELS, MAX_SYMBOLS, Batch, Fit, Reader, Row, Word
 from jaxevo.worlds.symbols import check_word, unspelled
 
@@ -42,7 +42,7 @@ def classify(
     def read(inputs: Sequence[str]) -> Word:
         texts = [unicodedata.normalize("NFC", text) for text in inputs]
         parts = [text.split() if gap else text if " " in codes else text.replace(" ", "") for text in texts]
-        cells = np.zeros((len(parts), max(16, kernel.padded(max(map(len, parts))))), np.uint8)
+        cells = np.zeros((len(parts), max(16, arrays.padded(max(map(len, parts))))), np.uint8)
         for index, word in enumerate(parts):
             check_word(inputs[index], word, alphabet, index)
             cells[index, : len(word)] = [codes[symbol] for symbol in word]
@@ -72,7 +72,7 @@ def classify(
     return Task(
         world=world,
         training=listed(world.batches),
-        validation=Sampler(len(training), lambda _, index: kernel.at(world.rows, index), fixed=True),
+        validation=Sampler(len(training), lambda _, index: arrays.at(world.rows, index), fixed=True),
         test=listed(Row(*(column[len(training) :] for column in world.rows))) if held else None,
         errors=errors,
         guide=guide,

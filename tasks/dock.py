@@ -39,8 +39,8 @@ def dock(arena: str, wall_penalty: float, tolerance: float, **cases: Any) -> Tas
     for complaint in map(objection, corners):
         file.require(not complaint, "start_area", f"has a corner that {complaint}")
 
-    def draw(seed: Array) -> FloorCase:
-        return FloorCase(Pose(*robots.anywhere(seed, low, high), jnp.float32(0)))
+    def draw(key: Array) -> FloorCase:
+        return FloorCase(Pose(*robots.anywhere(key, low, high), jnp.float32(0)))
 
     source = robots.Starts(listed, np.concatenate([corners, listed]), draw, lambda at, _: FloorCase(at), objection)
     return robots.robot_task(world, source, hit_penalty=wall_penalty, tolerance=tolerance, **cases)

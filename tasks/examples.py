@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import InputError, Sampler, Tape, Task, dice, kernel, listed, quoted, within
-from jaxevo.checks import MAX_INT32
+from jaxevo import InputError, Sampler, Tape, Task, arrays, listed, quoted, random, within
+from jaxevo.core.checks import MAX_INT32
 from jaxevo.worlds.symbols import check_word
 from jaxevo.worlds.tape import MAX_LETTERS, VOID, TapeWorld
 
@@ -52,7 +52,7 @@ def examples(file: str, test: str, holdout: float, cases: int, padding: int, max
         extra = np.ceil(growth * lengths).astype(int)
         starts, spans = 1 + padding + extra, lengths + extra + 1.0
         width = int(max(2 * starts + lengths))
-        width = -(-width // 16) * 16 if answers else kernel.padded(width)  # Few widths, so few compilations.
+        width = -(-width // 16) * 16 if answers else arrays.padded(width)  # Few widths, so few compilations.
         if width * len(words) > (most := MAX_CELLS if answers else _MOST_REPLAYED):
             raise InputError(f"{len(words):,} tapes of {width:,} cells are more than the limit of {most:,} cells")
         cells = np.full((len(words), width), VOID, np.int8)
@@ -96,13 +96,13 @@ def errors(case: Example, tape: Tape) -> Array:
     """The wrong symbols, with the words lined up at whichever end suits them better, and 2 for each symbol too many
     or too few. So where the output stands on the tape does not matter, and the right length is a step forward."""
     places, longest = np.arange(len(tape.cells), dtype=np.int32), case.output.shape[1]
-    first = kernel.reduce(jnp.minimum, jnp.where(tape.cells > 0, places, len(places)))
-    first, end = kernel.settled((first, kernel.reduce(jnp.maximum, (tape.cells > 0) * (places + 1))))
-    length, around = jnp.maximum(end - first, 0), kernel.settled(jnp.pad(tape.cells, longest))
+    first = arrays.reduce(jnp.minimum, jnp.where(tape.cells > 0, places, len(places)))
+    first, end = arrays.once((first, arrays.reduce(jnp.maximum, (tape.cells > 0) * (places + 1))))
+    length, around = jnp.maximum(end - first, 0), arrays.once(jnp.pad(tape.cells, longest))
 
     def wrong(wanted: Array, start: Array, inside: Any) -> Array:
         found = lax.dynamic_slice_in_dim(around, start, longest, allow_negative_indices=False)
-        return kernel.reduce(jnp.add, ((found != wanted) & (wanted > 0) & inside).astype(jnp.int32))
+        return arrays.reduce(jnp.add, ((found != wanted) & (wanted > 0) & inside).astype(jnp.int32))
 
     ranks = np.arange(longest, dtype=np.int32)
     ends = wrong(case.output[0], first + longest, ranks < length), wrong(case.output[1], end, ranks[::-1] < length)
@@ -111,13 +111,13 @@ def errors(case: Example, tape: Tape) -> Array:
 
 def _some(pool: Example, size: int) -> Sampler:
     """`size` examples, which are in order of length: the same number from each stretch, with more of the short."""
-    total = kernel.count(pool)
+    total = arrays.count(pool)
     if total <= size:
         return listed(pool)
 
     def draw(key: Array, index: Array) -> Example:
-        place = (index + dice.uniform(dice.seed_of(key))) / size
-        return kernel.at(pool, (place * (size + (total - size) * place)).astype(jnp.int32))
+        place = (index + random.uniform(key)) / size
+        return arrays.at(pool, (place * (size + (total - size) * place)).astype(jnp.int32))
 
     return Sampler(size, draw)
 
@@ -129,7 +129,7 @@ def _numbers(codes: dict[int, int], word: str, before: int, after: int) -> np.nd
 def _wanted(codes: dict[int, int], answers: Sequence[str] | None, count: int) -> tuple[np.ndarray, np.ndarray]:
     if answers is None:
         return np.zeros((count, 2, 1), np.int8), np.full(count, -1, np.int32)
-    longest = kernel.padded(max(1, *map(len, answers)))
+    longest = arrays.padded(max(1, *map(len, answers)))
     spare = [longest - len(word) for word in answers]
     both = [(_numbers(codes, word, 0, n), _numbers(codes, word, n, 0)) for word, n in zip(answers, spare, strict=True)]
     return np.array(both), longest - np.array(spare, np.int32)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import Task, dice, within
+from jaxevo import Task, random, within
 from jaxevo.worlds.arena import ArenaCase, ArenaWorld, Layout
 from jaxevo.worlds.plane import Pose
 
@@ -40,17 +40,17 @@ def find_target(arena: str, starts: str, hit_penalty: float, **cases: Any) -> Ta
     return robots.robot_task(world, source, starts=starts, hit_penalty=hit_penalty, tolerance=short, **cases)
 
 
-def random_layout(seed: Array, size: tuple[float, float]) -> Layout:
+def random_layout(key: Array, size: tuple[float, float]) -> Layout:
     """A target, then one pond after another, each at the first place tried that has room for it."""
-    for_target, for_ponds = dice.split(seed, 2)
+    for_target, for_ponds = random.split(key, 2)
     target = _inside_border(for_target, size, _TARGET_FROM_BORDER)
 
     def add_pond(index: Array, ponds: Array) -> Array:
-        for_radius, for_place = dice.split(dice.fold(for_ponds, index), 2)
+        for_radius, for_place = random.split(random.fold_in(for_ponds, index), 2)
 
         def propose(attempt: Array) -> tuple[Array, ...]:
-            radius = _RADII[0] + dice.uniform(dice.fold(for_radius, attempt // _TRIES_A_RADIUS)) * np.ptp(_RADII)
-            return *_inside_border(dice.fold(for_place, attempt), size, radius + _FROM_BORDER), radius
+            radius = _RADII[0] + random.uniform(random.fold_in(for_radius, attempt // _TRIES_A_RADIUS)) * np.ptp(_RADII)
+            return *_inside_border(random.fold_in(for_place, attempt), size, radius + _FROM_BORDER), radius
 
         def crowded(x: Array, y: Array, radius: Array) -> Array:
             near_target = _squared(x - target[0], y - target[1]) < (radius + _FROM_TARGET) ** 2
@@ -77,17 +77,17 @@ def _in_one_arena(world: ArenaWorld, layout: Layout, file: ArenaFile, starts: st
         file.require(dry >= _LEAST_DRY, "ponds", "leave too little dry ground to draw starts on; use the listed ones")
     edges = np.array([start for start in (*_corners(world), *listed) if not objection(start)])
     return robots.Starts(
-        listed, edges, lambda seed: ArenaCase(_dry_start(seed, world, layout)), lambda at, _: ArenaCase(at), objection
+        listed, edges, lambda key: ArenaCase(_dry_start(key, world, layout)), lambda at, _: ArenaCase(at), objection
     )
 
 
 def _among_random_ponds(world: ArenaWorld) -> robots.Starts:
-    def place(start: Pose, seed: Array) -> ArenaCase:
-        return ArenaCase(start, random_layout(dice.fold(seed, 0), world.size))
+    def place(start: Pose, key: Array) -> ArenaCase:
+        return ArenaCase(start, random_layout(random.fold_in(key, 0), world.size))
 
-    def draw(seed: Array) -> ArenaCase:
-        layout = random_layout(dice.fold(seed, 0), world.size)
-        return ArenaCase(_dry_start(dice.fold(seed, 1), world, layout), layout)
+    def draw(key: Array) -> ArenaCase:
+        layout = random_layout(random.fold_in(key, 0), world.size)
+        return ArenaCase(_dry_start(random.fold_in(key, 1), world, layout), layout)
 
     return robots.Starts(None, _corners(world), draw, place, None)
 
@@ -104,13 +104,13 @@ def _objection(size: tuple[float, float], ponds: Any, start: np.ndarray) -> str 
     return robots.outside(start, (0, 0), size)
 
 
-def _dry_start(seed: Array, world: ArenaWorld, layout: Layout) -> Pose:
-    for_place, for_heading = dice.split(seed, 2)
+def _dry_start(key: Array, world: ArenaWorld, layout: Layout) -> Pose:
+    for_place, for_heading = random.split(key, 2)
     x, y = _first_fit(
-        lambda attempt: _inside_border(dice.fold(for_place, attempt), world.size, 0),
+        lambda attempt: _inside_border(random.fold_in(for_place, attempt), world.size, 0),
         lambda x, y: _within(layout.ponds, x, y).any(),
     )
-    return Pose(x, y, dice.below(for_heading, math.ceil(360 / world.turn)) * np.float32(world.turn))
+    return Pose(x, y, random.below(for_heading, math.ceil(360 / world.turn)) * np.float32(world.turn))
 
 
 def _first_fit(propose: Callable[[Array], tuple[Array, ...]], unfit: Callable[..., Array]) -> tuple[Array, ...]:
@@ -119,8 +119,8 @@ def _first_fit(propose: Callable[[Array], tuple[Array, ...]], unfit: Callable[..
     return lax.while_loop(lambda now: unfit(*now[1]), lambda now: (now[0] + 1, propose(now[0] + 1)), start)[1]
 
 
-def _inside_border(seed: Array, size: tuple[float, float], margin: Array | float) -> tuple[Array, Array]:
-    return robots.anywhere(seed, (margin, margin), (size[0] - margin, size[1] - margin))
+def _inside_border(key: Array, size: tuple[float, float], margin: Array | float) -> tuple[Array, Array]:
+    return robots.anywhere(key, (margin, margin), (size[0] - margin, size[1] - margin))
 
 
 def _within(ponds: Any, x: Any, y: Any, margin: Any = 0) -> Any:

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import Descriptor, InputError, Sampler, Task, dice, kernel, listed, one_of, quoted, within
+from jaxevo import Descriptor, InputError, Sampler, Task, arrays, listed, one_of, quoted, random, within
 from jaxevo.worlds.plane import PlaneWorld, Pose
 
 from .arena_file import ArenaFile, number
@@ -24,8 +24,8 @@ class Starts(NamedTuple):
 
     listed: np.ndarray | None  # float[starts, 3]: x, y, heading
     edges: np.ndarray  # The same, for validation: where chance seldom puts a robot.
-    draw: Callable[[Array], Any]  # A random case from a seed.
-    place: Callable[[Pose, Array], Any]  # A case from a start and a seed.
+    draw: Callable[[Array], Any]  # A random case from a key.
+    place: Callable[[Pose, Array], Any]  # A case from a start and a key.
     objection: Objection | None  # None if a start alone does not make a case.
 
 
@@ -104,9 +104,9 @@ def corners(low: Any, high: Any, headings: Sequence[float]) -> np.ndarray:
     return np.array([(x, y, heading) for x in (low[0], high[0]) for y in (low[1], high[1]) for heading in headings])
 
 
-def anywhere(seed: Array, low: Any, high: Any) -> tuple[Array, Array]:
+def anywhere(key: Array, low: Any, high: Any) -> tuple[Array, Array]:
     """A point in a box."""
-    x, y = (low[axis] + dice.uniform(dice.fold(seed, axis)) * (high[axis] - low[axis]) for axis in range(2))
+    x, y = (low[axis] + random.uniform(random.fold_in(key, axis)) * (high[axis] - low[axis]) for axis in range(2))
     return x, y
 
 
@@ -117,19 +117,18 @@ def _samplers(source: Starts, starts: str, starts_seed: int, cases: int) -> tupl
     edges = _poses(source.edges[: _VALIDATION // 32])
 
     def validation_case(key: Array, index: Array) -> Any:
-        seed = dice.seed_of(key)
         if not len(edges.x):
-            return source.draw(seed)
-        return kernel.choose(index < len(edges.x), source.place(kernel.at(edges, index), seed), source.draw(seed))
+            return source.draw(key)
+        return arrays.choose(index < len(edges.x), source.place(arrays.at(edges, index), key), source.draw(key))
 
     validation = Sampler(_VALIDATION, validation_case)
     if starts in ("listed", "random"):
-        return Sampler(cases, lambda key, _: source.draw(dice.seed_of(key))), validation
+        return Sampler(cases, lambda key, _: source.draw(key)), validation
     if not (starts.isdecimal() and len(starts) < 10 and 1 <= int(starts) <= MOST_STARTS):
         raise InputError(f"task.starts is {quoted(starts)}, but must be listed, random, or from 1 to {MOST_STARTS:,}")
 
     def drawn_once(_: Array, index: Array) -> Any:
-        return source.draw(dice.fold(dice.mix(np.uint32(starts_seed)), index))
+        return source.draw(random.fold_in(random.key(np.uint32(starts_seed)), index))
 
     return Sampler(int(starts), drawn_once, fixed=True), validation
 

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import Guide, InputError, Output, Task, kernel, listed, stream
+from jaxevo import Guide, InputError, Output, Task, arrays, listed, stream
 
 from .fasta import read_targets
 
@@ -74,7 +74,7 @@ def sequence(target: str, record: str, alphabet: str, minimize: bool, max_steps:
 
 
 def errors(case: Target, output: Output) -> Array:
-    return case.length - kernel.reduce(jnp.add, _matches(case, output).astype(jnp.int32))
+    return case.length - arrays.reduce(jnp.add, _matches(case, output).astype(jnp.int32))
 
 
 def guide(case: Target, output: Output) -> Guide:
@@ -82,7 +82,7 @@ def guide(case: Target, output: Output) -> Guide:
 
     Their weight shrinks with their spread, so that a lucky tail never outweighs one more right symbol.
     """
-    right = kernel.reduce(
+    right = arrays.reduce(
         jnp.minimum, jnp.where(_matches(case, output), case.length, np.arange(len(case.allowed), dtype=np.int32))
     )
     return Guide(0.3 * errors(case, output) / jnp.sqrt(case.length) - right, right)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from jaxevo import InputError, quoted, read_text
-from jaxevo.checks import MAX_FILE_BYTES, prefixed
+from jaxevo.core.checks import MAX_FILE_BYTES, prefixed
 
 MAX_ROWS, MAX_LETTERS = 200_000, 4_000_000
 

@@ -21,8 +21,8 @@ import numpy as np
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 import jaxevo
-from jaxevo import dice, kernel
-from jaxevo.genomes.base import fitted
+from jaxevo.core import arrays, random
+from jaxevo.core.genome import fitted
 from jaxevo.runs import events
 from tests import reference
 
@@ -204,10 +204,12 @@ def batched(operator, count):
     """An operator over a population, as a search runs it, as a function of (turn, *parents)."""
 
     def run(turn, *parents):
-        return kernel.each(lambda item: operator(*item), (dice.many(turn, count), *parents))
+        return arrays.batch_map(lambda item: operator(*item), (random.split_array(turn, count), *parents))
 
     compiled = jax.jit(run)
-    return lambda turn, *parents: jax.device_get(compiled(np.uint32(turn * 7919 + 1), *parents))
+    return lambda turn, *parents: jax.device_get(
+        compiled(jaxevo.random.from_bits(np.uint32(turn * 7919 + 1)), *parents)
+    )
 
 
 def copies(text, task, genome, count):

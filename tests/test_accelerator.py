@@ -13,11 +13,14 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import config, kernel, loading
+from jaxevo.config import loading
+from jaxevo.config import settings as config
+from jaxevo.core import arrays, xla
+from jaxevo.core import fitness as ranking
+from jaxevo.core.genome import blank
 from jaxevo.evaluation import chunks
 from jaxevo.evaluation.population import finish
-from jaxevo.genomes.base import blank
-from jaxevo.search import ranking, selection
+from jaxevo.search import selection
 from tests import reference
 from tests.programs import RANDOM
 from tests.support import SHARED, limited, record
@@ -32,7 +35,7 @@ jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 @pytest.fixture(autouse=True)
 def wide():
-    with kernel.wide(True):
+    with xla.vectorised(True):
         yield
 
 
@@ -79,7 +82,7 @@ def test_chunks_change_no_draw_and_long_tapes_no_result(monkeypatch):
     rules, rng, task = reference.TASKS["fill"], random.Random(0), jaxevo.load_task("fill")
     wanderer = "weighted\nstate 1\n always -> 1 right @3\n always -> 1 left @1\n always -> 1 write1 @2\n"
     programs = jaxevo.parse([wanderer] * 12 + [RANDOM["weighted"](rng, rules) for _ in range(11)], task)
-    with kernel.wide(False):
+    with xla.vectorised(False):
         cases = task.cases_from([rules.word(rng, length) for length in (1, 31, 100)])
         whole = jaxevo.evaluate(task, programs, cases)
     monkeypatch.setattr(chunks, "ARRAY_BYTES", 10_000)
@@ -95,11 +98,11 @@ def test_lexicase_in_chunks_picks_the_parents_that_a_cpu_does(monkeypatch):
 
     def parents():
         select = partial(selection.select, selection.lexicase(False), count=90, remove=False)
-        return jit(select)(np.uint32(1), fitness, errors)
+        return jit(select)(jaxevo.random.from_bits(np.uint32(1)), fitness, errors)
 
     monkeypatch.setattr(chunks, "ARRAY_BYTES", 100_000)
     in_chunks = parents()
-    with kernel.wide(False):
+    with xla.vectorised(False):
         np.testing.assert_array_equal(in_chunks, parents())
 
 
@@ -122,7 +125,7 @@ def test_a_large_population_is_evaluated_without_scatter_and_with_little_for_eac
     cases = jax.eval_shape(task.training.sample, jax.random.key(0))
     code = jax.export.export(jax.jit(partial(jaxevo.evaluate, task)), platforms=["cuda"])(programs, cases).mlir_module()
     assert "stablehlo.scatter" not in code
-    by_run = re.compile(rf"tensor<{size}x{kernel.count(cases)}x((?:\d+x)*)u?[if](\d+)>")
+    by_run = re.compile(rf"tensor<{size}x{arrays.count(cases)}x((?:\d+x)*)u?[if](\d+)>")
     for loop in re.findall(r"stablehlo\.while.*", code):
         bits = sum(math.prod(map(int, shape.split("x")[:-1])) * int(width) for shape, width in by_run.findall(loop))
         assert bits <= 8 * 64

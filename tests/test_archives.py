@@ -12,11 +12,12 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import descriptors, kernel
-from jaxevo.genomes.base import fitted
+from jaxevo.core import xla
+from jaxevo.core.algorithm import Seeds
+from jaxevo.core.genome import fitted
+from jaxevo.evaluation import descriptors
 from jaxevo.runs import archives
 from jaxevo.search import grid, loop, novelty
-from jaxevo.search.base import Seeds
 from tests import reference, reference_sda
 from tests.corridor import PlainCorridor, corridor
 from tests.toy import DRIFTING, Scorer, seeds, unoptimised, values  # noqa: F401
@@ -39,7 +40,7 @@ def rounds(algorithm, count, scoring, first=None):
 def test_a_cell_goes_to_the_last_of_its_best_and_never_to_nan(wide):
     homes = np.int32([0, 0, 0, 2, 2, 3, 3, grid.NOWHERE, 4])
     losses = np.float32([1, 1, 2, np.nan, 7, np.nan, np.inf, 0, -3])
-    with kernel.wide(wide):
+    with xla.vectorised(wide):
         assert jax.jit(lambda *both: grid.holders(*both, 6))(homes, losses).tolist() == [1, -1, 4, -1, 8, -1]
 
 
@@ -94,7 +95,7 @@ def test_novelty_is_the_mean_distance_to_the_nearest_others():
 
 def test_novelty_has_no_array_of_the_population_squared():
     algorithm = jaxevo.load_algorithm("novelty", DRIFTING, 100_000)
-    with kernel.wide(True):  # Where loops over programs are axes of arrays.
+    with xla.vectorised(True):  # Where loops over programs are axes of arrays.
         step = jax.jit(partial(algorithm.generation, score=Scorer()))
         code = step.lower(KEY, jax.eval_shape(algorithm.init, KEY)).as_text()
     assert max(math.prod(map(int, s.split("x")[:-1])) for s in re.findall(r"tensor<((?:\d+x)+)", code)) < 20 * 100_000
@@ -105,7 +106,7 @@ def test_a_string_is_described_by_its_composition(target, halves):
     task, rng = jaxevo.load_task("sequence", target=target), random.Random(0)
     programs = jaxevo.parse([reference_sda.random_automaton(rng, task.world.alphabet).text() for _ in range(2)], task)
     cases = task.training.sample(KEY)
-    _, places = jax.jit(partial(descriptors.described, task))(programs, cases, np.uint32(0))
+    _, places = jax.jit(partial(descriptors.described, task))(programs, cases, jaxevo.random.from_bits(np.uint32(0)))
     for text, place in zip(jaxevo.texts(programs, task), places, strict=True):
         word = reference_sda.parse(text).output(len(target))
         shares = [sum(letter in half for letter in word) / len(word) for half in halves]
@@ -117,7 +118,9 @@ def test_a_program_in_any_world_is_described_by_the_states_that_it_reaches_and_i
     task = corridor()
     walk = "fsa\nstate 1\n R2 == 1 -> 1 forward\n R2 == 0 -> 3 nop\nstate 2\nstate 3\n R2 == 0 -> 3 knock"
     programs = jaxevo.parse([walk], task)
-    _, places = jax.jit(partial(descriptors.described, task))(programs, np.int32([3, 5]), np.uint32(0))
+    _, places = jax.jit(partial(descriptors.described, task))(
+        programs, np.int32([3, 5]), jaxevo.random.from_bits(np.uint32(0))
+    )
     states = descriptors.descriptors_of(task, programs)[0]
     assert states.low + places[0, 0] * (states.high - states.low) == pytest.approx(2)
     assert places[0, 1] == pytest.approx((5 / 8 + 7 / 10) / 2)
@@ -136,7 +139,10 @@ def test_a_wrong_descriptor_is_refused(descriptor, message):
     task = dataclasses.replace(corridor(), descriptors=[descriptor])
     with pytest.raises(jaxevo.InputError, match=message):
         jax.eval_shape(
-            partial(descriptors.described, task), jaxevo.parse(["fsa\nstate 1"], task), np.int32([3]), np.uint32(0)
+            partial(descriptors.described, task),
+            jaxevo.parse(["fsa\nstate 1"], task),
+            np.int32([3]),
+            jaxevo.random.from_bits(np.uint32(0)),
         )
 
 
@@ -153,7 +159,7 @@ def test_saved_elites_have_the_cells_and_scores_that_they_claim_and_keep_what_is
 
     state = jax.jit(run)()
     assert all("state 1\n  R1 == 3 -> 2 forward" in text for text in jaxevo.texts(state.programs, task))
-    heatmap, files = archives.arrays(algorithm, task, state), archives.elites(algorithm, task, state)
+    heatmap, files = archives.heatmap_arrays(algorithm, task, state), archives.elites(algorithm, task, state)
     assert (heatmap["columns"].tolist(), heatmap["values"].shape) == (list("01234"), (1, 5))
     assert len(files) == np.isfinite(heatmap["values"]).sum() >= 3
     for stem, text in files.items():

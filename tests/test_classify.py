@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import dice, kernel
-from jaxevo.genomes.dfa_merging import merged
+from jaxevo.core import arrays, xla
+from jaxevo.genomes.dfa.merging import merged
 from tests.support import assert_refused, command, item, replay, strict_json
 from tests.test_export import module, run_c
 from tools import languages
@@ -37,10 +37,22 @@ def bred(tmp_path_factory):
     genome = jaxevo.load_genome("dfa", task, states=12)
 
     def breed(seed):
-        child = genome.cross(seed, genome.random(dice.fold(seed, 0)), genome.random(dice.fold(seed, 1)))[0]
-        return jax.lax.fori_loop(2, 12, lambda turn, child: genome.mutate(dice.fold(seed, turn), child), child)
+        child = genome.cross(
+            seed, genome.random(jaxevo.random.fold_in(seed, 0)), genome.random(jaxevo.random.fold_in(seed, 1))
+        )[0]
+        return jax.lax.fori_loop(
+            2, 12, lambda turn, child: genome.mutate(jaxevo.random.fold_in(seed, turn), child), child
+        )
 
-    return task, rows, jax.device_get(jax.jit(lambda: kernel.each(breed, dice.many(np.uint32(0), 60)))())
+    return (
+        task,
+        rows,
+        jax.device_get(
+            jax.jit(
+                lambda: arrays.batch_map(breed, jaxevo.random.split_array(jaxevo.random.from_bits(np.uint32(0)), 60))
+            )()
+        ),
+    )
 
 
 def majority(table, rows):
@@ -51,7 +63,7 @@ def majority(table, rows):
 @pytest.mark.parametrize("wide", [False, True])
 def test_states_take_the_majority_label(bred, wide):
     task, rows, programs = bred
-    with kernel.wide(wide):
+    with xla.vectorised(wide):
         fits = jaxevo.finish(task, programs, task.world.batches)[1]
     for table, wrong in zip(programs.table.tolist(), fits.wrong.sum(1), strict=True):
         labels = majority(table, rows)
@@ -60,7 +72,7 @@ def test_states_take_the_majority_label(bred, wide):
 
 def test_trimming_gives_the_smallest_automaton_with_the_same_answers(bred):
     task, rows, programs = bred
-    trimmed = jax.jit(lambda programs: kernel.each(lambda program: program.trim(task.world), programs))(programs)
+    trimmed = jax.jit(lambda programs: arrays.batch_map(lambda program: program.trim(task.world), programs))(programs)
     texts, words = jaxevo.texts(trimmed, task), languages.all_words(6)
     answers = jaxevo.finish(task, jaxevo.parse(texts, task), task.cases_from(words))[1].label.tolist()
     assert (trimmed.states < programs.states).any()

@@ -15,7 +15,8 @@ import sys
 import pytest
 
 import jaxevo
-from jaxevo import config, loading
+from jaxevo.config import loading
+from jaxevo.config import settings as config
 from tests.support import ROOT, command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

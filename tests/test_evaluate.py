@@ -9,7 +9,7 @@ import pytest
 from jax.sharding import Mesh
 
 import jaxevo
-from jaxevo import kernel
+from jaxevo.core import xla
 from tests import reference
 from tests.programs import FILL, RANDOM
 from tests.support import compilations, item
@@ -38,7 +38,7 @@ def batch(task):
 @pytest.mark.parametrize("cores", [1, 3])
 def test_on_any_number_of_cores(task, batch, cores, monkeypatch):
     programs, cases, right = batch
-    monkeypatch.setattr(kernel, "cores", lambda: cores)
+    monkeypatch.setattr(xla, "cores", lambda: cores)
     outcome = jaxevo.evaluate(task, programs, cases)
     np.testing.assert_array_equal([outcome.errors, outcome.steps], right)
 

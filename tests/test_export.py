@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import dice
 from jaxevo.evaluation.population import with_draws
 from jaxevo.exporting import c, python
 from jaxevo.exporting.listing import listing
@@ -101,8 +100,10 @@ def interpreted(request):
     programs, draws = jaxevo.parse(texts, task), None
     outcome, (_, actions, _) = jax.device_get(jaxevo.finish(task, programs, cases, key))
     if make is random_weighted:
-        seeds = dice.fold(with_draws(programs, dice.seed_of(key)).seed[:, None], np.arange(CASES))
-        draws = np.asarray(dice.uniform(dice.fold(seeds[..., None], np.arange(STEPS))))
+        seeds = jaxevo.random.fold_in(
+            jaxevo.random.from_bits(with_draws(programs, key).seed[:, None]), np.arange(CASES)
+        )
+        draws = np.asarray(jaxevo.random.uniform(jaxevo.random.fold_in(seeds[..., None], np.arange(STEPS))))
     runs = [
         [*(world.actions[action] for action in row if action >= 0), str(steps)]
         for row, steps in zip(actions.reshape(-1, STEPS), outcome.steps.ravel(), strict=True)

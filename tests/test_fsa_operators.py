@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, random
 from tests import reference
 
 FAMILIES = ("change", "exchange", "insert", "remove", "replace")
@@ -37,9 +37,9 @@ def task():
 def offspring(task, operator, *parents, **settings):
     """The states of each program that the operator makes, in many draws, from these parents."""
     genome = jaxevo.load_genome("fsa", task, **BOUNDS | settings)
-    *programs, _ = (kernel.at(jaxevo.parse([*parents, automaton(8, "nop")], task), n) for n in range(len(parents) + 1))
-    made = jax.jit(lambda *rest: kernel.each(getattr(genome, operator), *rest))(
-        dice.many(np.uint32(1), DRAWS), *programs
+    *programs, _ = (arrays.at(jaxevo.parse([*parents, automaton(8, "nop")], task), n) for n in range(len(parents) + 1))
+    made = jax.jit(lambda *rest: arrays.batch_map(getattr(genome, operator), *rest))(
+        random.split_array(jaxevo.random.from_bits(np.uint32(1)), DRAWS), *programs
     )
     batches = made if operator == "cross" else [made]
     return [[reference.parse(text).states for text in jaxevo.texts(batch, task)] for batch in batches]

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import config, kernel
+from jaxevo.config import settings as config
+from jaxevo.core import xla
 from jaxevo.search import loop
 from tests.corridor import corridor
 
@@ -30,7 +31,7 @@ def before_start(task, name, population=300, kind="fsa", **settings):
     + [("pack", "generational", {"selection": "roulette", "broods": 2, "remove_after_select": True})],
 )
 def test_generations_lower_for_cuda_with_no_call_to_the_host(task, name, settings):
-    with kernel.wide(True):
+    with xla.vectorised(True):
         task = jaxevo.load_task(task)
         algorithm, key, progress = before_start(task, name, **settings)
         advance = jax.jit(partial(loop.advance, task, algorithm))

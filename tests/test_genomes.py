@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import kernel
+from jaxevo.core import xla
 from tests import reference
 from tests.support import batched
 
@@ -119,5 +119,5 @@ def test_an_accelerator_breeds_the_same_programs(space):
         return space.genome.cross(seed, space.genome.mutate(seed, space.genome.random(seed)), father)
 
     narrow = space.batched(breed)(1, space.programs)
-    with kernel.wide(True):
+    with xla.vectorised(True):
         chex.assert_trees_all_equal(space.batched(breed)(1, space.programs), narrow)

@@ -9,10 +9,10 @@ import pytest
 import yaml
 
 import jaxevo
-from jaxevo import config
+from jaxevo.config import settings as config
+from jaxevo.core.algorithm import Seeds
 from jaxevo.runs import checkpoint
 from jaxevo.runs.plan import Plan
-from jaxevo.search.base import Seeds
 from tests import reference
 from tests.programs import FILL
 from tests.support import arguments, assert_refused, batched, command, copies, item, machines, saved_runs, wait_for

@@ -8,7 +8,7 @@ import jax
 import pytest
 
 import jaxevo
-from jaxevo import dice, kernel
+from jaxevo.core import xla
 from jaxevo.evaluation.interpreter import interpret
 from jaxevo.evaluation.population import finish, with_draws
 from tests import reference
@@ -35,13 +35,13 @@ def generic(task, programs, cases):
         return task.errors(case, state), state
 
     budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
-    seeded = with_draws(programs, dice.seed_of(jax.random.key(0)))
+    seeded = with_draws(programs, jax.random.key(0))
     (errors, states), steps = interpret(task.world, observe, seeded, cases, budgets)
     return (errors, steps), states
 
 
 def accelerator(task, programs, cases):
-    with kernel.wide(True):
+    with xla.vectorised(True):
         return finish(task, programs, cases)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import config
+from jaxevo.config import settings as config
+from jaxevo.core.fitness import Fitness
 from jaxevo.search import migration
-from jaxevo.search.ranking import Fitness
 from tests.toy import DRIFTING, STILL, Scorer, seeds, unoptimised, values  # noqa: F401
 
 BASES = {

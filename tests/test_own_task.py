@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import kernel
+from jaxevo.core import xla
 from jaxevo.runs.run import Run
 from tests import reference
 from tests.corridor import Corridor, PlainCorridor, corridor
@@ -57,7 +57,7 @@ def test_it_is_solved_and_the_result_says_that_the_cases_were_a_list(result):
 
 def test_an_accelerators_batch_of_runs_that_end_apart_gives_the_same_runs(result):
     assert result.runs[0].generations != result.runs[1].generations
-    with kernel.wide(True):
+    with xla.vectorised(True):
         assert timeless(jaxevo.evolve(corridor(), runs=2, **SETTINGS)) == timeless(result)
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import jax
 import pytest
 
-from jaxevo import kernel
+from jaxevo.core import xla
 from jaxevo.runs import placement
 
 GPU = SimpleNamespace(platform="gpu")
@@ -27,9 +27,9 @@ def test_only_large_generations_go_to_the_gpu(cpu, monkeypatch):
     platforms(monkeypatch, None)
     small, large = [(300 * 24, 1), (400, 2000)], [(65_536 * 32, 1), (65_536, 20)]
     assert [placement.device_for(*generation) for generation in small + large] == [cpu] * 2 + [GPU] * 2
-    assert kernel.is_wide() and kernel.compiler_options()
+    assert xla.is_vectorised() and xla.compiler_options()
     with placement.on_host():
-        assert not kernel.is_wide() and not kernel.compiler_options()
+        assert not xla.is_vectorised() and not xla.compiler_options()
 
 
 def test_a_platform_that_the_user_names_does_everything(cpu, monkeypatch):
@@ -38,5 +38,5 @@ def test_a_platform_that_the_user_names_does_everything(cpu, monkeypatch):
 
 
 def test_xla_knows_the_options_for_a_gpu(cpu):
-    options = kernel.compiler_options()
+    options = xla.compiler_options()
     assert jax.jit(lambda number: number + 1, compiler_options=options)(1) == 2

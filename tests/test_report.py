@@ -15,8 +15,8 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import config as configs
-from jaxevo import kernel
+from jaxevo.config import settings as configs
+from jaxevo.core import xla
 from jaxevo.reporting import assembly, settings
 from jaxevo.runs import checkpoint, folder
 from jaxevo.runs.results import Result, RunResult, Validation, to_json
@@ -197,7 +197,7 @@ def test_mistakes_are_refused_and_nothing_is_written(here, words, mention):
     assert contents(here) == before
 
 
-@pytest.mark.skipif(kernel.cores() < 2, reason="one core starts no workers")
+@pytest.mark.skipif(xla.cores() < 2, reason="one core starts no workers")
 def test_an_interruption_stops_the_workers():
     with pytest.raises(KeyboardInterrupt):
         assembly._work([partial(exec, "raise KeyboardInterrupt"), *[partial(time.sleep, PATIENCE)] * 9], settings=160)

@@ -12,7 +12,9 @@ import pytest
 import yaml
 
 import jaxevo
-from jaxevo import config, kernel, loading
+from jaxevo.config import loading
+from jaxevo.config import settings as config
+from jaxevo.core import xla
 from jaxevo.evaluation.interpreter import interpret
 from jaxevo.evaluation.lanes import run_lanes
 from jaxevo.evaluation.population import finish
@@ -140,7 +142,7 @@ def test_lanes_and_counted_laps_change_nothing(name, settings, kind):
     fast = run(run_lanes)
     jax.tree.map(np.testing.assert_array_equal, fast, run(interpret))
     if name == "ant":
-        with kernel.wide(True):
+        with xla.vectorised(True):
             jax.tree.map(np.testing.assert_array_equal, fast, run(run_lanes))
 
 

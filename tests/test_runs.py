@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 import jaxevo
-from jaxevo import config
+from jaxevo.config import settings as config
 from jaxevo.runs import checkpoint, results
 from tests import reference
 from tests.support import (

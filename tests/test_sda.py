@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import dice, kernel
+from jaxevo.core import xla
 from tests import reference_sda as reference
 from tests.support import SHARED, arguments, item, replay
 
@@ -53,7 +53,7 @@ def experiment(symbols, count, lengths):
 def test_random_automata_write_what_the_reference_does(symbols, count, lengths, wide):
     task, machines, targets = experiment(symbols, count, lengths)
     programs, cases = jaxevo.parse([machine.text() for machine in machines], task), task.cases_from(targets)
-    with kernel.wide(wide):
+    with xla.vectorised(wide):
         outcome, outputs = jax.device_get(jaxevo.finish(task, programs, cases))
         np.testing.assert_array_equal(jaxevo.evaluate(task, programs, cases).errors, outcome.errors)
     for number, machine in enumerate(machines):
@@ -118,7 +118,9 @@ def genome(**settings):
 
 
 def bred(operator, turn, *parents):
-    return jax.jit(jax.vmap(operator))(dice.many(np.uint32(turn), BROOD), *parents)
+    return jax.jit(jax.vmap(operator))(
+        jaxevo.random.split_array(jaxevo.random.from_bits(np.uint32(turn)), BROOD), *parents
+    )
 
 
 def machines_of(programs):

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.search import ranking, selection
+from jaxevo.core import fitness as ranking
+from jaxevo.search import selection
 from jaxevo.search.brooding import best_of_broods
 
 NAN, INF, DRAWS = np.nan, np.inf, 6000
@@ -31,7 +32,9 @@ def compiled(rule, count, remove):
 
 def parents(rule, errors, count=DRAWS, remove=False, seed=1, dtype=np.float32):
     errors = np.array(errors, dtype).reshape(len(errors), -1)
-    chosen = np.asarray(compiled(rule, count, remove)(np.uint32(seed), fitness(errors.mean(1)), errors))
+    chosen = np.asarray(
+        compiled(rule, count, remove)(jaxevo.random.from_bits(np.uint32(seed)), fitness(errors.mean(1)), errors)
+    )
     assert chosen.shape == (count,)
     assert 0 <= chosen.min() <= chosen.max() < len(errors)
     return chosen

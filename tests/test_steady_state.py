@@ -45,7 +45,9 @@ class Search:
 
 @pytest.mark.parametrize("population", [7, 50])
 def test_entrants_are_distinct_and_uniform_and_the_chances_are_as_set(population):
-    draws = jax.device_get(jax.jit(lambda seed: mating.draw(seed, 50_000, population, 7, 0.5, 0.8))(np.uint32(1)))
+    draws = jax.device_get(
+        jax.jit(lambda seed: mating.draw(seed, 50_000, population, 7, 0.5, 0.8))(jaxevo.random.from_bits(np.uint32(1)))
+    )
     assert np.diff(np.sort(draws.entrants)).all()
     for place in draws.entrants.T:
         assert np.bincount(place).tolist() == pytest.approx([50_000 / population] * population, rel=0.15)

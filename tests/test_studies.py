@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import dice
+from jaxevo.core import random
 from jaxevo.runs.journal import offspring_rows
 from jaxevo.runs.saved import load_run
 from tests.support import STEADY, arguments, command, python, saved_runs, scalars
@@ -117,7 +117,11 @@ def test_the_last_heatmap_counts_the_last_population(studied):
 @pytest.mark.parametrize("kind", ["fsa", "weighted", "tree"])
 def test_connections_are_those_of_the_text(kind):
     task = jaxevo.load_task("fill")
-    programs = jax.device_get(jax.jit(jax.vmap(jaxevo.load_genome(kind, task).random))(dice.many(np.uint32(1), 30)))
+    programs = jax.device_get(
+        jax.jit(jax.vmap(jaxevo.load_genome(kind, task).random))(
+            random.split_array(jaxevo.random.from_bits(np.uint32(1)), 30)
+        )
+    )
     wanted = Counter(pair for text in jaxevo.texts(programs, task) for pair in connections_in(text))
     assert counted(programs.connections(task.world)) == wanted
 

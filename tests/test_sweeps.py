@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import submitit  # noqa: F401  It resets logging, which within a redirected command would close pytest's capture.
 
-from jaxevo import config, loading
-from jaxevo.checks import InputError
+from jaxevo.config import loading
+from jaxevo.config import settings as config
+from jaxevo.core.checks import InputError
 from jaxevo.runs import folder
 from jaxevo.runs.dials import shape_of
 from jaxevo.runs.saved import find, load_run
@@ -105,7 +106,7 @@ def test_eight_settings_compile_as_much_as_one_and_each_is_the_search_on_its_own
     assert [line.split()[0] for line in done.stdout.splitlines()[:-1]] == [cell.name for cell in find(out)]
 
 
-def test_dials_act_as_the_same_numbers_do_when_they_are_compiled_in(swept):
+def test_traced_act_as_the_same_numbers_do_when_they_are_compiled_in(swept):
     saved = load_run(find(swept[0])[-1])
     task = loading.build_task(saved.config)
     algorithm = loading.build_algorithm(saved.config, loading.build_genome(saved.config, task))
@@ -119,7 +120,7 @@ def test_dials_act_as_the_same_numbers_do_when_they_are_compiled_in(swept):
 def test_every_dial_is_a_number_or_weights(group):
     for name in config.options(group):
         section = config.compose({group: name})[group]
-        assert all(type(section[key]) in (int, float, dict) for key in section.get("_dials_", [])), name
+        assert all(type(section[key]) in (int, float, dict) for key in section.get("_traced_", [])), name
 
 
 def test_a_finished_sweep_is_left_alone_and_not_mistaken_for_another(swept):
@@ -183,7 +184,7 @@ def test_what_a_sweep_varies_or_read_from_a_file_cannot_change(swept, here):
     assert_refused(command("train", "seed=1,2"), "-m")
 
 
-def test_dials_are_the_same_when_read_back(here):
+def test_traced_are_the_same_when_read_back(here):
     (here / "config.yaml").write_text(config.to_text(first := config.compose({})))
     assert shape_of(config.compose(config.read_settings(here / "config.yaml"))) == shape_of(first)
 

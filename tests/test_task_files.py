@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import config
+from jaxevo.config import settings as config
 from jaxevo.runs import traces
 from tests.support import ROOT, assert_refused, command, contents, replay, saved_runs
 

@@ -174,12 +174,14 @@ WEIGHTS = np.array([0.5, 0.8, 0.2])
 def gambler_on_three_zeros(cases):
     task = jaxevo.load_task("fill")
     return item(jaxevo.parse([gambler(*WEIGHTS)], task), 0), Scorer(
-        task, task.cases_from(["000"] * cases), np.uint32(0)
+        task, task.cases_from(["000"] * cases), jaxevo.random.from_bits(np.uint32(0))
     )
 
 
 def test_the_policy_gradient_is_that_of_finite_differences():
-    gradient = np.array(jax.jit(refinement.loss_gradient)(np.uint32(1), *gambler_on_three_zeros(8000)))
+    gradient = np.array(
+        jax.jit(refinement.loss_gradient)(jaxevo.random.from_bits(np.uint32(1)), *gambler_on_three_zeros(8000))
+    )
     nudges = np.exp(1e-5 * np.eye(3))
     wanted = [(expected_errors(WEIGHTS * nudge, 3) - expected_errors(WEIGHTS / nudge, 3)) / 2e-5 for nudge in nudges]
     assert gradient[0, :3] == pytest.approx(wanted, abs=0.02)
@@ -191,9 +193,11 @@ def test_the_policy_gradient_is_that_of_finite_differences():
 def test_refinement_lowers_the_loss_but_leaves_zeros_and_frozen_weights():
     program, score = gambler_on_three_zeros(16)
     refine = jax.jit(partial(refinement.refine, steps=40, rate=0.2))
-    weights = np.array(refine(np.uint32(1), program, score).weights())[0]
+    weights = np.array(refine(jaxevo.random.from_bits(np.uint32(1)), program, score).weights())[0]
     assert expected_errors(weights[:3], 3) < 0.1 * expected_errors(WEIGHTS, 3)
     assert weights[3] == 0
-    weights = np.array(refine(np.uint32(1), program._replace(frozen=np.int32([2, 0, 0, 0])), score).weights())[0]
+    weights = np.array(
+        refine(jaxevo.random.from_bits(np.uint32(1)), program._replace(frozen=np.int32([2, 0, 0, 0])), score).weights()
+    )[0]
     assert (weights[:2] == np.float32(WEIGHTS[:2])).all()
     assert weights[2] < WEIGHTS[2] / 2

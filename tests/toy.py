@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import dice
-from jaxevo.genomes.base import Genome
-from jaxevo.search.base import Seeds
+from jaxevo.core import random
+from jaxevo.core.algorithm import Seeds
+from jaxevo.core.genome import Genome
 
 
 class Number(NamedTuple):
@@ -22,7 +22,7 @@ class Number(NamedTuple):
 
 
 def _random(seed):
-    return Number(1000 + dice.below(seed, 1000)[None])
+    return Number(1000 + random.below(seed, 1000)[None])
 
 
 def _swap(seed, one, other):
@@ -30,7 +30,7 @@ def _swap(seed, one, other):
 
 
 STILL = Genome(_random, lambda seed, number: number, _swap)  # Nothing new ever appears.
-DRIFTING = Genome(_random, lambda seed, number: Number(number.digits + dice.between(seed, -20, 20)), _swap)
+DRIFTING = Genome(_random, lambda seed, number: Number(number.digits + random.between(seed, -20, 20)), _swap)
 
 
 @pytest.fixture(scope="module", autouse=True)

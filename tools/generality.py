@@ -15,10 +15,12 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import InputError, Task, evaluate, kernel, loading
-from jaxevo.config import compose
+from jaxevo import InputError, Task, evaluate
+from jaxevo.config import loading
+from jaxevo.config.settings import compose
+from jaxevo.core import arrays
+from jaxevo.core.algorithm import Algorithm
 from jaxevo.search import loop
-from jaxevo.search.base import Algorithm
 from tools.benchmark import report
 
 _COMMAND = "python -m tools.generality"
@@ -55,7 +57,7 @@ def _fit_and_try(task: Task, algorithm: Algorithm, generations: int, key: Array)
         lambda progress: loop.generation(task, algorithm, for_search, progress, np.int32(0))[0],
         loop.start(algorithm, for_search),
     )
-    errors = evaluate(task, kernel.stack(final.best), task.validation.sample(for_trial)).errors
+    errors = evaluate(task, arrays.stack(final.best), task.validation.sample(for_trial)).errors
     return final.best_fitness.loss <= 0, (errors <= 0).mean()
 
 

@@ -1,6 +1,6 @@
 # `population` is the number of chains.
 _target_: jaxevo.search.anneal.anneal
-_dials_: [hottest, coldest, cycle, patience]
+_traced_: [hottest, coldest, cycle, patience]
 moves: 20  # Of every chain, in a generation.
 hottest: 0.7  # In units of the loss, or of the task's guide if it has one.
 coldest: 0.35

@@ -1,6 +1,6 @@
 # The FSA paper's loop, with its settings for `switch`.
 _target_: jaxevo.search.generational.generational
-_dials_: [tournament_probability, crossover, mutation, mutations, brooding, size_penalty, step_penalty, refine_rate]
+_traced_: [tournament_probability, crossover, mutation, mutations, brooding, size_penalty, step_penalty, refine_rate]
 selection: tournament  # Or roulette, or lexicase.
 tournament_size: 4
 tournament_probability: 0.8  # That the best wins; otherwise the same is asked of the next best.

@@ -1,6 +1,6 @@
 # `population` is the number of children in a generation.
 _target_: jaxevo.search.map_elites.map_elites
-_dials_: [crossover, mutations]
+_traced_: [crossover, mutations]
 cells: 144  # At most; they are shared evenly among the task's descriptors.
 tournament_size: 12  # A parent is the best of this many random elites; 1 is the classic, uniform choice.
 crossover: 0.1  # Probability for a child.

@@ -1,6 +1,6 @@
 # The SDA paper's loop. A generation is one report interval.
 _target_: jaxevo.search.steady_state.steady_state
-_dials_: [crossover, mutation, min_mutations, max_mutations, cull_every, cull_share, patience]
+_traced_: [crossover, mutation, min_mutations, max_mutations, cull_every, cull_share, patience]
 events: 10000  # Mating events between reports.
 tournament_size: 7
 crossover: 0.5

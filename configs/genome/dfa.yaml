@@ -1,5 +1,5 @@
-_target_: jaxevo.genomes.dfa_variation.dfa
-_dials_: [mutation_weights]
+_target_: jaxevo.genomes.dfa.variation.dfa
+_traced_: [mutation_weights]
 states: 128  # At most. The search finds how many are needed.
 merging: true  # A few mutations give a guess made by merging the states of the prefix tree.
 # Weights are relative, and 1 where none is given.

@@ -1,5 +1,5 @@
-_target_: jaxevo.genomes.fsa_variation.fsa
-_dials_: [mutation_weights, shuffle]
+_target_: jaxevo.genomes.fsa.variation.fsa
+_traced_: [mutation_weights, shuffle]
 min_states: 1
 states: 8
 min_transitions: 1  # In each state.

@@ -1,5 +1,5 @@
-_target_: jaxevo.genomes.sda_variation.sda
-_dials_: [target_mutations, response_mutations, most_changes]
+_target_: jaxevo.genomes.sda.variation.sda
+_traced_: [target_mutations, response_mutations, most_changes]
 states: 20
 crossover: two_point  # Or one_state.
 mutation: aimed  # One change to a transition in use. Or `paper`, with the two counts below, or `older`.

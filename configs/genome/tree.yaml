@@ -1,5 +1,5 @@
-_target_: jaxevo.genomes.tree_variation.tree
-_dials_: [mutation_weights, insert_copy, max_repeat, combine, homologic]
+_target_: jaxevo.genomes.tree.variation.tree
+_traced_: [mutation_weights, insert_copy, max_repeat, combine, homologic]
 nodes: 47
 depth: 23  # The root's is 0.
 first_depth: 4  # Random trees have depths up to this.

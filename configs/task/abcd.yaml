@@ -1,5 +1,5 @@
 _target_: jaxevo.tasks.abcd.abcd
-_dials_: [min_length, short, unusual]
+_traced_: [min_length, short, unusual]
 letters: 4
 formula: errors  # Or `paper`: the FSA paper's, relative to the word.
 cases: 24  # Training words a generation.

@@ -1,5 +1,5 @@
 _target_: jaxevo.tasks.bits.fill
-_dials_: [ones, holes_penalty, ones_penalty, min_length, short, unusual]
+_traced_: [ones, holes_penalty, ones_penalty, min_length, short, unusual]
 ones: 0.75  # Their share of a training word.
 max_zeros: 100000  # In a usual training word.
 holes_penalty: 1.0  # These two weigh the terms of `formula: paper`.

@@ -1,5 +1,5 @@
 _target_: jaxevo.tasks.switch.switch
-_dials_: [max_zeros, min_length, short, unusual]
+_traced_: [max_zeros, min_length, short, unusual]
 symbols: 4
 max_zeros: 10  # After one symbol, in training words.
 formula: errors  # Or `paper`: the FSA paper's, relative to the word.

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from jaxevo import config as configs
-from jaxevo.checks import InputError, one_of, prefixed, read_text
 from jaxevo.commands import shell
+from jaxevo.config import settings as configs
+from jaxevo.core.checks import InputError, one_of, prefixed, read_text
 from jaxevo.runs import folder
 
 if TYPE_CHECKING:

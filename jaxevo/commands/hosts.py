@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from jaxevo.checks import InputError, quoted, within
-from jaxevo.config import Config
+from jaxevo.config.settings import Config
+from jaxevo.core.checks import InputError, quoted, within
 
 KEYS = ("coordinator", "processes", "process")
 _HEARTBEAT_SECONDS = 20  # Until a process that has gone silent is taken for dead.

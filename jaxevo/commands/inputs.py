@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from jaxevo.checks import InputError, numbered_lines
 from jaxevo.commands.files import Inputs
-from jaxevo.task import Task
+from jaxevo.core.checks import InputError, numbered_lines
+from jaxevo.core.task import Task
 from jaxevo.worlds.reader import Reader
 
 # What a spreadsheet adds: empty rows, its hint at the separator, the header of a table of starts; and its errors.

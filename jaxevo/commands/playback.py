@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 
-from jaxevo import kernel, loading
-from jaxevo.checks import InputError, numbered_lines, prefixed
 from jaxevo.commands.files import Inputs
 from jaxevo.commands.inputs import alphabet_of, inputs_for
 from jaxevo.commands.request import Request
-from jaxevo.config import Config, override
+from jaxevo.config import loading
+from jaxevo.config.settings import Config, override
+from jaxevo.core import arrays
+from jaxevo.core.checks import InputError, numbered_lines, prefixed
+from jaxevo.core.genome import Programs, kind_of, parse
+from jaxevo.core.task import Task
+from jaxevo.core.world import Case, World
 from jaxevo.evaluation.population import finish
-from jaxevo.genomes.base import Programs, kind_of, parse
 from jaxevo.pictures.sampling import evenly
-from jaxevo.task import Task
-from jaxevo.worlds.base import Case, World
 
 if TYPE_CHECKING:
     from jaxevo.pictures.history import History
@@ -113,4 +114,4 @@ def _records(task: Task, program: Programs, cases: Case, key: jax.Array) -> list
         found = own | {name: getattr(outcome, name)[0, index].item() for name in figures}
         return {name: value for name, value in found.items() if name not in figures or own.get(name, 0) is not None}
 
-    return [record(index) for index in range(kernel.count(cases))]
+    return [record(index) for index in range(arrays.count(cases))]

@@ -4,9 +4,9 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxevo.checks import InputError, one_of, quoted
 from jaxevo.commands import shell
 from jaxevo.commands.files import format_of
+from jaxevo.core.checks import InputError, one_of, quoted
 
 KEYS = ("to", "view", "heading")
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from jaxevo import task_file
-from jaxevo.blame import blamed
-from jaxevo.checks import MAX_KEY, InputError, quoted
+from jaxevo.config import task_file
+from jaxevo.core.checks import MAX_KEY, InputError, quoted
+from jaxevo.core.user_errors import explanation
 
 
 def settings_from(arguments: Sequence[str], help_text: str) -> dict[str, str]:
@@ -56,7 +56,7 @@ def reporting_mistakes() -> Iterator[None]:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(128 + 13)
     except Exception as error:
-        if not (message := blamed(error)):  # No code of the user's led to it, so it is a fault of ours.
+        if not (message := explanation(error)):  # No code of the user's led to it, so it is a fault of ours.
             raise
         print(f"error: {message}", file=sys.stderr)
         sys.exit(2)

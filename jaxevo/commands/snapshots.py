@@ -4,8 +4,8 @@ import threading
 import time
 from typing import Any
 
-from jaxevo.task import Task
-from jaxevo.worlds.base import World
+from jaxevo.core.task import Task
+from jaxevo.core.world import World
 from jaxevo.worlds.tape import TapeWorld
 
 _FIRST_SECONDS = 10  # The first picture takes seconds, to load matplotlib and compile a recording.

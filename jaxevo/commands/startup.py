@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import platformdirs
 
-from jaxevo import kernel
+from jaxevo.core import xla
 
 _CACHE_BYTES = 1 << 30
 
@@ -19,7 +19,7 @@ _CACHE_BYTES = 1 << 30
 def configure_jax() -> None:
     """Make each core a JAX device and keep compiled code between starts, unless JAX's own variables say otherwise."""
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
-        jax.config.update("jax_num_cpu_devices", kernel.cores())
+        jax.config.update("jax_num_cpu_devices", xla.cores())
     jax.config.update("jax_enable_x64", False)
     cache = Path(jax.config.values["jax_compilation_cache_dir"] or platformdirs.user_cache_path("jaxevo"))
     jax.config.update("jax_compilation_cache_dir", str(cache))

@@ -12,7 +12,7 @@ from jax import lax
 from jax.extend.core import Jaxpr, jaxprs_in_params
 from jax.typing import ArrayLike
 
-from jaxevo import kernel
+from jaxevo.core import arrays, xla
 
 T = TypeVar("T")
 
@@ -22,14 +22,14 @@ ARRAY_BYTES = 1 << 30
 
 def in_chunks(function: Callable[..., T], size: int, items: Any, *shared: Any) -> T:
     """`function(items, *shared)`, which has a result for each item, on `size` items at a time and on one device."""
-    total = kernel.count(items)
+    total = arrays.count(items)
     if total <= size:
-        return kernel.native(function)(items, *shared)
+        return xla.native(function)(items, *shared)
 
     def one_by_one(items: Any, *shared: Any) -> T:
         return lax.map(lambda start: function(chunk(items, start, size), *shared), jnp.arange(0, total, size))
 
-    return stitched(kernel.flatten(kernel.native(one_by_one)(items, *shared)), total, size)
+    return stitched(arrays.flatten(xla.native(one_by_one)(items, *shared)), total, size)
 
 
 def bounded(function: Callable[..., T], items: Any, *shared: Any) -> T:
@@ -37,16 +37,16 @@ def bounded(function: Callable[..., T], items: Any, *shared: Any) -> T:
 
     Only an accelerator needs this: it works on all items at once, where a CPU takes one after another.
     """
-    if not kernel.is_wide():
+    if not xla.is_vectorised():
         return function(items, *shared)
     whole = jax.jit(lambda *arguments: function(*arguments))  # Traced once, to be measured and to be run.
     largest = largest_array(whole.trace(items, *shared).jaxpr.jaxpr)
-    return in_chunks(whole, even(items, kernel.count(items) * ARRAY_BYTES // max(1, largest)), items, *shared)
+    return in_chunks(whole, even(items, arrays.count(items) * ARRAY_BYTES // max(1, largest)), items, *shared)
 
 
 def even(items: Any, most: int) -> int:
     """A chunk's size, from 1 to `most`, at which little is done twice."""
-    total = kernel.count(items)
+    total = arrays.count(items)
     return -(-total // -(-total // max(1, most)))
 
 
@@ -57,12 +57,12 @@ def chunk(items: T, start: ArrayLike, size: int) -> T:
 
 def stitched(results: T, total: int, size: int) -> T:
     """The results of chunks of `size` items, end to end, without those that the last has in common with another."""
-    twice = kernel.count(results) - total
+    twice = arrays.count(results) - total
     return jax.tree.map(lambda leaf: jnp.concatenate([leaf[:-size], leaf[twice - size :]]) if twice else leaf, results)
 
 
 def largest_array(jaxpr: Jaxpr) -> int:
     """The bytes of the largest array that a traced function computes."""
-    arrays: list[Any] = [result.aval for equation in jaxpr.eqns for result in equation.outvars]
+    results: list[Any] = [result.aval for equation in jaxpr.eqns for result in equation.outvars]
     inner = [largest_array(part) for equation in jaxpr.eqns for part in jaxprs_in_params(equation.params)]
-    return max([0, *inner, *(array.size * array.dtype.itemsize for array in arrays if hasattr(array, "dtype"))])
+    return max([0, *inner, *(array.size * array.dtype.itemsize for array in results if hasattr(array, "dtype"))])

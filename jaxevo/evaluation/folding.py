@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import kernel
+from jaxevo.core import arrays, xla
+from jaxevo.core.world import NOP
 from jaxevo.genomes.table import Machine, Table, unpack
-from jaxevo.worlds.base import NOP
 
 # From an entry's lowest bit: the next state (16 bits), the `nop`s before the action (4), and the action (12).
 _WAITS, _ACTION = 16, 20
@@ -31,7 +31,7 @@ def folded(machine: Machine) -> Machine | Folded:
     def double(_: Array, entries: Array) -> Array:
         target, action, waits = _fields(entries)
         return jnp.where(
-            action == NOP, kernel.take(entries, target * readings + reading) + (waits + 1 << _WAITS), entries
+            action == NOP, arrays.take(entries, target * readings + reading) + (waits + 1 << _WAITS), entries
         )
 
     # A larger program has longer chains of `nop`s. What is left of one is simply run.
@@ -42,7 +42,9 @@ def folded(machine: Machine) -> Machine | Folded:
 def look_ahead(machine: Machine | Folded, control: Any, reading: Array) -> tuple[Any, Array, Array]:
     """As `decide`, with the number of `nop`s that come before the action."""
     if isinstance(machine, Folded):
-        return _fields(kernel.at(machine.entries.ravel(), kernel.settled(control * machine.entries.shape[1] + reading)))
+        return _fields(
+            arrays.at(machine.entries.ravel(), xla.fusion_barrier(control * machine.entries.shape[1] + reading))
+        )
     return *machine.decide(control, reading), jnp.int32(0)
 
 

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import kernel
-from jaxevo.genomes.base import Programs
+from jaxevo.core import arrays, xla
+from jaxevo.core.genome import Programs
+from jaxevo.core.world import DONE, FIRST_OWN, Case, State, World, reading_index, readings
 from jaxevo.genomes.table import STUCK, Machine
-from jaxevo.worlds.base import DONE, FIRST_OWN, Case, State, World, reading_index, readings
 
 Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
 
@@ -28,8 +28,8 @@ class Run(NamedTuple):
 def step(world: World, machine: Machine, budget: Array, run: Run) -> Run:
     control, action = machine.decide(run.control, reading_index(world, world.sense(run.state)))
     act = partial(world.step, run.state, action - FIRST_OWN)
-    if kernel.is_wide():  # Under `vmap`, a `cond` would give every run its own copy of the world's constants.
-        state = kernel.choose(action >= FIRST_OWN, act(), run.state)
+    if xla.is_vectorised():  # Under `vmap`, a `cond` would give every run its own copy of the world's constants.
+        state = arrays.choose(action >= FIRST_OWN, act(), run.state)
     else:
         state = lax.cond(action >= FIRST_OWN, act, lambda: run.state)
     steps = run.steps + (action != STUCK)
@@ -46,12 +46,12 @@ def run_case(world: World, machine: Machine, case: Case, budget: Array, index: A
 
     def block(run: Run) -> Run:
         def masked(run: Run, _: None) -> tuple[Run, None]:
-            return kernel.choose(run.running, advance(run), run), None
+            return arrays.choose(run.running, advance(run), run), None
 
         return lax.scan(masked, run, length=_BLOCK, unroll=_UNROLL)[0]
 
     start = begin(world, machine, case, index)
-    return lax.while_loop(lambda run: run.running, block if kernel.is_wide() else advance, start)
+    return lax.while_loop(lambda run: run.running, block if xla.is_vectorised() else advance, start)
 
 
 def interpret(world: World, observe: Observe, programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
@@ -64,9 +64,9 @@ def interpret(world: World, observe: Observe, programs: Programs, cases: Case, b
             run = run_case(world, machine, *item)
             return observe(item[0], run.state), run.steps
 
-        return kernel.loop(finish, (cases, budgets, jnp.arange(len(budgets))))
+        return arrays.inner_map(finish, (cases, budgets, jnp.arange(len(budgets))))
 
-    return kernel.each(run_program, programs, cases, budgets)
+    return arrays.batch_map(run_program, programs, cases, budgets)
 
 
 # A world with an exact shortcut registers it here, under its class.

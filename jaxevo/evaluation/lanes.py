@@ -16,13 +16,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import kernel
+from jaxevo.core import arrays, xla
+from jaxevo.core.genome import Programs
+from jaxevo.core.world import Case, reading_index, readings
 from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.folding import folded, look_ahead
 from jaxevo.evaluation.interpreter import Observe, Run, begin, interpret, step, tuned
-from jaxevo.genomes.base import Programs
 from jaxevo.genomes.table import STUCK
-from jaxevo.worlds.base import Case, reading_index, readings
 from jaxevo.worlds.small import SmallWorld
 
 _LANES = 64  # Loops of 32 or fewer are not vectorised.
@@ -75,9 +75,13 @@ class _Decided(NamedTuple):
 def run_lanes(
     world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
-    lane = jax.eval_shape(lambda: (kernel.at(programs, 0).lower(world, readings(world)), kernel.at(cases, 0)))
-    few = kernel.count(programs) * len(budgets) < _LANES // 4  # Most lanes would be idle.
-    if few or kernel.is_wide() or sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES:
+    lane = jax.eval_shape(lambda: (arrays.at(programs, 0).lower(world, readings(world)), arrays.at(cases, 0)))
+    few = arrays.count(programs) * len(budgets) < _LANES // 4  # Most lanes would be idle.
+    if (
+        few
+        or xla.is_vectorised()
+        or sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES
+    ):
         return interpret(world, observe, programs, cases, budgets)
     return in_chunks(partial(_run_block, world, observe), even(programs, _BLOCK), programs, cases, budgets)
 
@@ -85,29 +89,29 @@ def run_lanes(
 def _run_block(
     world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
-    size, count = kernel.count(programs), len(budgets)
+    size, count = arrays.count(programs), len(budgets)
     runs = size * count
     machines = lax.map(lambda program: folded(program.lower(world, readings(world))), programs)
-    starts = lax.map(lambda case: begin(world, kernel.at(machines, 0), case, jnp.int32(0)), cases)
+    starts = lax.map(lambda case: begin(world, arrays.at(machines, 0), case, jnp.int32(0)), cases)
 
     def lane_for(number: Array) -> Lane:
         case = lax.rem(number, count)
-        machine, (run, budget) = kernel.at(machines, lax.div(number, count)), kernel.at((starts, budgets), case)
+        machine, (run, budget) = arrays.at(machines, lax.div(number, count)), arrays.at((starts, budgets), case)
         run = run._replace(control=machine.start(case), running=run.running & (number < runs))
         return Lane(number, machine, budget, run, _mark(world, run))
 
     def result_of(lane: Lane) -> tuple[Any, Array]:
-        return observe(kernel.at(cases, lax.rem(lane.number, count)), lane.run.state), lane.run.steps
+        return observe(arrays.at(cases, lax.rem(lane.number, count)), lane.run.state), lane.run.steps
 
     def advance(work: Work) -> Work:
         """Each loop only writes the lanes or only reads them, so that XLA need not copy them."""
 
         def fill(turn: Array, lanes: Lane) -> Lane:
-            return kernel.put(lanes, kernel.at(work.free, turn), lane_for(work.waiting + turn))
+            return arrays.put(lanes, arrays.at(work.free, turn), lane_for(work.waiting + turn))
 
         def hand_in(turn: Array, results: Any) -> Any:
-            lane = kernel.at(lanes, kernel.at(free, turn))
-            return kernel.put(results, lane.number, result_of(lane))
+            lane = arrays.at(lanes, arrays.at(free, turn))
+            return arrays.put(results, lane.number, result_of(lane))
 
         lanes = _round(world, lax.fori_loop(0, work.frees, fill, work.lanes))
         free, frees = _places(~lanes.run.running & (lanes.number < runs))
@@ -129,7 +133,7 @@ def _round(world: SmallWorld, lanes: Lane) -> Lane:
         run = _step(world, lane.machine, lane.budget, run)
         now, mark = _mark(world, run), lane.mark
         same = jax.tree.leaves(jax.tree.map(lambda one, other: (one == other).all(), now.moment, mark.moment))
-        back = kernel.settled((reduce(operator.and_, same) & (lap.steps == 0)).astype(jnp.int32))
+        back = xla.fusion_barrier((reduce(operator.and_, same) & (lap.steps == 0)).astype(jnp.int32))
         return run, Lap(lap.steps + back * (now.steps - mark.steps), lap.gain + back * (now.tally - mark.tally))
 
     start = lanes.run, Lap(jnp.zeros(_LANES, jnp.int32), jnp.zeros(_LANES, jnp.int32))
@@ -139,10 +143,10 @@ def _round(world: SmallWorld, lanes: Lane) -> Lane:
 
 def _step(world: SmallWorld, machine: Any, budget: Array, run: Run) -> Run:
     """The steps up to the next action. A run that has ended, or ends on the way, is stuck, so it stays as it is."""
-    with kernel.wide(True):  # Or a machine's `kernel.put` would become a scatter.
+    with xla.vectorised(True):  # Or a machine's `arrays.put` would become a scatter.
         control, action, waits = look_ahead(machine, run.control, reading_index(world, world.sense(run.state)))
     waits = jnp.minimum(waits, budget - run.steps) * run.running
-    action, steps = kernel.settled(
+    action, steps = xla.fusion_barrier(
         (jnp.where(run.running & (waits < budget - run.steps), action, STUCK), run.steps + waits)
     )
     return step(world, _Decided(control, action), budget, run._replace(steps=steps))  # type: ignore[arg-type]
@@ -153,10 +157,10 @@ def _skip(world: SmallWorld, lane: Lane, lap: Lap) -> Lane:
     run = lane.run
     by_steps = lax.div(lane.budget - 1 - run.steps, jnp.maximum(lap.steps, 1))
     by_tally = lax.div(jnp.int32(world.room(run.state)), jnp.maximum(lap.gain, 1))
-    laps = kernel.settled(jnp.where(lap.gain > 0, jnp.minimum(by_steps, by_tally), by_steps) * run.running)
+    laps = xla.fusion_barrier(jnp.where(lap.gain > 0, jnp.minimum(by_steps, by_tally), by_steps) * run.running)
     run = run._replace(state=world.add(run.state, laps * lap.gain), steps=run.steps + laps * lap.steps)
     moves_on = (run.steps >> 1 >= lane.mark.steps) | (lap.steps > 0)
-    return lane._replace(run=run, mark=kernel.choose(moves_on, _mark(world, run), lane.mark))
+    return lane._replace(run=run, mark=arrays.choose(moves_on, _mark(world, run), lane.mark))
 
 
 def _mark(world: SmallWorld, run: Run) -> Mark:
@@ -168,6 +172,6 @@ def _places(flags: Array) -> tuple[Array, Array]:
 
     def note(place: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
         places, found = carry
-        return kernel.put(places, found, place), found + kernel.at(flags, place)
+        return arrays.put(places, found, place), found + arrays.at(flags, place)
 
     return lax.fori_loop(0, len(flags), note, (jnp.zeros(len(flags), jnp.int32), jnp.int32(0)))

@@ -18,11 +18,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import kernel
+from jaxevo.core import arrays
+from jaxevo.core.genome import Programs
+from jaxevo.core.world import DONE, FIRST_OWN
 from jaxevo.evaluation.interpreter import Observe
-from jaxevo.genomes.base import Programs
 from jaxevo.genomes.table import STUCK, Machine, Table, pack, unpack
-from jaxevo.worlds.base import DONE, FIRST_OWN
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld, effect
 
 _WORD = 32
@@ -71,7 +71,7 @@ def run_planes(
 
     def finish(case: TapeCase, lane: Lane) -> Any:
         cells = _unpacked(lane.planes, len(case.cells))
-        return observe(case, Tape(cells, lane.head, kernel.at(cells, lane.head)))
+        return observe(case, Tape(cells, lane.head, arrays.at(cells, lane.head)))
 
     lanes = jax.vmap(jax.vmap(begin, (None, 0, 0)), (0, None, None))(machines, cases, jnp.arange(len(budgets)))
     lanes = lax.while_loop(going, advance, (budgets, lanes))[1]
@@ -96,7 +96,7 @@ def _deciders(machines: Machine, depth: int) -> tuple[Any, Callable]:
     if not isinstance(machines, Table):
         return machines, _by_machine
     programs, states, codes = machines.entries.shape
-    width = kernel.padded(_FLIPS + depth + max(1, (states - 1).bit_length()))
+    width = arrays.padded(_FLIPS + depth + max(1, (states - 1).bit_length()))
     each = _WORD // width
     if codes * -(-states // each) > _TABLE_WORDS:  # A look-up in all tables at once fuses; one in a run's own does not.
         return jnp.arange(programs) * states * codes, partial(_by_look_up, machines.entries.ravel(), codes)
@@ -113,7 +113,7 @@ def _by_machine(machine: Machine, control: Any, _: Array, bits: Sequence[Array])
 def _by_look_up(
     entries: Array, codes: int, origin: Array, _: None, state: Array, bits: Sequence[Array]
 ) -> tuple[None, Array]:
-    return None, kernel.take(entries, origin + jnp.int32(state) * codes + _number(bits))
+    return None, arrays.take(entries, origin + jnp.int32(state) * codes + _number(bits))
 
 
 def _by_selects(
@@ -180,5 +180,5 @@ def _packed(cells: Array, depth: int) -> list[list[Array]]:
 
 
 def _unpacked(planes: list[list[Array]], width: int) -> Array:
-    codes = sum((kernel.strung(*plane)[:, None] >> _PLACES & 1) << bit for bit, plane in enumerate(planes))
+    codes = sum((arrays.concatenate(*plane)[:, None] >> _PLACES & 1) << bit for bit, plane in enumerate(planes))
     return jnp.ravel(codes)[:width].astype(jnp.int8) + VOID

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import jax
 from jax import Array
 
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.genome import Programs
+from jaxevo.core.task import Task
+from jaxevo.core.world import Case, State
 from jaxevo.evaluation import lanes, reader, stream, tape  # noqa: F401  Each registers its world's shortcut.
 from jaxevo.evaluation.chunks import bounded, chunk, stitched
 from jaxevo.evaluation.interpreter import Observe, tuned
-from jaxevo.genomes.base import Programs
-from jaxevo.task import Task
-from jaxevo.worlds.base import Case, State
 from jaxevo.worlds.stream import Stream
 
 _RUNS_PER_CORE = 1024  # With fewer runs than this, handing them to another core takes longer than running them.
@@ -43,11 +43,11 @@ def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = No
     >>> evaluate(task, programs, task.cases_from(["101", "0"])).steps.tolist()
     [[4, 2]]
     """
-    total = kernel.count(programs)
-    threads = min(kernel.cores(), total, cores_for(task, total * kernel.count(cases)))
+    total = arrays.count(programs)
+    threads = min(xla.cores(), total, cores_for(task, total * arrays.count(cases)))
     traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves((programs, cases, key)))
-    if threads < 2 or traced or kernel.is_wide() or not jax.sharding.get_abstract_mesh().empty:
-        if traced or not (options := kernel.compiler_options()):
+    if threads < 2 or traced or xla.is_vectorised() or not jax.sharding.get_abstract_mesh().empty:
+        if traced or not (options := xla.compiler_options()):
             return _evaluator()(task, programs, cases, key)
         with jax.core.eval_context():  # Only an outermost call takes options, and a caller's `jit` may be tracing.
             return _evaluator(**options)(task, programs, cases, key)
@@ -57,7 +57,7 @@ def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = No
 @partial(jax.jit, static_argnums=0)
 def finish(task: Task, programs: Programs, cases: Case, key: Array | None = None) -> tuple[Outcome, State]:
     """As `evaluate`, with the final state of every run."""
-    seeded = with_draws(programs, _seed(key))
+    seeded = with_draws(programs, _or_default(key))
     (errors, states), steps = run(task, lambda case, state: (task.errors(case, state), state), seeded, cases)
     return Outcome(errors, steps), states
 
@@ -68,13 +68,13 @@ def _evaluator(**options: Any) -> Callable[..., Outcome]:
 
 
 def _evaluate(task: Task, programs: Programs, cases: Case, key: Array | None) -> Outcome:
-    return Outcome(*run(task, task.errors, with_draws(programs, _seed(key)), cases))
+    return Outcome(*run(task, task.errors, with_draws(programs, _or_default(key)), cases))
 
 
 def run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple[Any, Array]:
     """What `observe` keeps of every run, and its steps; under a trace, for programs that have their draws."""
     budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
-    return kernel.spread(partial(bounded, partial(tuned, task.world, observe)), programs, cases, budgets)
+    return arrays.sharded(partial(bounded, partial(tuned, task.world, observe)), programs, cases, budgets)
 
 
 def draws(programs: Programs) -> bool:
@@ -82,18 +82,20 @@ def draws(programs: Programs) -> bool:
     return hasattr(programs, "seeded")
 
 
-def with_draws(programs: Programs, seed: Array) -> Programs:
+def with_draws(programs: Programs, key: Array) -> Programs:
     """Give each program that draws a seed of its own, before the population is split up."""
-    return programs.seeded(dice.many(seed, kernel.count(programs))) if draws(programs) else programs
+    return (
+        programs.seeded(random.bits(random.split_array(key, arrays.count(programs)))) if draws(programs) else programs
+    )
 
 
-def _seed(key: Array | None) -> Array:
-    return dice.seed_of(jax.random.key(0) if key is None else key)
+def _or_default(key: Array | None) -> Array:
+    return jax.random.key(0) if key is None else key
 
 
 def _evaluate_in_threads(task: Task, programs: Programs, cases: Case, key: Array | None, threads: int) -> Outcome:
     """XLA runs one thread's calls in turn, but different threads' at once; so this needs no extra JAX devices."""
-    total = kernel.count(programs)
+    total = arrays.count(programs)
     size, device = -(-total // threads), jax.default_device.value
 
     def part(start: int) -> Outcome:
@@ -106,14 +108,14 @@ def _evaluate_in_threads(task: Task, programs: Programs, cases: Case, key: Array
 
 @partial(jax.jit, static_argnums=0)
 def _gather(total: int, *parts: Outcome) -> Outcome:
-    return stitched(kernel.join(*parts), total, kernel.count(parts[0]))
+    return stitched(arrays.join(*parts), total, arrays.count(parts[0]))
 
 
 @partial(jax.jit, static_argnums=(0, 1))
 def _evaluate_slice(task: Task, size: int, programs: Programs, cases: Case, key: Array | None, start: int) -> Outcome:
-    return Outcome(*run(task, task.errors, chunk(with_draws(programs, _seed(key)), start, size), cases))
+    return Outcome(*run(task, task.errors, chunk(with_draws(programs, _or_default(key)), start, size), cases))
 
 
 @cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(kernel.cores(), thread_name_prefix="jaxevo")
+    return ThreadPoolExecutor(xla.cores(), thread_name_prefix="jaxevo")

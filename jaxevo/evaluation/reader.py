@@ -9,16 +9,16 @@ import numpy as np
 from jax import Array, lax
 from jax.scipy.special import xlogy
 
-from jaxevo import kernel
+from jaxevo.core import arrays, xla
 from jaxevo.evaluation.interpreter import Observe, tuned
-from jaxevo.genomes.dfa import DFA
+from jaxevo.genomes.dfa.program import DFA
 from jaxevo.worlds.reader import Answer, Batch, Fit, Reader, Row, Word
 
 
 @tuned.register
 def run_readers(world: Reader, observe: Observe, programs: DFA, cases: Any, _: Array) -> tuple[Any, Array]:
-    observed = kernel.each(partial(_fit if isinstance(cases, Batch) else _answer, world, observe), programs, cases)
-    return observed, jnp.zeros((kernel.count(programs), kernel.count(cases)), jnp.int32)
+    observed = arrays.batch_map(partial(_fit if isinstance(cases, Batch) else _answer, world, observe), programs, cases)
+    return observed, jnp.zeros((arrays.count(programs), arrays.count(cases)), jnp.int32)
 
 
 def _answer(world: Reader, observe: Observe, program: DFA, cases: Word | Row) -> Any:
@@ -28,21 +28,23 @@ def _answer(world: Reader, observe: Observe, program: DFA, cases: Word | Row) ->
         text, start = (world.text, case.start) if isinstance(case, Row) else (case.symbols, 0)
 
         def step(place: Array, state: Array) -> Array:
-            return kernel.at(program.table, state, kernel.at(text, start + place))
+            return arrays.at(program.table, state, arrays.at(text, start + place))
 
-        return observe(case, Answer(kernel.at(labels, lax.fori_loop(0, case.length, step, jnp.int32(0)))))
+        return observe(case, Answer(arrays.at(labels, lax.fori_loop(0, case.length, step, jnp.int32(0)))))
 
-    return kernel.loop(read, cases)
+    return arrays.inner_map(read, cases)
 
 
 def _fit(world: Reader, observe: Observe, program: DFA, cases: Batch) -> Any:
     counts, places = world.tally(program.table)
     labels = jnp.where(program.labels > 0, program.labels, world.majority(counts))
     kinds = np.arange(len(counts), dtype=np.int32)[:, None]
-    mistaken = kernel.settled(kernel.widened(((kinds > 0) & (kinds != labels)).astype(jnp.int32).ravel()))
-    wrong = kernel.settled(kernel.reduce(jnp.add, kernel.settled(kernel.look_up(mistaken, places))))
+    mistaken = xla.fusion_barrier(arrays.widened(((kinds > 0) & (kinds != labels)).astype(jnp.int32).ravel()))
+    wrong = xla.fusion_barrier(arrays.reduce(jnp.add, xla.fusion_barrier(arrays.look_up(mistaken, places))))
     seen = counts[1:].astype(jnp.float32)
-    ending = kernel.reduce(jnp.add, seen)
-    surprise = kernel.reduce(jnp.add, kernel.settled(xlogy(ending, ending) - kernel.reduce(jnp.add, xlogy(seen, seen))))
-    whole = kernel.settled((kernel.reduce(jnp.add, wrong), surprise, program.states))
-    return jax.vmap(lambda case, own: observe(case, Fit(own, *whole)))(cases, kernel.take(wrong, cases.number))
+    ending = arrays.reduce(jnp.add, seen)
+    surprise = arrays.reduce(
+        jnp.add, xla.fusion_barrier(xlogy(ending, ending) - arrays.reduce(jnp.add, xlogy(seen, seen)))
+    )
+    whole = xla.fusion_barrier((arrays.reduce(jnp.add, wrong), surprise, program.states))
+    return jax.vmap(lambda case, own: observe(case, Fit(own, *whole)))(cases, arrays.take(wrong, cases.number))

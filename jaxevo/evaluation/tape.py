@@ -15,14 +15,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, xla
+from jaxevo.core.genome import Programs
 from jaxevo.evaluation import tape_tables as entries
 from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.interpreter import Observe, interpret, tuned
 from jaxevo.evaluation.planes import run_planes
 from jaxevo.evaluation.tape_tables import Layout, Tables
-from jaxevo.genomes.base import Programs
-from jaxevo.genomes.table import Counting, Drawing, count_up, draw
+from jaxevo.genomes.table import Counting, Drawing, count_up, draw, run_seed
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld
 
 _LANES = 16
@@ -45,7 +45,7 @@ def run_tapes(
 ) -> tuple[Any, Array]:
     if type(world) is not TapeWorld:  # A subclass may have rules of its own.
         return interpret(world, observe, programs, cases, budgets)
-    if kernel.is_wide():
+    if xla.is_vectorised():
         return run_planes(world, observe, programs, cases, budgets)
     layout = entries.layout_of(world, programs)
     if 2 * layout.cells > entries.MAX_CELLS:
@@ -57,13 +57,13 @@ def run_tapes(
 def _run_block(
     world: TapeWorld, layout: Layout, observe: Observe, programs: Programs, cases: TapeCase, budgets: Array
 ) -> tuple[Any, Array]:
-    size, (count, width) = kernel.count(programs), cases.cells.shape
+    size, (count, width) = arrays.count(programs), cases.cells.shape
     tables, runs = entries.build(world, layout, programs), size * count
 
     def begin(run: Array) -> Lanes:
         """A first entry that does nothing but lead to the program's start. Idle lanes wait on a spare cell."""
         program, case = lax.div(run, count), lax.rem(run, count)
-        start, symbol, budget = kernel.take((cases.start, first_symbols, budgets), case)
+        start, symbol, budget = arrays.take((cases.start, first_symbols, budgets), case)
         entry = entries.entry(symbol, 0, 0, False, (program + 1) * layout.cells)
         return Lanes(run, entry, jnp.where(run < runs, run * width + start, runs * width), budget * (run < runs))
 
@@ -73,8 +73,8 @@ def _run_block(
         if layout.kind is Counting:
             return partial(_count, tables, layout, (run - program - 1) * layout.states)
         if layout.kind is Drawing:
-            seeds = dice.fold(kernel.take(programs.seed, jnp.minimum(program, size - 1)), case)
-            return partial(_draw, tables, layout, *kernel.settled((seeds, kernel.take(budgets, case))))
+            seeds = run_seed(arrays.take(programs.seed, jnp.minimum(program, size - 1)), case)
+            return partial(_draw, tables, layout, *xla.fusion_barrier((seeds, arrays.take(budgets, case))))
         return lambda cell, left, counters: (0, counters)
 
     def work(carry: tuple) -> tuple:
@@ -84,21 +84,21 @@ def _run_block(
         heads, left = _store(heads, slots, lanes.head), _store(left, slots, lanes.left)
         ended = entries.cost(lanes.entry) == 0
         turn = (ended & np.tri(_LANES, k=-1, dtype=bool)).sum(1, dtype=jnp.int32)
-        return kernel.choose(ended, begin(waiting + turn), lanes), waiting + ended.sum(), memory, heads, left
+        return arrays.choose(ended, begin(waiting + turn), lanes), waiting + ended.sum(), memory, heads, left
 
     def lay(program: Array, tapes: Array) -> Array:
         return lax.dynamic_update_slice(tapes, cases.cells.ravel(), (program * count * width,))
 
     first_symbols = jax.vmap(lambda case: world.reset(case).symbol)(cases)
-    tapes = lax.fori_loop(0, size, lay, jnp.zeros(kernel.padded(runs * width + 1), jnp.int8))
-    counters = jnp.zeros(kernel.padded(runs * layout.states + 1), jnp.int16) if layout.kind is Counting else None
-    blank = jnp.zeros(kernel.padded(runs + 1), jnp.int32)
+    tapes = lax.fori_loop(0, size, lay, jnp.zeros(arrays.padded(runs * width + 1), jnp.int8))
+    counters = jnp.zeros(arrays.padded(runs * layout.states + 1), jnp.int16) if layout.kind is Counting else None
+    blank = jnp.zeros(arrays.padded(runs + 1), jnp.int32)
     start = (begin(jnp.arange(_LANES)), jnp.int32(_LANES), (tapes, counters), blank, blank)
     _, _, (tapes, _), heads, left = lax.while_loop(lambda carry: (carry[0].run < runs).any(), work, start)
 
     def finish(run: Array) -> Any:
-        cells, head = lax.dynamic_slice_in_dim(tapes, run * width, width), kernel.at(heads, run) - run * width
-        return observe(kernel.at(cases, lax.rem(run, count)), Tape(cells, head, kernel.at(cells, head)))
+        cells, head = lax.dynamic_slice_in_dim(tapes, run * width, width), arrays.at(heads, run) - run * width
+        return observe(arrays.at(cases, lax.rem(run, count)), Tape(cells, head, arrays.at(cells, head)))
 
     observed = jax.tree.map(lambda leaf: leaf.reshape(size, count, *leaf.shape[1:]), lax.map(finish, jnp.arange(runs)))
     return observed, budgets - left[:runs].reshape(size, count)
@@ -113,11 +113,11 @@ def _round(tables: Tables, layout: Layout, fork: Any, before: Lanes, memory: tup
         row = jnp.where(left > 0, entries.following(entry), entries.HALTED) - VOID
         # The plain entries follow the joined ones.
         row += (left < layout.joined) * (len(tables.entries) // layout.forks // 2) if layout.joined > 1 else 0
-        head, left, row, seen = kernel.settled((head, left, row, seen | entry))
-        cell = row + kernel.look_up(tapes, head)
-        cell = kernel.settled(cell) if layout.forks > 1 else cell
+        head, left, row, seen = xla.fusion_barrier((head, left, row, seen | entry))
+        cell = row + arrays.look_up(tapes, head)
+        cell = xla.fusion_barrier(cell) if layout.forks > 1 else cell
         choice, counters = fork(cell, left, counters)
-        return kernel.look_up(tables.entries, cell * layout.forks + choice), head, left, seen, (tapes, counters)
+        return arrays.look_up(tables.entries, cell * layout.forks + choice), head, left, seen, (tapes, counters)
 
     start = (before.entry, before.head, before.left, jnp.zeros(_LANES, jnp.int32), memory)
     entry, head, left, seen, memory = lax.fori_loop(0, _ROUND, step, start)
@@ -132,26 +132,26 @@ def _count(tables: Tables, layout: Layout, offsets: Array, cell: Array, _: Array
     """Each run has a counter for each state. A state without a limit uses the last, which is spare."""
     within = (cell & len(tables.entries) // layout.forks // 2 - 1).astype(jnp.uint32)
     state = lax.div(within, np.uint32(layout.cells // layout.states)).astype(jnp.int32)
-    limit = kernel.look_up(tables.rules, state)
+    limit = arrays.look_up(tables.rules, state)
     place = jnp.where(limit > 0, offsets + state, len(counters) - 1)
-    choice, count, place = kernel.settled((*count_up(limit, kernel.look_up(counters, place)), place))
+    choice, count, place = xla.fusion_barrier((*count_up(limit, arrays.look_up(counters, place)), place))
     return choice, _store(counters, place, count)
 
 
 def _draw(tables: Tables, layout: Layout, seeds: Array, budgets: Array, cell: Array, left: Array, _: None) -> tuple:
     """As `Drawing.fork`, by bisection. A cell's last edge is 1, so a look past it need only stay there."""
-    number, first, choice = kernel.settled(draw(seeds, budgets - left)), cell * layout.forks, jnp.zeros_like(cell)
+    number, first, choice = xla.fusion_barrier(draw(seeds, budgets - left)), cell * layout.forks, jnp.zeros_like(cell)
     for bit in reversed(range((layout.forks - 1).bit_length())):
         place = choice + (1 << bit) - 1
-        place = place if layout.forks == kernel.padded(layout.forks) else jnp.minimum(place, layout.forks - 1)
-        choice = kernel.settled(choice + (number >= kernel.look_up(tables.rules, first + place)) * (1 << bit))
+        place = place if layout.forks == arrays.padded(layout.forks) else jnp.minimum(place, layout.forks - 1)
+        choice = xla.fusion_barrier(choice + (number >= arrays.look_up(tables.rules, first + place)) * (1 << bit))
     return choice, None
 
 
 @jax.jit
 def _store(array: Array, places: Array, values: Array) -> Array:
     """A scatter, spelled out lane by lane, since a native function cannot hold one."""
-    places, values = kernel.masked(places, len(array)), values.astype(array.dtype)
+    places, values = arrays.masked(places, len(array)), values.astype(array.dtype)
     for lane in range(_LANES):
         place = lax.index_in_dim(places, lane, keepdims=False)
         value = lax.slice_in_dim(values, lane, lane + 1)

@@ -12,10 +12,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import kernel
-from jaxevo.genomes.base import Programs
+from jaxevo.core import arrays, xla
+from jaxevo.core.genome import Programs
+from jaxevo.core.world import DONE, FIRST_OWN
 from jaxevo.genomes.table import STUCK, Counting, Drawing, Machine, unpack
-from jaxevo.worlds.base import DONE, FIRST_OWN
 from jaxevo.worlds.tape import VOID, TapeWorld, effect
 
 # An entry is an int32. From the lowest bit: the symbol written (8 bits), the move plus one (2), the steps it costs
@@ -54,26 +54,26 @@ def build(world: TapeWorld, layout: Layout, programs: Programs) -> Tables:
     # Everything is flat, a number an entry, so that it compiles to plain vector loops.
     symbols, size = layout.cells // layout.states, layout.cells * layout.forks
     symbol = np.tile(_symbols(world).repeat(layout.forks), layout.states)
-    room = kernel.padded((kernel.count(programs) + 1) * layout.cells)
+    room = arrays.padded((arrays.count(programs) + 1) * layout.cells)
 
     def add(number: Array, tables: Tables) -> Tables:
         machine, origin = _lower(world, programs, number - 1), number * layout.cells
-        target, action = unpack(kernel.settled(machine.entries.ravel()))
+        target, action = unpack(xla.fusion_barrier(machine.entries.ravel()))
         action = jnp.where(symbol == VOID, STUCK, action)
         written, step = effect(symbol, action - FIRST_OWN)
         after = jnp.where((action == STUCK) | (action == DONE), HALTED, origin + target * symbols)
         rules, chosen = _rules(machine)
-        plain = joined = kernel.settled(entry(written, step, action != STUCK, (written != symbol) | chosen, after))
+        plain = joined = xla.fusion_barrier(entry(written, step, action != STUCK, (written != symbol) | chosen, after))
         for _ in range(layout.joined.bit_length() - 1):
-            joined = kernel.settled(_join(layout, joined, chosen, origin, symbol))
+            joined = xla.fusion_barrier(_join(layout, joined, chosen, origin, symbol))
         table = _place(tables.entries, joined, number * size)
         table = _place(table, plain, number * size + room * layout.forks) if layout.joined > 1 else table
         return Tables(table, None if rules is None else _place(tables.rules, rules, number * len(rules)))
 
     halted = jnp.zeros(room * layout.forks, jnp.int32).at[:size].set(entry(symbol, 0, 0, False, HALTED))
-    rules = {Counting: jnp.zeros(kernel.padded(room // symbols + 1), jnp.int32), Drawing: jnp.ones(room * layout.forks)}
+    rules = {Counting: jnp.zeros(arrays.padded(room // symbols + 1), jnp.int32), Drawing: jnp.ones(room * layout.forks)}
     start = Tables(jnp.concatenate([halted] * min(2, layout.joined)), rules.get(layout.kind))
-    return lax.fori_loop(1, kernel.count(programs) + 1, add, start)
+    return lax.fori_loop(1, arrays.count(programs) + 1, add, start)
 
 
 def entry(written: Any, step: Any, steps: Any, changed: Any, after: Any) -> Array:
@@ -103,25 +103,25 @@ def _symbols(world: TapeWorld) -> np.ndarray:
 
 
 def _lower(world: TapeWorld, programs: Programs, number: Array | int) -> Machine:
-    return kernel.at(programs, number).lower(world, _symbols(world)[:, None])
+    return arrays.at(programs, number).lower(world, _symbols(world)[:, None])
 
 
 def _rules(machine: Machine) -> tuple[Array | None, Any]:
     """A machine's part of `Tables.rules`, and whether each entry is one of a real choice."""
     if isinstance(machine, Counting):
-        return machine.limits, kernel.settled(
+        return machine.limits, xla.fusion_barrier(
             jnp.broadcast_to(machine.limits[:, None, None] > 0, machine.entries.shape).ravel()
         )
     if isinstance(machine, Drawing):
         open_ = ((machine.edges > 0) & (machine.edges < 1)).any(-1, keepdims=True)
-        return machine.edges.ravel(), kernel.settled(jnp.broadcast_to(open_, machine.edges.shape).ravel())
+        return machine.edges.ravel(), xla.fusion_barrier(jnp.broadcast_to(open_, machine.edges.shape).ravel())
     return None, False
 
 
 def _join(layout: Layout, table: Array, chosen: Any, origin: Array, symbol: np.ndarray) -> Array:
     stays = (move(table) == 0) & (following(table) != HALTED)
-    place = kernel.settled((following(table) - origin + table.astype(jnp.int8) - VOID) * layout.forks * stays)
-    second = kernel.settled(kernel.look_up(table if chosen is False else table * ~chosen, place))
+    place = xla.fusion_barrier((following(table) - origin + table.astype(jnp.int8) - VOID) * layout.forks * stays)
+    second = xla.fusion_barrier(arrays.look_up(table if chosen is False else table * ~chosen, place))
     changed = (second.astype(jnp.int8) != symbol) | chosen
     both = (second & ~(1 << _CHANGES) | changed.astype(jnp.int32) << _CHANGES) + (cost(table) << _COST)
     return jnp.where(stays & (second != 0), both, table)  # No entry that is followed by another is zero.

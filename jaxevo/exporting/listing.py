@@ -5,13 +5,16 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from jaxevo.checks import InputError, numbered_lines
-from jaxevo.genomes import dfa, fsa, sda, tree_text
-from jaxevo.genomes.base import kind_of
+from jaxevo.core.checks import InputError, numbered_lines
+from jaxevo.core.genome import kind_of
+from jaxevo.core.world import DONE, FIRST_OWN, World, action_names
+from jaxevo.genomes.dfa import program as dfa
+from jaxevo.genomes.fsa import program as fsa
+from jaxevo.genomes.sda import program as sda
 from jaxevo.genomes.syntax import condition_text
-from jaxevo.genomes.tree import Tree
-from jaxevo.genomes.weighted import Weighted
-from jaxevo.worlds.base import DONE, FIRST_OWN, World, action_names
+from jaxevo.genomes.tree import text as tree_text
+from jaxevo.genomes.tree.program import Tree
+from jaxevo.genomes.weighted.program import Weighted
 from jaxevo.worlds.stream import Stream
 from jaxevo.worlds.symbols import BLANK, unspelled
 

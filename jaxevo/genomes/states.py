@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from jaxevo.checks import InputError
+from jaxevo.core.checks import InputError
 
 MAX_STATES, MAX_TRANSITIONS = 4096, 256
 

@@ -8,10 +8,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import dice, kernel
-from jaxevo.checks import InputError, one_of, quoted, weights_of
-from jaxevo.task import Task
-from jaxevo.worlds.base import World, action_names
+from jaxevo.core import arrays, random
+from jaxevo.core.checks import InputError, one_of, quoted, weights_of
+from jaxevo.core.task import Task
+from jaxevo.core.world import World, action_names
 from jaxevo.worlds.reader import Reader
 from jaxevo.worlds.symbols import BLANK, spelled, unspelled
 
@@ -44,26 +44,26 @@ class Syntax(NamedTuple):
     action_weights: list[float]
     families: list[str]  # Each action's name without its arguments.
 
-    def condition(self, seed: Array) -> Array:
+    def condition(self, key: Array) -> Array:
         """int32[3]: register, relation and constant."""
-        for_register, for_relation, for_constant = dice.split(seed, 3)
-        register, low, high = kernel.at(
-            np.array(self.registers, np.int32), dice.below(for_register, len(self.registers))
+        for_register, for_relation, for_constant = random.split(key, 3)
+        register, low, high = arrays.at(
+            np.array(self.registers, np.int32), random.below(for_register, len(self.registers))
         )
-        relation = kernel.at(
-            np.array([*RELATIONS.values()], np.int32), dice.weighted(for_relation, self.relation_weights)
+        relation = arrays.at(
+            np.array([*RELATIONS.values()], np.int32), random.weighted_choice(for_relation, self.relation_weights)
         )
-        constant = dice.between(for_constant, low, high)
-        return kernel.strung(register * (relation != ALWAYS), relation, constant * (relation != ALWAYS))
+        constant = random.between(for_constant, low, high)
+        return arrays.concatenate(register * (relation != ALWAYS), relation, constant * (relation != ALWAYS))
 
-    def action(self, seed: Array) -> Array:
-        return dice.weighted(seed, self.action_weights)
+    def action(self, key: Array) -> Array:
+        return random.weighted_choice(key, self.action_weights)
 
-    def argument(self, seed: Array, action: Array) -> tuple[Array, Array]:
+    def argument(self, key: Array, action: Array) -> tuple[Array, Array]:
         """The same action with random arguments, and whether it has a choice of them."""
         families = np.array([self.families.index(family) for family in self.families], np.int32)
-        kin = (families == kernel.at(families, action)) & (np.array(self.action_weights) > 0)
-        return dice.among(seed, kin), kin.sum() > 1
+        kin = (families == arrays.at(families, action)) & (np.array(self.action_weights) > 0)
+        return random.masked_choice(key, kin), kin.sum() > 1
 
     def with_always(self) -> "Syntax":
         """The same, but with at least half of all conditions `always`."""

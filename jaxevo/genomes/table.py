@@ -9,7 +9,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, random, xla
 
 STUCK = -1  # In place of an action: nothing fires, and the run ends without a step.
 
@@ -23,7 +23,7 @@ class Table(NamedTuple):
         return jnp.int32(0)
 
     def decide(self, state: Array, reading: Array) -> tuple[Array, Array]:
-        return unpack(kernel.at(self.entries, state, reading))
+        return unpack(arrays.at(self.entries, state, reading))
 
 
 class Counting(NamedTuple):
@@ -37,9 +37,9 @@ class Counting(NamedTuple):
 
     def decide(self, control: tuple[Array, Array], reading: Array) -> tuple[tuple[Array, Array], Array]:
         state, counters = control
-        fork, count = count_up(*kernel.settled(kernel.at((self.limits, counters), state)))
-        target, action = unpack(kernel.at(self.entries, state, reading, fork))
-        return (target, kernel.put(counters, state, count)), action
+        fork, count = count_up(*xla.fusion_barrier(arrays.at((self.limits, counters), state)))
+        target, action = unpack(arrays.at(self.entries, state, reading, fork))
+        return (target, arrays.put(counters, state, count)), action
 
 
 class Drawing(NamedTuple):
@@ -50,15 +50,15 @@ class Drawing(NamedTuple):
     seed: Array  # uint32[]
 
     def start(self, case: Array) -> tuple[Array, Array, Array]:
-        return jnp.int32(0), dice.fold(self.seed, case), jnp.int32(0)
+        return jnp.int32(0), run_seed(self.seed, case), jnp.int32(0)
 
     def fork(self, control: tuple[Array, Array, Array], reading: Array) -> Array:
         """Which transition fires."""
         state, seed, step = control
-        return (draw(seed, step) >= kernel.at(self.edges, state, reading)).sum(dtype=jnp.int32)
+        return (draw(seed, step) >= arrays.at(self.edges, state, reading)).sum(dtype=jnp.int32)
 
     def decide(self, control: tuple[Array, Array, Array], reading: Array) -> tuple[tuple[Array, Array, Array], Array]:
-        target, action = unpack(kernel.at(self.entries, control[0], reading, self.fork(control, reading)))
+        target, action = unpack(arrays.at(self.entries, control[0], reading, self.fork(control, reading)))
         return (target, control[1], control[2] + 1), action
 
 
@@ -78,5 +78,10 @@ def count_up(limit: Array, count: Array) -> tuple[Array, Array]:
     return ((limit > 0) & (count == limit)).astype(jnp.int32), jnp.where(count < limit, count + 1, 0)
 
 
+def run_seed(seed: Array, case: Array) -> Array:
+    """The seed of a program's draws on the case with this number."""
+    return random.bits(random.fold_in(random.from_bits(seed), case))
+
+
 def draw(seed: Array, step: Array) -> Array:
-    return dice.uniform(dice.fold(seed, step))
+    return random.uniform(random.fold_in(random.from_bits(seed), step))

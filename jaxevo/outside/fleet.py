@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-from jaxevo.checks import InputError, quoted, within
+from jaxevo.core.checks import InputError, quoted, within
 from jaxevo.outside.links import Child, Connection, Link, Manner, StoppedError
 from jaxevo.outside.memory import Memory, Recall
 from jaxevo.outside.protocol import Dialogue, Greeting

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from jaxevo.checks import InputError, quoted
+from jaxevo.core.checks import InputError, quoted
 
 MAX_LINE = 16384  # Bytes, without the line break.
 _GLANCE = 100  # Milliseconds between looks at the clock and at whether to stop.

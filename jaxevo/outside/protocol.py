@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from jaxevo.checks import MAX_INT32, InputError, one_of, quoted, within
+from jaxevo.core.checks import MAX_INT32, InputError, one_of, quoted, within
 from jaxevo.outside.links import Link
 from jaxevo.worlds.declarations import KEYWORDS, check_names, check_registers
 

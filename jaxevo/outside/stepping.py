@@ -8,9 +8,9 @@ from bisect import bisect_right
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from jaxevo.core.world import DONE, FIRST_OWN
 from jaxevo.genomes.table import STUCK, Counting, Drawing, Machine, unpack
 from jaxevo.outside.protocol import ENDED, Result
-from jaxevo.worlds.base import DONE, FIRST_OWN
 
 Lookup = Callable[[int, int], Any]  # From a state and a reading to the entry that is taken; good for one run.
 
@@ -71,7 +71,7 @@ def _drawing(machine: Drawing, index: int) -> Lookup:
 
 
 def _fold(seed: int, index: int) -> int:
-    """`dice.fold`"""
+    """`random.fold_in`"""
     bits = seed + (index + 1) * 0x9E3779B9 & _WORD
     bits = (bits ^ bits >> 16) * 0x85EBCA6B & _WORD
     bits = (bits ^ bits >> 13) * 0xC2B2AE35 & _WORD

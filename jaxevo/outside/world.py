@@ -7,16 +7,16 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxevo import kernel
-from jaxevo.checks import InputError
+from jaxevo.core import arrays
+from jaxevo.core.checks import InputError
+from jaxevo.core.genome import Programs
+from jaxevo.core.world import World, readings
 from jaxevo.evaluation.interpreter import Observe, tuned
-from jaxevo.genomes.base import Programs
 from jaxevo.genomes.table import Machine
 from jaxevo.outside.fleet import Fleet, Source
 from jaxevo.outside.links import Manner
 from jaxevo.outside.session import fleet_at
 from jaxevo.outside.stepping import play
-from jaxevo.worlds.base import World, readings
 
 
 class Ending(NamedTuple):
@@ -56,8 +56,8 @@ def fleet_of(world: object) -> Fleet | None:
 def run_outside(
     world: OutsideWorld, observe: Observe, programs: Programs, cases: Array, budgets: Array
 ) -> tuple[Any, Array]:
-    machines = kernel.each(lambda program: program.lower(world, readings(world)), programs)
-    runs = kernel.count(programs), len(budgets)
+    machines = arrays.batch_map(lambda program: program.lower(world, readings(world)), programs)
+    runs = arrays.count(programs), len(budgets)
     shapes = (
         jax.ShapeDtypeStruct((*runs, 1 + len(world.greeting.figures)), np.float32),
         jax.ShapeDtypeStruct(runs, np.int32),

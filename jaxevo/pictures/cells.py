@@ -11,11 +11,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.ticker import MaxNLocator
 
+from jaxevo.core.task import Task
 from jaxevo.pictures.painter import Painter, Stroke, keep_all, register, sample
 from jaxevo.pictures.palette import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, YELLOW
 from jaxevo.pictures.plane import robot
 from jaxevo.pictures.traces import Trace, item
-from jaxevo.task import Task
 from jaxevo.worlds.grid import NO_FOOD, Grid, GridWorld
 from jaxevo.worlds.stream import Stream
 from jaxevo.worlds.symbols import BLANK, spelled

@@ -5,7 +5,7 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxevo.checks import InputError, read_text
+from jaxevo.core.checks import InputError, read_text
 from jaxevo.runs import events, folder
 
 _TAG = "best/program"

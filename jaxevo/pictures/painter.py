@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from jaxevo.core.task import Task
+from jaxevo.core.world import State, World, action_names
 from jaxevo.exporting.words import printable
 from jaxevo.pictures.palette import BLUE, line_colour
 from jaxevo.pictures.traces import Keep, Trace
-from jaxevo.task import Task
-from jaxevo.worlds.base import State, World, action_names
 
 
 class Stroke(NamedTuple):

@@ -12,11 +12,11 @@ from matplotlib.markers import MarkerStyle
 from matplotlib.patches import Circle, Rectangle
 from matplotlib.transforms import Affine2D
 
+from jaxevo.core.task import Task
+from jaxevo.core.world import State
 from jaxevo.pictures.painter import Painter, Stroke, register, sample
 from jaxevo.pictures.palette import GREY, INK, YELLOW
-from jaxevo.task import Task
 from jaxevo.worlds.arena import ArenaWorld
-from jaxevo.worlds.base import State
 from jaxevo.worlds.floor import FloorWorld
 from jaxevo.worlds.plane import PlaneWorld
 

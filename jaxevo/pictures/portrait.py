@@ -7,8 +7,8 @@ import jax
 import numpy as np
 from jax import Array
 
-from jaxevo.task import Task
-from jaxevo.worlds.base import Case
+from jaxevo.core.task import Task
+from jaxevo.core.world import Case
 
 
 def portrait(task: Task, program: Any, problem: int = 0) -> bytes | None:

@@ -16,8 +16,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from PIL import Image
 
+from jaxevo.core.task import Task
 from jaxevo.pictures.painter import Painter, Stroke
-from jaxevo.task import Task
 
 _STYLE = {
     "font.size": 9,

@@ -7,18 +7,18 @@ import numpy as np
 from jax import Array
 from matplotlib.colors import ListedColormap, PowerNorm
 
-from jaxevo import kernel
-from jaxevo.checks import InputError
+from jaxevo.core import arrays
+from jaxevo.core.checks import InputError
+from jaxevo.core.genome import Programs
+from jaxevo.core.task import Task
+from jaxevo.core.world import Case
 from jaxevo.evaluation.population import finish
-from jaxevo.genomes.base import Programs
 from jaxevo.pictures import sheet
 from jaxevo.pictures.painter import painter_of, sample
 from jaxevo.pictures.palette import BLUE, VERMILION, YELLOW
 from jaxevo.pictures.plane import scenery
 from jaxevo.pictures.traces import item
-from jaxevo.task import Task
 from jaxevo.worlds.arena import ArenaWorld
-from jaxevo.worlds.base import Case
 from jaxevo.worlds.floor import FloorWorld
 from jaxevo.worlds.plane import PlaneWorld, Pose
 
@@ -62,7 +62,7 @@ def survey(task: Task, program: Programs, cases: Case, heading: float, key: Arra
 
 
 def start_map(task: Task, program: Programs, cases: Case, heading: float, key: Array, form: str) -> bytes:
-    found = survey(task, program, kernel.first(cases, 1), heading, key)
+    found = survey(task, program, arrays.first(cases, 1), heading, key)
     legal = np.isfinite(found.distance)
     outcomes = np.where(legal, np.where(found.solved, 0, 1 + found.hit), np.nan)
     with sheet.page(2, painter_of(task.world).shape * 0.92) as (figure, (left, right)):

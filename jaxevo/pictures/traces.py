@@ -10,14 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import dice, kernel
-from jaxevo.checks import InputError
+from jaxevo.core import arrays
+from jaxevo.core.checks import InputError
+from jaxevo.core.genome import Programs
+from jaxevo.core.task import Task
+from jaxevo.core.world import Case, State, World, reading_index, readings
 from jaxevo.evaluation import interpreter
 from jaxevo.evaluation.interpreter import Run
 from jaxevo.evaluation.population import finish, with_draws
-from jaxevo.genomes.base import Programs
-from jaxevo.task import Task
-from jaxevo.worlds.base import Case, State, World, reading_index, readings
 from jaxevo.worlds.reader import Reader
 
 Keep = Callable[[Any, State], Any]  # What to record of a state in a world.
@@ -38,7 +38,7 @@ class Trace(NamedTuple):
     def until(self, step: float) -> "Trace":
         """With only the moments up to a step."""
         count = np.searchsorted(self.steps, step, "right")
-        moments, steps, actions = kernel.first((self.moments, self.steps, self.actions), int(count))
+        moments, steps, actions = arrays.first((self.moments, self.steps, self.actions), int(count))
         return self._replace(moments=moments, steps=steps, actions=actions)
 
 
@@ -46,7 +46,7 @@ def record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array) 
     """For each program, its trace on each case. These are the runs of `finish`, with the same draws."""
     if isinstance(task.world, Reader):
         raise InputError("a dfa only reads its word, so its runs have no picture; `show` draws the automaton")
-    shape = kernel.count(programs), kernel.count(cases)
+    shape = arrays.count(programs), arrays.count(cases)
     if isinstance(task.world, World):
         moments, steps, actions, finals, errors = _sampled(task, keep, programs, cases, key)
     else:
@@ -57,7 +57,7 @@ def record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array) 
     def trace(program: int, case: int) -> Trace:
         *history, final, error = item((moments, steps, actions, finals, errors), program, case)
         count = np.searchsorted(history[1], history[1][-1]) + 1  # From its end on, a run repeats that moment.
-        kept, times, choices = kernel.first(history, int(count))
+        kept, times, choices = arrays.first(history, int(count))
         return Trace(item(cases, case), kept, times, choices, final, error.item())
 
     return [[trace(program, case) for case in range(shape[1])] for program in range(shape[0])]
@@ -69,7 +69,7 @@ def item(tree: Any, *index: int) -> Any:
 
 def _sampled(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array) -> tuple:
     """Every step if there is room; otherwise the runs are done again, now that their lengths are known."""
-    strides = np.ones((kernel.count(programs), kernel.count(cases)), np.int32)
+    strides = np.ones((arrays.count(programs), arrays.count(cases)), np.int32)
     *found, lengths = jax.device_get(_record(task, keep, programs, cases, key, strides))
     gaps = found[1].shape[-1] - 1
     if lengths.max() > gaps:
@@ -80,7 +80,7 @@ def _sampled(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array
 @partial(jax.jit, static_argnums=(0, 1))
 def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array, strides: Array) -> tuple:
     world = task.world
-    kept = jax.eval_shape(lambda: keep(world, world.reset(kernel.at(cases, 0))))
+    kept = jax.eval_shape(lambda: keep(world, world.reset(arrays.at(cases, 0))))
     size = sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(kept))
     moments = int(np.clip(_BYTES // (strides.size * (size + 8)), 2, _MOMENTS))
 
@@ -103,4 +103,4 @@ def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array,
         machine = program.lower(world, readings(world))
         return lax.map(lambda each: one_run(machine, *each), (cases, jnp.arange(len(strides)), strides))
 
-    return lax.map(lambda each: one_program(*each), (with_draws(programs, dice.seed_of(key)), strides))
+    return lax.map(lambda each: one_program(*each), (with_draws(programs, key), strides))

@@ -10,16 +10,16 @@ from matplotlib import colormaps
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, Normalize
 
-from jaxevo import kernel
-from jaxevo.genomes.base import Programs
+from jaxevo.core import arrays
+from jaxevo.core.genome import Programs
+from jaxevo.core.task import Task
+from jaxevo.core.world import Case, World
 from jaxevo.pictures import sheet
 from jaxevo.pictures.painter import Painter, Stroke, painter_of
 from jaxevo.pictures.palette import line_colour
 from jaxevo.pictures.sampling import evenly
 from jaxevo.pictures.sheet import Panel
 from jaxevo.pictures.traces import Trace, record
-from jaxevo.task import Task
-from jaxevo.worlds.base import Case, World
 
 _PATHS, _PANELS = 12, 6  # Cases in one scene, and cases that need a panel each.
 _PATHS_A_GENERATION, _GENERATION_PANELS = 4, 9
@@ -34,7 +34,7 @@ def most_cases(task: Task) -> int:
 def trajectories(task: Task, program: Programs, cases: Case, key: Array, form: str) -> bytes:
     """A population of one on the first cases. In a GIF the runs unfold side by side."""
     painter = painter_of(task.world)
-    (traces,) = record(task, painter.keep, program, kernel.first(jax.device_get(cases), most_cases(task)), key)
+    (traces,) = record(task, painter.keep, program, arrays.first(jax.device_get(cases), most_cases(task)), key)
     end = max(trace.steps[-1] for trace in traces)
     with sheet.page(1 if painter.one_scene else len(traces), painter.shape) as (figure, places):
         sheet.add_legend(figure, sheet.paint(task, painter, places, _panels(task, painter, traces, end)))
@@ -48,7 +48,7 @@ def trajectories(task: Task, program: Programs, cases: Case, key: Array, form: s
 def generations(task: Task, programs: Programs, numbers: Sequence[int], cases: Case, key: Array, form: str) -> bytes:
     """The best program of each of the generations `numbers`: a frame each, or a colour each, or else a panel each."""
     painter = painter_of(task.world)
-    cases = kernel.first(jax.device_get(cases), _PATHS_A_GENERATION if painter.one_scene else 1)
+    cases = arrays.first(jax.device_get(cases), _PATHS_A_GENERATION if painter.one_scene else 1)
     panels = [
         Panel(f"generation {number}: {_summary(task, traces)}", _strokes(traces, math.inf))
         for number, traces in zip(numbers, record(task, painter.keep, programs, cases, key), strict=True)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxevo.checks import InputError
-from jaxevo.heatmap import Heatmap
+from jaxevo.core.checks import InputError
+from jaxevo.core.heatmap import Heatmap
 from jaxevo.pictures.sampling import evenly
 from jaxevo.reporting import stats, within
 from jaxevo.reporting.exhibits import Exhibit, csv_of, exhibit

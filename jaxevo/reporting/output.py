@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from jaxevo.checks import InputError
+from jaxevo.core.checks import InputError
 from jaxevo.runs import folder
 
 MARK = '<meta name="generator" content="jaxevo report">'

@@ -8,11 +8,13 @@ import jax
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxevo import task_file
-from jaxevo.blame import blaming
-from jaxevo.checks import InputError
+from jaxevo.config import task_file
+from jaxevo.core.checks import InputError
+from jaxevo.core.genome import parse
+from jaxevo.core.task import Task
+from jaxevo.core.user_errors import explaining
+from jaxevo.core.world import State, World, action_names
 from jaxevo.exporting import graph, listing
-from jaxevo.genomes.base import parse
 from jaxevo.pictures import sheet, state_diagram, svg, tree_diagram
 from jaxevo.pictures.painter import Stroke, painter_of
 from jaxevo.pictures.palette import line_colour
@@ -23,8 +25,6 @@ from jaxevo.reporting.details import Details, file_name
 from jaxevo.reporting.exhibits import Exhibit, csv_of, csv_of_rows, exhibit
 from jaxevo.reporting.settings import Setting
 from jaxevo.runs import saved
-from jaxevo.task import Task
-from jaxevo.worlds.base import State, World, action_names
 from jaxevo.worlds.stream import Stream
 
 _PATHS, _PANELS = 6, 2  # Cases in one scene, and cases that need a panel each.
@@ -35,7 +35,7 @@ def of_task(settings: Sequence[Setting], form: str) -> dict[int, Details]:
     texts = [setting.runs[setting.best].program for setting in settings]
     try:
         task = saved.load_run(settings[0].folder).task()
-        with blaming("the task") if task_file.is_named(settings[0].values["task"]) else nullcontext():
+        with explaining("the task") if task_file.is_named(settings[0].values["task"]) else nullcontext():
             world, runs = task.world, _trajectories(task, settings, texts, form)
     except InputError as error:  # A diagram can mostly do without its task.
         world, runs = None, [Details([], [f"No trajectories: {error}"])] * len(settings)

@@ -8,8 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxevo import config as configs
-from jaxevo.checks import InputError
+from jaxevo.config import settings as configs
+from jaxevo.core.checks import InputError
 from jaxevo.runs import saved
 from jaxevo.runs.folder import RESULT
 from jaxevo.runs.results import Result, RunResult

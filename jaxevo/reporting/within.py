@@ -11,7 +11,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from jaxevo.heatmap import Heatmap
+from jaxevo.core.heatmap import Heatmap
 from jaxevo.pictures.palette import BLUE, GREEN, GREY, INK, ORANGE, PALE_BLUE, PURPLE, SKY, VERMILION
 from jaxevo.pictures.sampling import evenly
 from jaxevo.reporting import canvas

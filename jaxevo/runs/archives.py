@@ -7,15 +7,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo import kernel
-from jaxevo.descriptors import descriptors_of
-from jaxevo.genomes.base import Programs, texts
-from jaxevo.search.base import Algorithm
+from jaxevo.core import arrays
+from jaxevo.core.algorithm import Algorithm
+from jaxevo.core.genome import Programs, texts
+from jaxevo.core.task import Descriptor, Task
+from jaxevo.evaluation.descriptors import descriptors_of
 from jaxevo.search.grid import shape_of
-from jaxevo.task import Descriptor, Task
 
 
-def arrays(algorithm: Algorithm, task: Task, state: Any) -> dict[str, np.ndarray]:
+def heatmap_arrays(algorithm: Algorithm, task: Task, state: Any) -> dict[str, np.ndarray]:
     """`values[rows, columns]` of scores, NaN where a cell is empty, with labels; nothing without an archive.
 
     Rows are the first descriptor and columns the second, each from low to high. Over any others the best is shown.
@@ -70,4 +70,4 @@ def _labels(descriptor: Descriptor, bins: int) -> list[str]:
 @partial(jax.jit, static_argnums=0)
 def _trimmed(task: Task, programs: Programs) -> Programs:
     cases = task.training.sample(jax.random.key(0))
-    return kernel.each(lambda program, cases: program.trim(task.world, cases), programs, cases)
+    return arrays.batch_map(lambda program, cases: program.trim(task.world, cases), programs, cases)

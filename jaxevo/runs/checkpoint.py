@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.checks import InputError
+from jaxevo.core.checks import InputError
 from jaxevo.runs import folder
 
 FORMAT_VERSION = 1
@@ -61,13 +61,13 @@ def load(
 
 def shaped(path: Path, arrays: dict[str, np.ndarray], like: Any) -> Any:
     """The arrays as a pytree, which must have the structure and shapes of `like`."""
-    from jaxevo import kernel
+    from jaxevo.core import arrays
 
     wanted = _named(like)
     for name, leaf in wanted.items():
         if name not in arrays or (arrays[name].shape, arrays[name].dtype) != (leaf.shape, leaf.dtype):
             raise InputError(f"{path} does not fit the settings in {folder.CONFIG} (at {name}); were they edited?")
-    return kernel.rebuilt(like, [arrays[name] for name in wanted])
+    return arrays.rebuilt(like, [arrays[name] for name in wanted])
 
 
 def _named(tree: Any) -> dict[str, Any]:

@@ -12,21 +12,22 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxevo import dice, kernel, loading
-from jaxevo.checks import trusted
-from jaxevo.config import Config
+from jaxevo.config import loading
+from jaxevo.config.settings import Config
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.algorithm import Algorithm, Seeds
+from jaxevo.core.checks import trusted
+from jaxevo.core.genome import Genome, Programs, blank
+from jaxevo.core.task import Task
 from jaxevo.evaluation.population import cores_for
-from jaxevo.genomes.base import Genome, Programs, blank
 from jaxevo.outside.world import fleet_of
 from jaxevo.runs import memory, placement, team, traces
 from jaxevo.runs.dials import Dials, dials_of, turned
 from jaxevo.search import loop, studies
-from jaxevo.search.base import Algorithm, Seeds
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer
 from jaxevo.search.shrinking import shrink
 from jaxevo.search.validation import Verdict, validate
-from jaxevo.task import Task
 
 _ACCELERATOR_RUNS = 1 << 21  # Programs times cases, over a batch of runs, that keep an accelerator busy.
 _COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
@@ -78,7 +79,7 @@ class Compiled:
             copies = -int(team.greatest(-memory.check(config, task, self.blank)))
             self._share_out(work, algorithm.rounds, runs, copies)
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
-        self.no_seeds = Seeds(nobody, np.int32(0)) if seeded or task.minimize else None  # type: ignore[arg-type]
+        self.no_seeds = Seeds(nobody, np.int32(0)) if seeded or task.minimize or genome.initial else None  # type: ignore[arg-type]
         self._ticket = Ticket(np.uint32(0), dials_of(config), np.int32(0))
         self._start = jax.jit(self._opened(_start))
         self.shapes: Progress = self._start.eval_shape(self._ticket, self.no_seeds, np.int32(0))
@@ -108,7 +109,7 @@ class Compiled:
 
         A CPU compiles a few narrower batches for the last runs. An accelerator would lose more by that than it gains.
         """
-        width = self.width if self._wide else min(self.width, kernel.padded(len(orders)))
+        width = self.width if self._wide else min(self.width, arrays.padded(len(orders)))
         self._prepare_advance(width)
         idle = orders[0]._replace(until=np.int32(0))
         self._compiled[width].result()  # Waiting for the compiler is no part of a run's time.
@@ -119,7 +120,7 @@ class Compiled:
     def _share_out(self, work: int, rounds: int, runs: int, copies: int) -> None:
         """`copies` of a run fit in the memory of the host, or of one accelerator."""
         self.mesh: Mesh | None
-        self._wide = kernel.is_wide()
+        self._wide = xla.is_vectorised()
         if fleet_of(self._task.world):  # It shares out each batch itself.
             self.mesh, self.workers, self.width = None, 1, 1
             return
@@ -129,7 +130,7 @@ class Compiled:
         devices = jax.devices(self.device.platform)[:useful] if team.alone() else jax.devices()
         shared = len(devices) > 1 and (in_step or len(devices) >= 2 * runs)
         self.mesh = Mesh(np.array(devices), "devices") if shared else None
-        self.workers = 1 if shared or in_step else min(kernel.cores(), runs, copies)
+        self.workers = 1 if shared or in_step else min(xla.cores(), runs, copies)
         room = len(devices) * (max(1, _ACCELERATOR_RUNS // work) if self._wide else 1)
         self.width = min(runs, room, copies) if in_step and (2 * runs > len(devices) or not rounds) else 1
 
@@ -144,10 +145,10 @@ class Compiled:
         device, mesh = (self.device, self.mesh) if large else (placement.host(), None)
         everywhere: Any = mesh and NamedSharding(mesh, PartitionSpec())
         with jax.default_device(device), jax.set_mesh(mesh):
-            identity = self._identity and [self._identity, name, mesh and mesh.size, kernel.is_wide()]
+            identity = self._identity and [self._identity, name, mesh and mesh.size, xla.is_vectorised()]
             function = traces.traced(function, arguments, results, identity)
             lowered = jax.jit(function, in_shardings=everywhere, out_shardings=everywhere).lower(*arguments)
-            self._compiled[name] = _COMPILERS.submit(lowered.compile, kernel.compiler_options())
+            self._compiled[name] = _COMPILERS.submit(lowered.compile, xla.compiler_options())
 
     def _advance(self, orders: list[Order]) -> list[Block]:
         def one(order: Order) -> Block:
@@ -155,8 +156,8 @@ class Compiled:
 
         if len(orders) == 1:
             return [one(orders[0])]
-        blocks = kernel.spread(partial(kernel.loop, one), kernel.stack(*orders))
-        return [kernel.at(blocks, index) for index in range(len(orders))]
+        blocks = arrays.sharded(partial(arrays.inner_map, one), arrays.stack(*orders))
+        return [arrays.at(blocks, index) for index in range(len(orders))]
 
     def _opened(self, function: Callable) -> Callable:
         """A function of a ticket, from one of its parts. They are built anew, around the traced dials."""
@@ -197,12 +198,12 @@ def _shrink(parts: Parts, attempt: Array, program: Any, generations: Array, poli
 
 
 def _tighten(population: int, parts: Parts, attempt: Array, program: Any) -> Programs:
-    seeds = dice.many(dice.seed_of(loop.key_for(parts.key, loop.FOR_SHRINKING, attempt)), population)
-    return kernel.each(parts.genome.tighten, seeds, program)  # type: ignore[arg-type]
+    seeds = random.split_array(loop.key_for(parts.key, loop.FOR_SHRINKING, attempt), population)
+    return arrays.batch_map(parts.genome.tighten, seeds, program)  # type: ignore[arg-type]
 
 
 def _offspring(parents: int, children: int, parts: Parts, generation: Array, state: Any) -> studies.Offspring:
     task, genome, algorithm, key, problem = parts
-    for_scoring, for_children = dice.split(dice.seed_of(loop.key_for(key, loop.FOR_STUDIES, generation)), 2)
+    for_scoring, for_children = random.split(loop.key_for(key, loop.FOR_STUDIES, generation), 2)
     score = Scorer(task, loop.cases_in(task, algorithm, key, generation, problem), for_scoring)
     return studies.offspring(genome, for_children, algorithm.members(state), score, parents, children)

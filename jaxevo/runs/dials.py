@@ -1,6 +1,6 @@
 """Dials: the settings that change only numbers in a compiled search, and so are passed to it as arguments.
 
-A group's file lists them under `_dials_`. Searches that differ in nothing else share their compiled functions.
+A group's file lists them under `_traced_`. Searches that differ in nothing else share their compiled functions.
 """
 
 from typing import Any
@@ -8,8 +8,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.checks import MAX_INT32
-from jaxevo.config import GROUPS, Config
+from jaxevo.config.settings import GROUPS, Config
+from jaxevo.core.checks import MAX_INT32
 
 Dials = dict[str, dict[str, Any]]  # By group and key: a scalar, or scalars by name.
 
@@ -17,7 +17,7 @@ _COMPILED = (*GROUPS, "population", "max_steps")  # The other settings concern o
 
 
 def dials_of(config: Config) -> Dials:
-    return {group: {key: _dial(config[group][key]) for key in config[group].get("_dials_", ())} for group in GROUPS}
+    return {group: {key: _dial(config[group][key]) for key in config[group].get("_traced_", ())} for group in GROUPS}
 
 
 def _dial(value: Any) -> Any:

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jaxevo.config import Config
+from jaxevo.config.settings import Config
+from jaxevo.core.task import Task
 from jaxevo.outside.links import WorldError
 from jaxevo.outside.session import interrupt, session
 from jaxevo.outside.world import fleet_of
@@ -18,7 +19,6 @@ from jaxevo.runs.engine import Kit
 from jaxevo.runs.plan import Paint, Plan
 from jaxevo.runs.results import Result, RunResult
 from jaxevo.runs.run import Run
-from jaxevo.task import Task
 
 
 @dataclass(eq=False)

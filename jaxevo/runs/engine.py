@@ -7,21 +7,21 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo import loading, task_file
-from jaxevo.checks import InputError
-from jaxevo.config import Config
-from jaxevo.genomes.base import Programs
+from jaxevo.config import loading, task_file
+from jaxevo.config.settings import Config
+from jaxevo.config.trial import check_task
+from jaxevo.core.algorithm import Seeds
+from jaxevo.core.checks import InputError
+from jaxevo.core.genome import Programs
+from jaxevo.core.task import Task
 from jaxevo.outside.world import fleet_of
 from jaxevo.runs import team, traces
 from jaxevo.runs.checkpoint import file_digests
 from jaxevo.runs.compiled import Compiled, Ticket
 from jaxevo.runs.dials import dials_of, shape_of
-from jaxevo.search.base import Seeds
 from jaxevo.search.loop import Progress
 from jaxevo.search.studies import Offspring
 from jaxevo.search.validation import Verdict
-from jaxevo.task import Task
-from jaxevo.trial import check_task
 
 
 @dataclass

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxevo import config as configs
-from jaxevo import task_file
-from jaxevo.checks import InputError
-from jaxevo.config import Config
+from jaxevo.config import settings as configs
+from jaxevo.config import task_file
+from jaxevo.config.settings import Config
+from jaxevo.core.checks import InputError
 from jaxevo.runs import folder
 from jaxevo.runs.results import Result
 
 if TYPE_CHECKING:
-    from jaxevo.task import Task
+    from jaxevo.core.task import Task
 
 Search = Callable[[Config, Path | None], Result]
 
@@ -35,8 +35,8 @@ def evolve(
     >>> evolve("fill", seed=0).solved
     True
     """
+    from jaxevo.config.trial import check_task
     from jaxevo.runs import driver
-    from jaxevo.trial import check_task
 
     if task_file.running:
         raise InputError('a task\'s file must not start a search; put that under `if __name__ == "__main__":`')

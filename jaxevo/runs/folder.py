@@ -12,8 +12,8 @@ from typing import Any, BinaryIO
 import filelock
 import yaml
 
-from jaxevo.checks import InputError
-from jaxevo.config import Config, read_settings, to_text
+from jaxevo.config.settings import Config, read_settings, to_text
+from jaxevo.core.checks import InputError
 
 CONFIG, RESULT, BEST, CHECKPOINTS, EVENTS = "config.yaml", "result.json", "best.txt", "checkpoints", "tensorboard"
 ELITES, SWEEP, ERROR = "elites", "sweep.json", "error.txt"

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.heatmap import Heatmap
+from jaxevo.core.heatmap import Heatmap
 
 PREFIX = "journal/"
 CROSSOVER, MUTATION = range(2)

@@ -7,11 +7,11 @@ from typing import Any
 
 import jax
 
-from jaxevo import kernel
-from jaxevo.checks import InputError
-from jaxevo.config import Config
+from jaxevo.config.settings import Config
+from jaxevo.core import xla
+from jaxevo.core.checks import InputError
+from jaxevo.core.task import Task
 from jaxevo.evaluation.chunks import ARRAY_BYTES
-from jaxevo.task import Task
 
 # From measured peaks; `python -m tools.benchmark scaling` sets the two side by side.
 START = 800_000_000  # Python, JAX and its compiler.
@@ -30,7 +30,7 @@ def check(config: Config, task: Task, program: Any) -> int:
     is shared out over.
     """
     one, (room, holder) = needed(config, task, program), available()
-    fixed = START if kernel.platform() == "cpu" else _CHUNK_ARRAYS * ARRAY_BYTES
+    fixed = START if xla.platform() == "cpu" else _CHUNK_ARRAYS * ARRAY_BYTES
     if fixed + one > room:
         raise InputError(
             f"population={config['population']} needs about {_gigabytes(fixed + one)} of memory with these cases and "
@@ -51,7 +51,7 @@ def needed(config: Config, task: Task, program: Any) -> int:
 
 def available() -> tuple[int, str]:
     """The bytes that a search may use, and what sets that limit, as the start of a sentence."""
-    device = jax.local_devices(backend=kernel.platform())[0]
+    device = jax.local_devices(backend=xla.platform())[0]
     if limit := (device.memory_stats() or {}).get("bytes_limit"):
         return limit, f"JAX may use, of the {device.device_kind},"
     limits = [(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), "this machine has")]

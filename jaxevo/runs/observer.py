@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.heatmap import Heatmap
+from jaxevo.core.heatmap import Heatmap
+from jaxevo.core.task import Task
 from jaxevo.runs import archives, events, folder
 from jaxevo.runs.engine import Engine
 from jaxevo.runs.journal import Journal, offspring_rows
 from jaxevo.runs.plan import Paint
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.studies import couples
-from jaxevo.task import Task
 
 
 class Observer:
@@ -44,7 +44,7 @@ class Observer:
             self._keep(f"connections/{generation}", "diversity/connections", members.connections(engine.task.world))
 
     def archive(self, engine: Engine, progress: Progress, last: bool) -> None:
-        if arrays := archives.arrays(engine.algorithm, engine.task, progress.algorithm):
+        if arrays := archives.heatmap_arrays(engine.algorithm, engine.task, progress.algorithm):
             self._keep("archive", "archive/scores", Heatmap.from_arrays(arrays))
         if arrays and last:
             home = self._path / folder.ELITES / folder.run_name(self._number)

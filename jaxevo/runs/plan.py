@@ -6,13 +6,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo import kernel
-from jaxevo.checks import InputError, prefixed
-from jaxevo.config import Config, stage_configs
-from jaxevo.genomes.base import Programs, fitted, parse, texts
+from jaxevo.config.settings import Config, stage_configs
+from jaxevo.core import arrays
+from jaxevo.core.algorithm import Seeds
+from jaxevo.core.checks import InputError, prefixed
+from jaxevo.core.genome import Programs, fitted, parse, texts
+from jaxevo.core.task import Task
 from jaxevo.runs.engine import Engine, Kit
-from jaxevo.search.base import Seeds
-from jaxevo.task import Task
 
 # (task, trimmed program, problem, whether it is a run's result) -> a PNG for TensorBoard, or None
 Paint = Callable[[Task, Any, int, bool], bytes | None]
@@ -33,6 +33,13 @@ class Plan:
         for number, (earlier, later) in enumerate(zip(self.engines, self.engines[1:], strict=False), 1):
             with prefixed(f"stage {number}: "):
                 _check_growth(earlier, later)
+
+    def first(self) -> Seeds | None:
+        genome = self.engines[0].genome
+        if self.initial is None and genome.initial:
+            own = fitted(genome.initial(), genome)
+            self.initial = self._seeds(own, min(self.population, arrays.count(own)))
+        return self.initial
 
     def moved(self, programs: Programs, source: Engine, target: Engine) -> Programs:
         """The same programs for another stage, whose arrays and actions may differ; their text form does not."""
@@ -56,7 +63,7 @@ class Plan:
         return self._seeds(given, max(len(programs), round(share * self.population)))
 
     def _seeds(self, programs: Programs, members: int) -> Seeds:
-        places = np.arange(self.population) % kernel.count(programs)
+        places = np.arange(self.population) % arrays.count(programs)
         return Seeds(jax.tree.map(lambda leaf: leaf[places], programs), np.int32(members))  # type: ignore[arg-type]
 
 

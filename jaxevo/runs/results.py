@@ -4,13 +4,13 @@ import json
 import math
 import platform
 import statistics
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
 
 from jaxevo import __version__
-from jaxevo.checks import InputError
-from jaxevo.config import Config
+from jaxevo.config.settings import Config
+from jaxevo.core.checks import InputError
 
 FORMAT_VERSION = 1
 
@@ -41,6 +41,7 @@ class RunResult:
     states: int | None
     total_states: int | None = None  # Before trimming and shrinking.
     test: Validation | None = None  # On the task's held-out cases.
+    metrics: dict[str, float] = field(default_factory=dict)  # The task's own figures; see `Task.metrics`.
 
 
 @dataclass(frozen=True)

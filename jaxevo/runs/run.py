@@ -9,7 +9,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.checks import MAX_INT32, InputError
+from jaxevo.core import arrays
+from jaxevo.core.algorithm import Seeds
+from jaxevo.core.checks import MAX_INT32, InputError
+from jaxevo.core.fitness import ALL_NAN
 from jaxevo.evaluation.population import draws
 from jaxevo.runs import checkpoint, judge, team
 from jaxevo.runs.compiled import Order
@@ -18,9 +21,7 @@ from jaxevo.runs.judge import Tested
 from jaxevo.runs.observer import Observer
 from jaxevo.runs.plan import Plan, moved_one
 from jaxevo.runs.results import RunResult, Validation, run_from
-from jaxevo.search.base import Seeds
 from jaxevo.search.loop import BLOCK, Block
-from jaxevo.search.ranking import ALL_NAN
 from jaxevo.search.validation import Verdict
 
 _BLOCK_SECONDS = 0.25  # How long a call should take, so that progress shows and a signal is answered.
@@ -52,7 +53,7 @@ class Run:
         content = team.leaders(lambda: file.read_bytes() if self._checkpoint and file.exists() else b"")
         saved = self._restore(file, content) if content or (self._checkpoint and file.exists()) else {}
         if not saved:
-            self._progress = self.engine.start(number, plan.initial, 0)
+            self._progress = self.engine.start(number, plan.first(), 0)
         self.generation, self.loss = int(self._progress.generation), float(self._progress.best_fitness.loss)
         open_ended = self.result and (not self.result.solved or self.engine.task.minimize)
         if open_ended and self.generation < self.limit and not self._progress.finished:
@@ -115,17 +116,17 @@ class Run:
         self._save_at = began + took + max(self.engine.config["checkpoint_seconds"], _SAVING * (took - _BLOCK_SECONDS))
 
     def _restore(self, path: Path, content: bytes) -> dict[str, np.ndarray]:
-        arrays, record = checkpoint.load(path, content=content)
+        saved, record = checkpoint.load(path, content=content)
         self._tally, self.result = Tally(**record["tally"]), record["result"] and run_from(record["result"])
         if len(self._tally.stages) >= len(self.plan.engines) or record["inputs"] != self.engine.inputs:
             raise InputError(
                 f"the stages, the task's file, code or data, or its world's greeting have changed since {path} was "
                 "written. Undo that, or start a new run, perhaps with initial= a program of this one"
             )
-        state = checkpoint.shaped(path, arrays, {"progress": self.engine.shapes, "champion": self.engine.blank})
+        state = checkpoint.shaped(path, saved, {"progress": self.engine.shapes, "champion": self.engine.blank})
         self._progress = state["progress"]
         self._champion = record["verdict"] and Tested(state["champion"], Verdict(*record["verdict"]))
-        return arrays
+        return saved
 
     def _in_last_stage(self) -> bool:
         return self.engine is self.plan.engines[-1]
@@ -218,4 +219,5 @@ class Run:
             states=int(final.program.states) if has_states else None,
             total_states=int(found.program.states) if has_states else None,
             test=task.test and held_out and Validation(held_out.cases, held_out.failed, task.test.fixed),
+            metrics=task.metrics(arrays.stack(final.program)) if task.metrics else {},
         )

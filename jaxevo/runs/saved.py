@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxevo import config as configs
-from jaxevo.checks import InputError, read_text
-from jaxevo.config import Config
-from jaxevo.heatmap import Heatmap
+from jaxevo.config import settings as configs
+from jaxevo.config.settings import Config
+from jaxevo.core.checks import InputError, read_text
+from jaxevo.core.heatmap import Heatmap
 from jaxevo.runs import checkpoint, folder, results
 from jaxevo.runs.journal import PREFIX
 from jaxevo.runs.results import RunResult
 
 if TYPE_CHECKING:
-    from jaxevo.task import Task
+    from jaxevo.core.task import Task
 
 Columns = dict[str, np.ndarray]  # Of equal length, so `pandas.DataFrame(columns)` is a tidy table.
 
@@ -128,7 +128,7 @@ class SavedRun:
 
     def task(self) -> "Task":
         """This runs the task's file, if the run names one."""
-        from jaxevo import loading
+        from jaxevo.config import loading
 
         if "command" in self.config["task"]:
             raise InputError("its world is an outside one, which is started only by train and replay")
@@ -136,7 +136,7 @@ class SavedRun:
 
     def population(self, run: int = 0) -> list[str]:
         """The text of each member of a run's last population, untrimmed."""
-        from jaxevo.genomes.base import texts
+        from jaxevo.core.genome import texts
         from jaxevo.runs.plan import Plan
 
         if run not in self._checkpoints:

@@ -17,11 +17,11 @@ from typing import Any
 import jax
 import jaxlib
 
-from jaxevo import kernel
-from jaxevo.checks import InputError
-from jaxevo.contract import check_shapes
+from jaxevo.config.contract import check_shapes
+from jaxevo.core import xla
+from jaxevo.core.checks import InputError
+from jaxevo.core.task import Task
 from jaxevo.runs import folder
-from jaxevo.task import Task
 
 _KEPT = 512  # Modules, of about 200 kB each.
 _SETTINGS: Any = jax.config  # Its attributes are made at run time.
@@ -40,11 +40,11 @@ def traced(function: Callable, arguments: Any, results: Any, identity: Any | Non
     structure: Any = jax.tree.structure(arguments)
     outline: Any = jax.tree.structure(results)
     shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(arguments)]
-    described = json.dumps([identity, str(shapes), kernel.platform(), _environment()], sort_keys=True)
+    described = json.dumps([identity, str(shapes), xla.platform(), _environment()], sort_keys=True)
     path = Path(directory, "traces", hashlib.sha256(described.encode()).hexdigest())
     if (module := _load(path)) is None:
         flat = jax.jit(lambda *leaves: outline.flatten_up_to(function(*structure.unflatten(leaves))))
-        module = jax.export.export(flat, platforms=["cpu"] if kernel.platform() == "cpu" else None)(*shapes).serialize()
+        module = jax.export.export(flat, platforms=["cpu"] if xla.platform() == "cpu" else None)(*shapes).serialize()
         _keep(path, module)
     # Always through the stored form, so that the first start and the second compile the same module.
     call = jax.export.deserialize(module).call

@@ -8,13 +8,13 @@ import jax.numpy as jnp
 import optax
 from jax import Array, lax
 
-from jaxevo import dice, kernel
-from jaxevo.checks import within
-from jaxevo.genomes.base import Genome, Programs
-from jaxevo.search.base import COPY, MUTATION, RANDOM, Algorithm, Report, Seeds, first_population, instead_of_worst
-from jaxevo.search.ranking import LAST, Fitness, beats, best_of, checked_outcome, fitness_of, ordinal, unscored_fitness
+from jaxevo.core import arrays, random
+from jaxevo.core.algorithm import COPY, MUTATION, RANDOM, Algorithm, Report, Seeds, first_population, instead_of_worst
+from jaxevo.core.checks import within
+from jaxevo.core.fitness import LAST, Fitness, beats, best_of, checked_outcome, fitness_of, ordinal, unscored_fitness
+from jaxevo.core.genome import Genome, Programs
+from jaxevo.core.task import Guide
 from jaxevo.search.scoring import Scorer
-from jaxevo.task import Guide
 
 
 class Point(NamedTuple):
@@ -61,42 +61,42 @@ def anneal(
         return jnp.asarray(cooling(phases * (jnp.log(hottest) - jnp.log(coldest))))
 
     def init(key: Array, seeds: Seeds | None = None) -> Chains:
-        programs = first_population(genome, dice.seed_of(key), population, seeds)
+        programs = first_population(genome, key, population, seeds)
         unscored = Guide(jnp.full(population, jnp.nan), jnp.full(population, -1))
-        return Chains(programs, unscored, kernel.at(programs, 0), unscored_fitness(), jnp.int32(0), jnp.int32(0))
+        return Chains(programs, unscored, arrays.at(programs, 0), unscored_fitness(), jnp.int32(0), jnp.int32(0))
 
     def points(score: Scorer, programs: Programs, origin: Array | int) -> Point:
         outcome, guides = score.guided(programs)
-        origins = jnp.full(kernel.count(programs), origin, jnp.int32)
+        origins = jnp.full(arrays.count(programs), origin, jnp.int32)
         return Point(programs, outcome.errors, fitness_of(programs, *outcome), guides, origins)
 
     def walk(item: tuple[Array, Array, Point], score: Scorer) -> tuple[Point, Point]:
         """Where one chain ends, and the best that it passed."""
-        seed, temperature, start = item
+        key, temperature, start = item
 
         def move(turn: Array, carry: tuple[Point, Point]) -> tuple[Point, Point]:
             here, best = carry
-            for_change, for_accepting = dice.split(dice.fold(seed, turn), 2)
+            for_change, for_accepting = random.split(random.fold_in(key, turn), 2)
             if genome.mutate_at and score.task.guide:
                 child = genome.mutate_at(for_change, here.program, here.guide.focus)
             else:
                 child = genome.mutate(for_change, here.program)
-            there = kernel.at(points(score.anew(for_change), kernel.stack(child), MUTATION), 0)
+            there = arrays.at(points(score.anew(for_change), arrays.stack(child), MUTATION), 0)
             accepted = _accepts(for_accepting, here.guide.loss, there.guide.loss, temperature)
-            return kernel.keep(accepted, there, here), kernel.keep(beats(there.fitness, best.fitness), there, best)
+            return arrays.keep(accepted, there, here), arrays.keep(beats(there.fitness, best.fitness), there, best)
 
         return lax.fori_loop(0, moves, move, (start, start))
 
     def generation(key: Array, state: Chains, score: Scorer, guests: Seeds | None = None) -> tuple[Chains, Report]:
         origin = jnp.where(jnp.isnan(state.guides.loss).all(), RANDOM, COPY)
         programs = instead_of_worst(state.programs, guests, state.guides.loss)
-        scored = points(score, kernel.join(kernel.stack(state.best), programs), origin)
+        scored = points(score, arrays.join(arrays.stack(state.best), programs), origin)
         starts = jax.tree.map(lambda leaf: leaf[1:], scored)
-        ends, bests = kernel.spread_each(
-            walk, (dice.many(dice.seed_of(key), population), temperatures(state), starts), score
+        ends, bests = arrays.sharded_map(
+            walk, (random.split_array(key, population), temperatures(state), starts), score
         )
-        bests = kernel.join(kernel.first(scored, 1), bests)
-        best = kernel.at(bests, best_of(bests.fitness))
+        bests = arrays.join(arrays.first(scored, 1), bests)
+        best = arrays.at(bests, best_of(bests.fitness))
         spent, notes = jnp.int32(1 + population * (moves + 1)), {"anneal/temperature": temperatures(state)[0]}
         idle = jnp.where(ordinal(best.fitness.loss) < ordinal(bests.fitness.loss[0]), 0, state.idle + 1)
         stops = (patience > 0) & (idle >= patience)
@@ -106,21 +106,19 @@ def anneal(
 
     @jax.jit
     def ask(key: Array, state: Chains, guests: Seeds | None = None) -> tuple[Programs, Chains]:
-        children = kernel.each(
-            lambda item: genome.mutate(*item), (dice.many(dice.seed_of(key), population), state.programs)
+        children = arrays.batch_map(
+            lambda item: genome.mutate(*item), (random.split_array(key, population), state.programs)
         )
-        proposals = kernel.choose(state.guides.focus < 0, state.programs, children)
+        proposals = arrays.choose(state.guides.focus < 0, state.programs, children)
         return instead_of_worst(proposals, guests, state.guides.loss), state
 
     @jax.jit
     def settle(key: Array, state: Chains, programs: Programs, errors: Array, steps: Array) -> tuple[Chains, Report]:
         fitness = fitness_of(programs, errors, steps)
-        accepted = _accepts(
-            dice.many(dice.seed_of(key), population), state.guides.loss, fitness.loss, temperatures(state)
-        )
-        moved = kernel.choose(accepted, (programs, Guide(fitness.loss, jnp.zeros(population, jnp.int32))), state[:2])
-        best = kernel.at((programs, fitness), best_of(fitness))
-        best = kernel.choose(beats(state.best_fitness, best[1]), (state.best, state.best_fitness), best)
+        accepted = _accepts(random.split_array(key, population), state.guides.loss, fitness.loss, temperatures(state))
+        moved = arrays.choose(accepted, (programs, Guide(fitness.loss, jnp.zeros(population, jnp.int32))), state[:2])
+        best = arrays.at((programs, fitness), best_of(fitness))
+        best = arrays.choose(beats(state.best_fitness, best[1]), (state.best, state.best_fitness), best)
         report = Report(programs, errors, fitness, *best, jnp.int32(MUTATION), jnp.int32(population), {})
         return Chains(*moved, *best, (state.moves + 1) % (cycle * moves), state.idle), report
 
@@ -130,6 +128,6 @@ def anneal(
     return Algorithm(jax.jit(init), ask, tell, generation, lambda state: state.programs, fresh_cases, moves)
 
 
-def _accepts(seed: Array, old: Array, new: Array, temperature: Array) -> Array:
+def _accepts(key: Array, old: Array, new: Array, temperature: Array) -> Array:
     """Metropolis's rule. A chain on NaN accepts anything, and no other accepts NaN."""
-    return (new <= old - temperature * jnp.log1p(-dice.uniform(seed))) | (ordinal(old) == LAST)
+    return (new <= old - temperature * jnp.log1p(-random.uniform(key))) | (ordinal(old) == LAST)

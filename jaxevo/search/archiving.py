@@ -10,13 +10,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxevo import dice, kernel
-from jaxevo.checks import InputError, within
-from jaxevo.descriptors import MOST_DESCRIPTORS, descriptors_of
-from jaxevo.evaluation.population import draws
-from jaxevo.genomes.base import Genome, Programs
-from jaxevo.search import grid
-from jaxevo.search.base import (
+from jaxevo.core import arrays, random
+from jaxevo.core.algorithm import (
     COPY,
     ELITE,
     RANDOM,
@@ -28,7 +23,12 @@ from jaxevo.search.base import (
     instead_of_last,
     origin_of,
 )
-from jaxevo.search.ranking import Fitness, best_of, checked_outcome, fitness_of, ordinal, unscored_fitness
+from jaxevo.core.checks import InputError, within
+from jaxevo.core.fitness import Fitness, best_of, checked_outcome, fitness_of, ordinal, unscored_fitness
+from jaxevo.core.genome import Genome, Programs
+from jaxevo.evaluation.descriptors import MOST_DESCRIPTORS, descriptors_of
+from jaxevo.evaluation.population import draws
+from jaxevo.search import grid
 from jaxevo.search.scoring import Scorer
 
 MOST_CELLS = 1 << 16
@@ -65,29 +65,36 @@ def archiving(
 
     def init(key: Array, seeds: Seeds | None = None) -> Stock:
         places = (jnp.arange(total) - cells) % population
-        programs = kernel.take(first_population(genome, dice.seed_of(key), population, seeds), places)
+        programs = arrays.take(first_population(genome, key, population, seeds), places)
         origins = jnp.where(places < (seeds.members if seeds else 0), COPY, RANDOM).astype(jnp.int32)
         unscored = jax.tree.map(partial(jnp.full, cells), unscored_fitness())
         return Stock(programs, origins, unscored, jnp.float32(0), jnp.int32(0), policy.memory)
 
     def child(item: tuple[Array, Array, Array, Array], programs: Programs) -> Any:
-        seed, parents, crossed, times = item
+        key, parents, crossed, times = item
         # Both are fetched outside the branch, where `vmap` would give each child a copy of all the programs.
-        one, other = kernel.at(programs, parents[0]), kernel.at(programs, parents[1])
-        one = lax.cond(crossed, lambda: genome.cross(seed, one, other)[0], lambda: one)
-        return lax.fori_loop(0, times, lambda turn, one: genome.mutate(dice.fold(~seed, turn), one), one)
+        one, other = arrays.at(programs, parents[0]), arrays.at(programs, parents[1])
+        one = lax.cond(crossed, lambda: genome.cross(key, one, other)[0], lambda: one)
+        return lax.fori_loop(
+            0,
+            times,
+            lambda turn, one: genome.mutate(random.fold_in(random.from_bits(~random.bits(key)), turn), one),
+            one,
+        )
 
     def breed(key: Array, state: Stock, again: bool, guests: Seeds | None) -> tuple[Programs, Stock]:
         """The programs to score: with `again` for every place, and otherwise for the population's."""
-        for_parents, for_crossed, for_times, for_changes = dice.split(dice.seed_of(key), 4)
+        for_parents, for_crossed, for_times, for_changes = random.split(key, 4)
         places = jnp.arange(0 if again else cells, total)
         size, unscored = len(places), jnp.full(population, state.room == 0)
         kept = jnp.concatenate([~jnp.isnan(state.fitness.loss), unscored])[-size:]
         drawn = policy.parents(for_parents, state, size + 1)  # One child's mate is the next child's first parent.
         parents = jnp.stack([jnp.where(kept, places, drawn[:-1]), drawn[1:]], 1)
-        crossed = ~kept & dice.chance(dice.many(for_crossed, size), crossover)
-        times = ~kept * dice.between(dice.many(for_times, size), 1, mutations)
-        batch = kernel.spread_each(child, (dice.many(for_changes, size), parents, crossed, times), state.programs)
+        crossed = ~kept & random.bernoulli(random.split_array(for_crossed, size), crossover)
+        times = ~kept * random.between(random.split_array(for_times, size), 1, mutations)
+        batch = arrays.sharded_map(
+            child, (random.split_array(for_changes, size), parents, crossed, times), state.programs
+        )
         origins = jnp.where(kept, jnp.where(places < cells, ELITE, state.origins[-size:]), origin_of(crossed, ~kept))
         batch, origins = instead_of_last(batch, origins, guests, size)
         return batch, state._replace(origins=jnp.concatenate([jnp.full(total - size, ELITE), origins], dtype=jnp.int32))
@@ -98,24 +105,24 @@ def archiving(
     ) -> tuple[Stock, Report]:
         candidates = batch, fitness_of(batch, errors, steps), grid.cells_of(places, shape)
         if len(errors) < total:  # The elites' scores still hold.
-            candidates = kernel.join(
-                (kernel.first(state.programs, cells), state.fitness, jnp.arange(cells)), candidates
+            candidates = arrays.join(
+                (arrays.first(state.programs, cells), state.fitness, jnp.arange(cells)), candidates
             )
         programs, fitness, homes = candidates
         holders = grid.holders(homes, fitness.loss, cells)
         keepers = jnp.concatenate([jnp.where(holders < 0, jnp.arange(cells), holders), jnp.arange(cells, total)])
-        held = kernel.choose(
+        held = arrays.choose(
             holders < 0,
             jax.tree.map(partial(jnp.full, cells), unscored_fitness()),
-            kernel.take(fitness, keepers[:cells]),
+            arrays.take(fitness, keepers[:cells]),
         )
         last: tuple[Programs, Array, Fitness, Array]
         last = jax.tree.map(lambda leaf: leaf[-population:], (batch, errors, fitness, places))
-        memory = policy.learn(dice.seed_of(key), state.memory, last[3], last[2].loss)
+        memory = policy.learn(key, state.memory, last[3], last[2].loss)
         state = Stock(
-            kernel.take(programs, keepers), state.origins, held, state.full_score, jnp.int32(math.prod(shape)), memory
+            arrays.take(programs, keepers), state.origins, held, state.full_score, jnp.int32(math.prod(shape)), memory
         )
-        best: tuple[Any, Fitness, Array] = kernel.at((programs, fitness, state.origins), best_of(fitness))
+        best: tuple[Any, Fitness, Array] = arrays.at((programs, fitness, state.origins), best_of(fitness))
         return state, Report(last[0], last[1], last[2], *best, jnp.int32(len(errors)), grid.notes(archive(state)))
 
     def generation(key: Array, state: Stock, score: Scorer, guests: Seeds | None = None) -> tuple[Stock, Report]:
@@ -141,12 +148,12 @@ def archiving(
     def members(state: Stock) -> Programs:
         """The elites, best first, and then as much of the last generation as there is room for."""
         (order, filled), places = ranked(state), jnp.arange(population)
-        return kernel.take(
-            state.programs, jnp.where(places < filled, kernel.take(order, places % cells), cells + places)
+        return arrays.take(
+            state.programs, jnp.where(places < filled, arrays.take(order, places % cells), cells + places)
         )
 
     def archive(state: Stock) -> Archive:
-        return Archive(kernel.first(state.programs, cells), state.fitness, state.full_score, state.room)
+        return Archive(arrays.first(state.programs, cells), state.fitness, state.full_score, state.room)
 
     return Algorithm(jax.jit(init), ask, tell, generation, members, fresh_cases, archive=archive)
 
@@ -156,12 +163,12 @@ def ranked(state: Stock) -> tuple[Array, Array]:
     return jnp.argsort(ordinal(state.fitness.loss)), (~jnp.isnan(state.fitness.loss)).sum()
 
 
-def among_elites(seed: Array, state: Stock, count: int, entrants: int) -> Array:
+def among_elites(key: Array, state: Stock, count: int, entrants: int) -> Array:
     """The winners of `count` tournaments among the elites; while there are none, anyone of the last generation."""
-    (order, filled), seeds = ranked(state), dice.many(seed, count)
-    least = 1 - (1 - dice.uniform(seeds)) ** (1 / entrants)  # Distributed as the least of that many uniform draws.
-    winners = kernel.take(order, jnp.clip((least * filled).astype(jnp.int32), 0, jnp.maximum(filled - 1, 0)))
-    return jnp.where(filled > 0, winners, len(order) + dice.below(seeds, len(state.origins) - len(order)))
+    (order, filled), seeds = ranked(state), random.split_array(key, count)
+    least = 1 - (1 - random.uniform(seeds)) ** (1 / entrants)  # Distributed as the least of that many uniform draws.
+    winners = arrays.take(order, jnp.clip((least * filled).astype(jnp.int32), 0, jnp.maximum(filled - 1, 0)))
+    return jnp.where(filled > 0, winners, len(order) + random.below(seeds, len(state.origins) - len(order)))
 
 
 def checked_descriptors(descriptors: ArrayLike | None, programs: int) -> Array:

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxevo import kernel
+from jaxevo.core import arrays
+from jaxevo.core.fitness import Fitness, best_of, fitness_of
+from jaxevo.core.genome import Programs
 from jaxevo.evaluation.population import Outcome
-from jaxevo.genomes.base import Programs
-from jaxevo.search.ranking import Fitness, best_of, fitness_of
 
 
 def best_of_broods(
@@ -20,16 +20,16 @@ def best_of_broods(
     `children` holds each couple's brood in turn. A couple that is not `brooded: bool[couples]` keeps its first two.
     Given `parents`, two a couple, brooding is strict: a child with a parent's loss is taken only for want of others.
     """
-    couples, total = len(brooded), kernel.count(children)
+    couples, total = len(brooded), arrays.count(children)
     size = total // couples
-    scored = children if parents is None else kernel.join(children, parents)
+    scored = children if parents is None else arrays.join(children, parents)
     fitness = fitness_of(scored, *score(scored))
-    broods = kernel.blocks(kernel.first(fitness, total), size)
+    broods = arrays.blocks(arrays.first(fitness, total), size)
     inherited = fitness.loss[total:].reshape(couples, 1, 0 if parents is None else 2)
     novel = (broods.loss[..., None] != inherited).all(-1)
     kept = jnp.where(brooded[:, None], jax.vmap(_best_two)(broods, novel), jnp.arange(2))
-    chosen = kernel.take(children, (kept + size * jnp.arange(couples)[:, None]).ravel())
-    return chosen, brooded.sum(dtype=jnp.int32) * (kernel.count(scored) // couples)
+    chosen = arrays.take(children, (kept + size * jnp.arange(couples)[:, None]).ravel())
+    return chosen, brooded.sum(dtype=jnp.int32) * (arrays.count(scored) // couples)
 
 
 def _best_two(brood: Fitness, novel: Array) -> Array:

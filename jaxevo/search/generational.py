@@ -8,15 +8,15 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxevo import dice, kernel
-from jaxevo.checks import InputError, one_of, within
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.algorithm import COPY, ELITE, RANDOM, Algorithm, Report, Seeds, instead_of_last, origin_of, planted
+from jaxevo.core.checks import InputError, one_of, within
+from jaxevo.core.fitness import best_few, best_of, checked_outcome, fitness_of, ordinal
+from jaxevo.core.genome import Genome, Programs, blank, fingerprints, renewed
 from jaxevo.evaluation.population import draws
-from jaxevo.genomes.base import Genome, Programs, blank, fingerprints, renewed
 from jaxevo.search import refinement, restarts
 from jaxevo.search import selection as selections
-from jaxevo.search.base import COPY, ELITE, RANDOM, Algorithm, Report, Seeds, instead_of_last, origin_of, planted
 from jaxevo.search.brooding import best_of_broods
-from jaxevo.search.ranking import best_few, best_of, checked_outcome, fitness_of, ordinal
 from jaxevo.search.scoring import Scorer
 
 NOBODY = -1
@@ -91,56 +91,60 @@ def generational(
     pairs = -(-(population - elites) // 2)
 
     def init(key: Array, seeds: Seeds | None = None) -> Population:
-        programs, kept = planted(seeds or Seeds(kernel.stack(blank(genome)), jnp.int32(0)), population)
+        programs, kept = planted(seeds or Seeds(arrays.stack(blank(genome)), jnp.int32(0)), population)
         indices = jnp.zeros(elites, jnp.int32), jnp.zeros((pairs, 2), jnp.int32), jnp.int32(NOBODY)
         origins = jnp.where(kept, COPY, RANDOM).astype(jnp.int32)
         return Population(programs, *indices, restarts.watch(restart), jnp.bool_(True), origins, jnp.int32(0))
 
-    def scatter(seed: Array, state: Population) -> Population:
+    def scatter(key: Array, state: Population) -> Population:
         """Random programs, but for the seeds at the very start."""
         kept = (state.origins == COPY) & (state.champion == NOBODY)
-        programs = kernel.choose(kept, state.programs, renewed(genome, seed, state.programs))
+        programs = arrays.choose(kept, state.programs, renewed(genome, key, state.programs))
         return state._replace(
             programs=programs, origins=jnp.where(kept, state.origins, RANDOM), evaluations=jnp.int32(0)
         )
 
     def mate(item: tuple[Array, Array, Array], programs: Programs) -> Programs:
-        seed, parents, crossed = item
-        couple = kernel.at(programs, parents[0]), kernel.at(programs, parents[1])
-        return kernel.stack(*lax.cond(crossed, genome.cross, lambda _, *couple: couple, seed, *couple))
+        key, parents, crossed = item
+        couple = arrays.at(programs, parents[0]), arrays.at(programs, parents[1])
+        return arrays.stack(*lax.cond(crossed, genome.cross, lambda _, *couple: couple, key, *couple))
 
     def vary(item: tuple[Array, Array, Any]) -> Any:
-        seed, times, child = item
-        return lax.fori_loop(0, times, lambda turn, child: genome.mutate(dice.fold(seed, turn), child), child)
+        key, times, child = item
+        return lax.fori_loop(0, times, lambda turn, child: genome.mutate(random.fold_in(key, turn), child), child)
 
     def rear(item: tuple[Any, tuple[Array, Array]], programs: Programs) -> Programs:
-        return kernel.loop(vary, (*item[1], mate(item[0], programs)))
+        return arrays.inner_map(vary, (*item[1], mate(item[0], programs)))
 
-    def breed(seed: Array, state: Population, score: Scorer | None) -> Population:
-        for_crossed, for_mating, for_broods, for_mutated, for_times, for_changes, for_refining = dice.split(seed, 7)
-        crossed = dice.chance(dice.many(for_crossed, pairs), crossover)
-        orders = (dice.many(for_mating, pairs * broods), state.parents.repeat(broods, 0), crossed.repeat(broods))
-        mutated = dice.chance(dice.many(for_mutated, 2 * pairs), mutation)
-        times = mutated * dice.between(dice.many(for_times, 2 * pairs), 1, mutations)
-        changes = dice.many(for_changes, 2 * pairs), times
+    def breed(key: Array, state: Population, score: Scorer | None) -> Population:
+        for_crossed, for_mating, for_broods, for_mutated, for_times, for_changes, for_refining = random.split(key, 7)
+        crossed = random.bernoulli(random.split_array(for_crossed, pairs), crossover)
+        orders = (
+            random.split_array(for_mating, pairs * broods),
+            state.parents.repeat(broods, 0),
+            crossed.repeat(broods),
+        )
+        mutated = random.bernoulli(random.split_array(for_mutated, 2 * pairs), mutation)
+        times = mutated * random.between(random.split_array(for_times, 2 * pairs), 1, mutations)
+        changes = random.split_array(for_changes, 2 * pairs), times
         if broods > 1 and score is not None:
-            children = kernel.flatten(kernel.spread_each(mate, orders, state.programs))
-            brooded = crossed & dice.chance(dice.many(for_broods, pairs), brooding)
-            parents = kernel.take(state.programs, state.parents.ravel()) if strict_brooding else None
+            children = arrays.flatten(arrays.sharded_map(mate, orders, state.programs))
+            brooded = crossed & random.bernoulli(random.split_array(for_broods, pairs), brooding)
+            parents = arrays.take(state.programs, state.parents.ravel()) if strict_brooding else None
             children, evaluations = best_of_broods(lambda few: score(few, brood_cases), children, parents, brooded)
-            children = kernel.spread_each(vary, (*changes, children))
+            children = arrays.sharded_map(vary, (*changes, children))
         else:  # In one pass, so that devices exchange the children once.
-            children = kernel.flatten(kernel.spread_each(rear, (orders, kernel.blocks(changes, 2)), state.programs))
+            children = arrays.flatten(arrays.sharded_map(rear, (orders, arrays.blocks(changes, 2)), state.programs))
             evaluations = jnp.int32(0)
         origins = origin_of(crossed.repeat(2), mutated)
-        survivors = kernel.take(state.programs, state.elites), jnp.full(elites, ELITE, jnp.int32)
+        survivors = arrays.take(state.programs, state.elites), jnp.full(elites, ELITE, jnp.int32)
         if refine and score is not None:
-            leaders = dice.many(for_refining, elites), survivors[0]
-            refined = kernel.spread_each(
+            leaders = random.split_array(for_refining, elites), survivors[0]
+            refined = arrays.sharded_map(
                 lambda item, score: refinement.refine(item[0], item[1], score, refine, refine_rate), leaders, score
             )
             survivors, evaluations = (refined, survivors[1]), evaluations + elites * refine * refinement.DRAWS
-        programs, origins = kernel.first(kernel.join(survivors, (children, origins)), population)
+        programs, origins = arrays.first(arrays.join(survivors, (children, origins)), population)
         return state._replace(programs=programs, origins=origins, evaluations=evaluations)
 
     def ask(
@@ -151,12 +155,12 @@ def generational(
                 "brooding and refinement run programs while breeding, which `ask` cannot; set broods=1, refine=0"
             )
         # Unless these three values are settled, XLA copies the population for each.
-        champion = kernel.settled(kernel.at(state.programs, state.champion)), ELITE
-        state = lax.cond(state.fresh, scatter, partial(breed, score=score), dice.seed_of(key), state)
+        champion = xla.fusion_barrier(arrays.at(state.programs, state.champion)), ELITE
+        state = lax.cond(state.fresh, scatter, partial(breed, score=score), key, state)
         programs, origins = instead_of_last(state.programs, state.origins, guests, breeders)
         if restart:
-            last = kernel.choose(state.champion == NOBODY, kernel.at((programs, origins), breeders), champion)
-            programs, origins = kernel.settled(kernel.put((programs, origins), breeders, kernel.settled(last)))
+            last = arrays.choose(state.champion == NOBODY, arrays.at((programs, origins), breeders), champion)
+            programs, origins = xla.fusion_barrier(arrays.put((programs, origins), breeders, xla.fusion_barrier(last)))
         return programs, state._replace(programs=programs, origins=origins)
 
     @jax.jit
@@ -165,15 +169,15 @@ def generational(
         identities = fingerprints(programs) if distinct_elites else jnp.arange(population)
         # Where rounding swallows a penalty, ranking still falls to size and then steps, so every term counts.
         cost = fitness.loss + size_penalty * fitness.size + step_penalty * fitness.steps
-        own_fitness, own_errors, identities = kernel.first((fitness._replace(loss=cost), errors, identities), breeders)
+        own_fitness, own_errors, identities = arrays.first((fitness._replace(loss=cost), errors, identities), breeders)
         leaders = best_few(own_fitness, max(elites, 1), identities)
-        seed = dice.seed_of(key)
+        seed = key
         chosen = selections.select(rules[selection], seed, own_fitness, own_errors, 2 * pairs, remove_after_select)
         # The kept program needs a lower loss to stay the best. Were it flawless in training yet wrong, it would
         # otherwise keep every larger solution from being validated.
         losses = ordinal(fitness.loss)
         champion = best_of(fitness, (jnp.arange(population) < breeders) | (losses[-1] < losses[:breeders].min()))
-        best = kernel.at((programs, fitness, state.origins), champion)
+        best = arrays.at((programs, fitness, state.origins), champion)
         report = Report(
             programs,
             errors,
@@ -182,7 +186,7 @@ def generational(
             state.evaluations + population,
             {"generational/restarted": state.fresh & (state.champion != NOBODY)},
         )
-        watch, spent = restarts.observe(state.watch, kernel.at(fitness.loss, leaders[0]))
+        watch, spent = restarts.observe(state.watch, arrays.at(fitness.loss, leaders[0]))
         plan = leaders[:elites], chosen.reshape(pairs, 2), champion, watch, spent & (restart > 0)
         return Population(programs, *plan, state.origins, state.evaluations), report
 

@@ -7,9 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import kernel
-from jaxevo.search.base import Archive
-from jaxevo.search.ranking import LAST, ordinal
+from jaxevo.core import arrays, xla
+from jaxevo.core.algorithm import Archive
+from jaxevo.core.fitness import LAST, ordinal
 
 NOWHERE = LAST  # The cell of a program that has a NaN descriptor.
 
@@ -41,14 +41,14 @@ def holders(homes: Array, losses: Array, cells: int) -> Array:
     The last of equals wins, so that newcomers can drift across a plateau. NaN and infinite losses hold no cell.
     """
     homes = jnp.where(losses < jnp.inf, homes, NOWHERE)
-    return (_by_sorting if kernel.is_wide() else kernel.native(_in_turn))(homes, ordinal(losses), jnp.arange(cells))
+    return (_by_sorting if xla.is_vectorised() else xla.native(_in_turn))(homes, ordinal(losses), jnp.arange(cells))
 
 
 def merged(archives: Archive) -> Archive:
     """The best of each cell, from stacked archives that were scored on the same cases."""
     cells = archives.fitness.loss.shape[1]
     winners = jnp.argmin(ordinal(archives.fitness.loss), 0) * cells + np.arange(cells)
-    return Archive(*kernel.take(kernel.flatten(archives[:2]), winners), *kernel.at(archives[2:], 0))
+    return Archive(*arrays.take(arrays.flatten(archives[:2]), winners), *arrays.at(archives[2:], 0))
 
 
 def notes(archive: Archive) -> dict[str, Array]:
@@ -61,14 +61,14 @@ def notes(archive: Archive) -> dict[str, Array]:
 def _by_sorting(homes: Array, keys: Array, cells: Array) -> Array:
     homes, _, backwards = lax.sort((homes, keys, -jnp.arange(len(homes))), num_keys=3)
     firsts = jnp.minimum(jnp.searchsorted(homes, cells, method="scan_unrolled"), len(homes) - 1)
-    return jnp.where(kernel.take(homes, firsts) == cells, -kernel.take(backwards, firsts), -1)
+    return jnp.where(arrays.take(homes, firsts) == cells, -arrays.take(backwards, firsts), -1)
 
 
 def _in_turn(homes: Array, keys: Array, cells: Array) -> Array:
     def enter(number: Array, held: Array) -> Array:
-        home, key = jnp.minimum(kernel.at(homes, number), len(cells)), kernel.at(keys, number)
-        holder = kernel.at(held, home)
-        wins = (holder < 0) | (key <= kernel.at(keys, holder))
-        return kernel.put(held, home, kernel.settled(jnp.where(wins, number, holder)))
+        home, key = jnp.minimum(arrays.at(homes, number), len(cells)), arrays.at(keys, number)
+        holder = arrays.at(held, home)
+        wins = (holder < 0) | (key <= arrays.at(keys, holder))
+        return arrays.put(held, home, xla.fusion_barrier(jnp.where(wins, number, holder)))
 
     return lax.fori_loop(0, len(homes), enter, jnp.full(len(cells) + 1, -1))[:-1]  # The last is for NOWHERE.

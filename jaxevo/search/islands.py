@@ -10,13 +10,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import kernel
-from jaxevo.checks import InputError, within
-from jaxevo.genomes.base import Genome, Programs, blank
+from jaxevo.core import arrays
+from jaxevo.core.algorithm import Algorithm, Archive, Report, Seeds, planted
+from jaxevo.core.checks import InputError, within
+from jaxevo.core.fitness import best_of, checked_outcome
+from jaxevo.core.genome import Genome, Programs, blank
 from jaxevo.search import grid, migration
 from jaxevo.search.archiving import checked_descriptors
-from jaxevo.search.base import Algorithm, Archive, Report, Seeds, planted
-from jaxevo.search.ranking import best_of, checked_outcome
 from jaxevo.search.scoring import Scorer
 
 _LARGEST_MINIMUM = 256  # No base needs a larger population than this.
@@ -64,11 +64,11 @@ def islands(
         def settle(group: Group, number: Array) -> Any:
             # Seeds are dealt like cards, so that every island has its share.
             own = seeds and Seeds(
-                kernel.take(given, number + count * jnp.arange(group.size)), (seeds.members - number - 1) // count + 1
+                arrays.take(given, number + count * jnp.arange(group.size)), (seeds.members - number - 1) // count + 1
             )
             return group.algorithm.init(jax.random.fold_in(key, number), own)
 
-        states = tuple(kernel.loop(partial(settle, group), group.numbers) for group in groups)
+        states = tuple(arrays.inner_map(partial(settle, group), group.numbers) for group in groups)
         nobody = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, migrants, *leaf.shape)), blank(genome))
         return Archipelago(states, nobody, jnp.int32(0), jnp.int32(0))
 
@@ -78,7 +78,7 @@ def islands(
         due = state.waited + 1 >= interval
 
         def exchange() -> Programs:
-            return route(*kernel.join(*(migration.emigrants(report, migrants) for report in reports)))
+            return route(*arrays.join(*(migration.emigrants(report, migrants) for report in reports)))
 
         guests = lax.cond(due, exchange, lambda: state.guests)
         state = Archipelago(states, guests, due * jnp.int32(migrants), ~due * (state.waited + 1))
@@ -92,12 +92,12 @@ def islands(
                 own = jax.random.fold_in(key, number), island, score.anew(number)
                 return group.algorithm.generation(*own, guests=Seeds(guests, arriving))
 
-            return kernel.loop(one, items)
+            return arrays.inner_map(one, items)
 
         outcomes = []
         for group, part in grouped(state):
-            items = group.numbers, part, kernel.take(state.guests, group.numbers)
-            outcomes.append(kernel.spread(partial(share, group), items, key, state.arriving, score))
+            items = group.numbers, part, arrays.take(state.guests, group.numbers)
+            outcomes.append(arrays.sharded(partial(share, group), items, key, state.arriving, score))
         return gather(state, outcomes)
 
     def ask(key: Array, state: Archipelago) -> tuple[Programs, Archipelago]:
@@ -112,33 +112,33 @@ def islands(
 
     @jax.jit
     def hand_out(key: Array, state: Archipelago, told: tuple) -> tuple[Archipelago, Report]:
-        (size, larger), outcomes = divmod(kernel.count(told), count), []
+        (size, larger), outcomes = divmod(arrays.count(told), count), []
         for group, part in grouped(state):
             starts = group.numbers * size + np.minimum(group.numbers, larger)
-            own = kernel.take(told, starts[:, None] + np.arange(size + (group.numbers[0] < larger)))
+            own = arrays.take(told, starts[:, None] + np.arange(size + (group.numbers[0] < larger)))
             keys = jax.vmap(partial(jax.random.fold_in, key))(group.numbers)
-            outcomes.append(kernel.loop(partial(_tell, group.algorithm), (keys, part, own)))
+            outcomes.append(arrays.inner_map(partial(_tell, group.algorithm), (keys, part, own)))
         return gather(state, outcomes)
 
     def tell(
         key: Array, state: Archipelago, programs: Programs, errors: Any, steps: Any = None, descriptors: Any = None
     ) -> tuple[Archipelago, Report]:
-        total = kernel.count(programs)
+        total = arrays.count(programs)
         told = programs, *checked_outcome(errors, steps, total, everyone=total >= population)
         return hand_out(key, state, (*told, checked_descriptors(descriptors, total)) if model.archive else told)
 
     @jax.jit
     def members(state: Archipelago) -> Programs:
         """In the order in which `init` deals seeds, so that a next stage's islands are this one's."""
-        own = kernel.join(
-            *(kernel.flatten(kernel.loop(group.algorithm.members, part)) for group, part in grouped(state))
+        own = arrays.join(
+            *(arrays.flatten(arrays.inner_map(group.algorithm.members, part)) for group, part in grouped(state))
         )
         dealt = [(group.numbers[:, None] + count * np.arange(group.size)).ravel() for group in groups]
-        return kernel.take(own, np.argsort(np.concatenate(dealt)))
+        return arrays.take(own, np.argsort(np.concatenate(dealt)))
 
     @jax.jit
     def archive(state: Archipelago) -> Archive:
-        return grid.merged(kernel.join(*(jax.vmap(group.algorithm.archive)(part) for group, part in grouped(state))))  # type: ignore[type-var, misc]
+        return grid.merged(arrays.join(*(jax.vmap(group.algorithm.archive)(part) for group, part in grouped(state))))  # type: ignore[type-var, misc]
 
     rounds = model.rounds or _EVENTS
     return Algorithm(
@@ -156,13 +156,13 @@ def islands(
 
 @jax.jit
 def _island(key: Array, states: Any, guests: Programs, place: int, number: int) -> tuple[Array, Any, Programs]:
-    return jax.random.fold_in(key, number), kernel.at(states, place), kernel.at(guests, number)
+    return jax.random.fold_in(key, number), arrays.at(states, place), arrays.at(guests, number)
 
 
 @jax.jit
 def _together(asked: list[list[tuple[Programs, Any]]]) -> tuple[Programs, tuple]:
-    programs = kernel.join(*(batch for answers in asked for batch, _ in answers))
-    return programs, tuple(kernel.stack(*(island for _, island in answers)) for answers in asked)
+    programs = arrays.join(*(batch for answers in asked for batch, _ in answers))
+    return programs, tuple(arrays.stack(*(island for _, island in answers)) for answers in asked)
 
 
 def _tell(algorithm: Algorithm, item: tuple[Array, Any, tuple]) -> tuple[Any, Report]:
@@ -190,7 +190,7 @@ def _groups(make: Callable[..., Algorithm], population: int, count: int) -> list
 
 def _joined(groups: tuple[Report, ...]) -> Report:
     """One report from each group's stacked ones. A note is the mean over the islands."""
-    everyone = kernel.join(*(kernel.flatten(report[:3]) for report in groups))
-    bests, fitness, origins, evaluations, notes, finished = kernel.join(*(report[3:9] for report in groups))
-    best = kernel.at((bests, fitness, origins), best_of(fitness))
+    everyone = arrays.join(*(arrays.flatten(report[:3]) for report in groups))
+    bests, fitness, origins, evaluations, notes, finished = arrays.join(*(report[3:9] for report in groups))
+    best = arrays.at((bests, fitness, origins), best_of(fitness))
     return Report(*everyone, *best, evaluations.sum(), jax.tree.map(jnp.mean, notes), jnp.all(finished))

@@ -7,14 +7,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.algorithm import COPY, ELITE, Algorithm, Report, Seeds
+from jaxevo.core.fitness import LAST, Fitness, beats, ordinal, unscored_fitness
+from jaxevo.core.genome import fingerprints
+from jaxevo.core.task import Task
+from jaxevo.core.world import Case
 from jaxevo.evaluation.population import draws
-from jaxevo.genomes.base import fingerprints
-from jaxevo.search.base import COPY, ELITE, Algorithm, Report, Seeds
-from jaxevo.search.ranking import LAST, Fitness, beats, ordinal, unscored_fitness
 from jaxevo.search.scoring import Scorer
-from jaxevo.task import Task
-from jaxevo.worlds.base import Case
 
 BLOCK = 128  # The most generations in one call.
 
@@ -52,7 +52,7 @@ def start(algorithm: Algorithm, key: Array, seeds: Seeds | None = None, generati
     """A run with a new population, after `generation` generations with others."""
     state = algorithm.init(key_for(key, FOR_START, generation), seeds)
     return Progress(
-        state, jnp.int32(generation), kernel.at(algorithm.members(state), 0), unscored_fitness(), jnp.bool_(False)
+        state, jnp.int32(generation), arrays.at(algorithm.members(state), 0), unscored_fitness(), jnp.bool_(False)
     )
 
 
@@ -62,11 +62,11 @@ def generation(
     """One generation on; its report, and the score of a program without errors."""
     cases = cases_in(task, algorithm, key, progress.generation, problem)
     for_breeding, for_scoring = jax.random.split(key_for(key, FOR_BREEDING, progress.generation))
-    score = Scorer(task, cases, dice.seed_of(for_scoring))
+    score = Scorer(task, cases, random.from_bits(random.bits(for_scoring)))
     state, report = algorithm.generation(for_breeding, progress.algorithm, score)
     best = report.best, report.best_fitness
     if _comparable(task, algorithm, report.best):
-        best = kernel.choose(beats(progress.best_fitness, report.best_fitness), progress[2:4], best)
+        best = arrays.choose(beats(progress.best_fitness, report.best_fitness), progress[2:4], best)
     return Progress(state, progress.generation + 1, *best, jnp.bool_(report.finished)), report, score.full_score()
 
 
@@ -105,7 +105,7 @@ def advance(
 
     def step(block: Block) -> Block:
         one = measured(key, block.progress, problem)
-        rows = kernel.put(block[1:4], block.progress.generation - progress.generation, one[1:4])
+        rows = arrays.put(block[1:4], block.progress.generation - progress.generation, one[1:4])
         return Block(one.progress, *rows, one.scores)
 
     shapes = measured.eval_shape(key, progress, problem)
@@ -120,7 +120,7 @@ def _improvement(before: Progress, report: Report, comparable: bool) -> Array:
     """
     former = ordinal(before.best_fitness.loss)
     if not comparable:
-        kept = fingerprints(report.programs) == fingerprints(kernel.stack(before.best))
+        kept = fingerprints(report.programs) == fingerprints(arrays.stack(before.best))
         former = jnp.where(kept & (former != LAST), ordinal(report.fitness.loss), LAST).min()
     improved = (ordinal(report.best_fitness.loss) < former) & (
         comparable | (report.origin != ELITE) & (report.origin != COPY)
@@ -130,8 +130,8 @@ def _improvement(before: Progress, report: Report, comparable: bool) -> Array:
 
 def measure(report: Report, full_score: Array) -> Measures:
     prints = jnp.stack([fingerprints(report.programs), fingerprints(report.errors)])
-    measures = kernel.native(_summarise)(
-        report.fitness, report.best_fitness, kernel.spread(partial(jnp.sort, stable=False), prints), full_score
+    measures = xla.native(_summarise)(
+        report.fitness, report.best_fitness, arrays.sharded(partial(jnp.sort, stable=False), prints), full_score
     )
     return {
         tag: jnp.float32(value) for tag, value in (measures | {"best/origin": report.origin} | report.notes).items()

@@ -3,10 +3,10 @@
 from functools import partial
 from typing import Any
 
-from jaxevo.checks import within
-from jaxevo.genomes.base import Genome
+from jaxevo.core.algorithm import Algorithm
+from jaxevo.core.checks import within
+from jaxevo.core.genome import Genome
 from jaxevo.search.archiving import Policy, among_elites, archiving
-from jaxevo.search.base import Algorithm
 
 
 def map_elites(genome: Genome, *, tournament_size: int, **archive: Any) -> Algorithm:

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import dice, kernel
-from jaxevo.genomes.base import Genome, Programs
-from jaxevo.search.ranking import LAST, ordinal
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.fitness import LAST, ordinal
+from jaxevo.core.genome import Genome, Programs
 
 
 class Draws(NamedTuple):
@@ -25,32 +25,32 @@ class Brood(NamedTuple):
     losers: Array  # int32[2], the members that they replace
 
 
-def draw(seed: Array, events: int, population: int, size: int, crossover: float, mutation: float) -> Draws:
-    for_entrants, for_crossed, for_mutated, for_seeds = dice.split(seed, 4)
+def draw(key: Array, events: int, population: int, size: int, crossover: float, mutation: float) -> Draws:
+    for_entrants, for_crossed, for_mutated, for_seeds = random.split(key, 4)
 
     def enter(turn: Array, entrants: Array) -> Array:
         # A Lehmer code: the entrant is one of those left, and the later ones move up past it.
         place = size - 1 - turn
-        entrant = dice.below(dice.many(dice.fold(for_entrants, turn), events), population - place)
-        return kernel.put(entrants + (entrants >= entrant), place, entrant)
+        entrant = random.below(random.split_array(random.fold_in(for_entrants, turn), events), population - place)
+        return arrays.put(entrants + (entrants >= entrant), place, entrant)
 
     return Draws(
         lax.fori_loop(0, size, enter, jnp.zeros((size, events), jnp.int32)).T,
-        dice.chance(dice.many(for_crossed, events), crossover),
-        dice.chance(dice.many(for_mutated, events, 2), mutation),
-        dice.many(for_seeds, events, 3),
+        random.bernoulli(random.split_array(for_crossed, events), crossover),
+        random.bernoulli(random.split_array(for_mutated, events, 2), mutation),
+        random.split_array(for_seeds, events, 3),
     )
 
 
 def mate(genome: Genome, draws: Draws, programs: Programs, losses: Array, strength: Array) -> Brood:
     """Copy the tournament's best two, cross and mutate them. Only the loss ranks; the entrants' order breaks ties."""
-    size, keys = len(draws.entrants), jnp.minimum(ordinal(kernel.take(losses, draws.entrants)), LAST - 1)
+    size, keys = len(draws.entrants), jnp.minimum(ordinal(arrays.take(losses, draws.entrants)), LAST - 1)
     places = jnp.arange(size)
     ranks = (keys < keys[:, None] + (places < places[:, None])).sum(1)
     chosen = jnp.where(ranks == jnp.array([0, 1, size - 2, size - 1])[:, None], draws.entrants, 0).sum(1)
     # The barrier ends all reading of the population, so that the children can be written into it in place.
-    chosen = kernel.settled(chosen)
-    couple = kernel.settled((kernel.at(programs, chosen[0]), kernel.at(programs, chosen[1])))
+    chosen = xla.fusion_barrier(chosen)
+    couple = xla.fusion_barrier((arrays.at(programs, chosen[0]), arrays.at(programs, chosen[1])))
     couple = lax.cond(draws.crossed, genome.cross, lambda _, *couple: couple, draws.seeds[0], *couple)
     mutants = [
         lax.cond(
@@ -63,13 +63,13 @@ def mate(genome: Genome, draws: Draws, programs: Programs, losses: Array, streng
         )
         for index, child in enumerate(couple)
     ]
-    return Brood(kernel.stack(*couple), kernel.stack(*mutants), chosen[2:])
+    return Brood(arrays.stack(*couple), arrays.stack(*mutants), chosen[2:])
 
 
-def _mutate(genome: Genome, seed: Array, program: Any, strength: Array) -> Any:
+def _mutate(genome: Genome, key: Array, program: Any, strength: Array) -> Any:
     """A genome without counts of its own gets from one to m_t + m_r of its mutations."""
     if genome.mutate_by:
-        return genome.mutate_by(seed, program, strength)
-    for_times, for_changes = dice.split(seed, 2)
-    times = jnp.minimum(dice.between(for_times, 1, strength.sum()), strength.sum())
-    return lax.fori_loop(0, times, lambda turn, child: genome.mutate(dice.fold(for_changes, turn), child), program)
+        return genome.mutate_by(key, program, strength)
+    for_times, for_changes = random.split(key, 2)
+    times = jnp.minimum(random.between(for_times, 1, strength.sum()), strength.sum())
+    return lax.fori_loop(0, times, lambda turn, child: genome.mutate(random.fold_in(for_changes, turn), child), program)

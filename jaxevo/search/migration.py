@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxevo import kernel
-from jaxevo.checks import one_of
-from jaxevo.genomes.base import Programs, fingerprints
-from jaxevo.search.base import Report
-from jaxevo.search.ranking import Fitness, best_few
+from jaxevo.core import arrays
+from jaxevo.core.algorithm import Report
+from jaxevo.core.checks import one_of
+from jaxevo.core.fitness import Fitness, best_few
+from jaxevo.core.genome import Programs, fingerprints
 
 # Each island's emigrants and their fitness, [islands, migrants], best first -> each island's guests
 Route = Callable[[Programs, Fitness], Programs]
@@ -20,12 +20,12 @@ def emigrants(reports: Report, migrants: int) -> tuple[Programs, Fitness]:
     """Each island's best programs that differ, from their stacked reports. They leave as copies."""
 
     def best(report: Report) -> tuple[Programs, Fitness]:
-        programs, fitness = kernel.join(
-            kernel.stack((report.best, report.best_fitness)), (report.programs, report.fitness)
+        programs, fitness = arrays.join(
+            arrays.stack((report.best, report.best_fitness)), (report.programs, report.fitness)
         )
-        return kernel.take((programs, fitness), best_few(fitness, migrants, fingerprints(programs)))
+        return arrays.take((programs, fitness), best_few(fitness, migrants, fingerprints(programs)))
 
-    return kernel.each(best, reports)
+    return arrays.batch_map(best, reports)
 
 
 def ring(programs: Programs, _: Fitness) -> Programs:
@@ -37,12 +37,12 @@ def full(programs: Programs, fitness: Fitness) -> Programs:
     """Each island takes in the best of all the other islands' emigrants."""
     count, migrants = fitness.loss.shape
     # At most half of these are an island's own, so no island need look at every other.
-    leaders = best_few(kernel.flatten(fitness), 2 * migrants, jnp.arange(count * migrants))
+    leaders = best_few(arrays.flatten(fitness), 2 * migrants, jnp.arange(count * migrants))
 
     def guests(island: Array) -> Array:
-        return kernel.take(leaders, jnp.argsort(leaders // migrants == island)[:migrants])
+        return arrays.take(leaders, jnp.argsort(leaders // migrants == island)[:migrants])
 
-    return kernel.take(kernel.flatten(programs), jax.vmap(guests)(jnp.arange(count)))
+    return arrays.take(arrays.flatten(programs), jax.vmap(guests)(jnp.arange(count)))
 
 
 def route(topology: str) -> Route:

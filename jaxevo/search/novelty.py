@@ -7,13 +7,13 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import dice, kernel
-from jaxevo.checks import within
-from jaxevo.descriptors import MOST_DESCRIPTORS
-from jaxevo.genomes.base import Genome
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.algorithm import Algorithm
+from jaxevo.core.checks import within
+from jaxevo.core.fitness import LAST
+from jaxevo.core.genome import Genome
+from jaxevo.evaluation.descriptors import MOST_DESCRIPTORS
 from jaxevo.search.archiving import Policy, Stock, among_elites, archiving
-from jaxevo.search.base import Algorithm
-from jaxevo.search.ranking import LAST
 
 # Neighbours are sought among this many of the generation and of the past, so that time is linear in the population.
 PEERS, REMEMBERED = 64, 64
@@ -35,29 +35,31 @@ def novelty(
     within("algorithm.tournament_size", tournament_size, 1, 256)
     within("algorithm.quality", quality, 0, 1)
 
-    def parents(seed: Array, state: Stock, count: int) -> Array:
-        for_kind, for_elites, for_entrants = dice.split(seed, 3)
+    def parents(key: Array, state: Stock, count: int) -> Array:
+        for_kind, for_elites, for_entrants = random.split(key, 3)
 
-        def contest(seed: Array, novelty: Array) -> Array:
-            entrants = dice.below(dice.many(seed, tournament_size), population)
-            return kernel.at(entrants, jnp.argmax(kernel.take(novelty, entrants)))
+        def contest(key: Array, novelty: Array) -> Array:
+            entrants = random.below(random.split_array(key, tournament_size), population)
+            return arrays.at(entrants, jnp.argmax(arrays.take(novelty, entrants)))
 
-        novel = len(state.fitness.loss) + kernel.each(contest, dice.many(for_entrants, count), state.memory.novelty)
+        novel = len(state.fitness.loss) + arrays.batch_map(
+            contest, random.split_array(for_entrants, count), state.memory.novelty
+        )
         good = among_elites(for_elites, state, count, tournament_size)
-        return jnp.where(dice.chance(dice.many(for_kind, count), quality), good, novel)
+        return jnp.where(random.bernoulli(random.split_array(for_kind, count), quality), good, novel)
 
-    def learn(seed: Array, memory: Memory, places: Array, losses: Array) -> Memory:
-        for_peers, for_past, for_place = dice.split(seed, 3)
+    def learn(key: Array, memory: Memory, places: Array, losses: Array) -> Memory:
+        for_peers, for_past, for_place = random.split(key, 3)
         places = jnp.where(jnp.isnan(losses)[:, None], jnp.nan, jnp.clip(places, 0, 1))
         # Children come in no order, so any stretch of them is a fair sample.
-        peers = (dice.below(for_peers, population) + jnp.arange(min(PEERS, population))) % population
-        others = jnp.concatenate([kernel.take(places, peers), memory.past[:, : places.shape[1]]])
+        peers = (random.below(for_peers, population) + jnp.arange(min(PEERS, population))) % population
+        others = jnp.concatenate([arrays.take(places, peers), memory.past[:, : places.shape[1]]])
         found = sparseness(places, others, jnp.pad(peers, (0, REMEMBERED), constant_values=-1), neighbours)
         # Reservoir sampling of one program a generation: every generation so far is as likely to be remembered.
         place = jnp.where(
-            memory.generations < REMEMBERED, memory.generations, dice.below(for_place, memory.generations + 1)
+            memory.generations < REMEMBERED, memory.generations, random.below(for_place, memory.generations + 1)
         )
-        newest = jnp.pad(kernel.at(places, dice.below(for_past, population)), (0, MOST_DESCRIPTORS - places.shape[1]))
+        newest = jnp.pad(arrays.at(places, random.below(for_past, population)), (0, MOST_DESCRIPTORS - places.shape[1]))
         past = jnp.where((jnp.arange(REMEMBERED) == place)[:, None], newest, memory.past)
         return Memory(found, past, memory.generations + 1)
 
@@ -73,12 +75,12 @@ def sparseness(places: Array, others: Array, owners: Array, neighbours: int) -> 
     """
 
     def block(item: tuple[Array, Array], others: Array, owners: Array) -> Array:
-        places, numbers = kernel.settled(item[0].T), item[1]
+        places, numbers = xla.fusion_barrier(item[0].T), item[1]
 
         def meet(nearest: Array, other: tuple[Array, Array]) -> tuple[Array, None]:
             """One step of an insertion sort, on the bits of squared distances, which are in the same order."""
             squared = reduce(jnp.add, [(row - other[0][axis]) ** 2 for axis, row in enumerate(places)])
-            key = kernel.settled(jnp.where((squared >= 0) & (numbers != other[1]), squared.view(jnp.int32), LAST))
+            key = xla.fusion_barrier(jnp.where((squared >= 0) & (numbers != other[1]), squared.view(jnp.int32), LAST))
             return jnp.minimum(nearest, jnp.concatenate([key[None], jnp.maximum(nearest[:-1], key)])), None
 
         nearest = lax.scan(meet, jnp.full((neighbours, len(numbers)), LAST), (others, owners))[0]
@@ -87,5 +89,5 @@ def sparseness(places: Array, others: Array, owners: Array, neighbours: int) -> 
             found > 0, jnp.where(nearest < LAST, jnp.sqrt(nearest.view(jnp.float32)), 0).sum(0) / found, -1
         )
 
-    blocks = kernel.blocks((places, jnp.arange(len(places))), _BLOCK)
-    return kernel.spread_each(block, blocks, others, owners).ravel()[: len(places)]
+    blocks = arrays.blocks((places, jnp.arange(len(places))), _BLOCK)
+    return arrays.sharded_map(block, blocks, others, owners).ravel()[: len(places)]

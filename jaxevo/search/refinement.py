@@ -6,12 +6,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.world import readings
 from jaxevo.evaluation.interpreter import run_case
 from jaxevo.genomes.table import Drawing
-from jaxevo.genomes.weighted import Weighted
+from jaxevo.genomes.weighted.program import Weighted
 from jaxevo.search.scoring import Scorer
-from jaxevo.worlds.base import readings
 
 DRAWS = 4  # Runs of each case for one gradient. Each is judged against the mean of its case.
 _FAINTEST = 1e-6  # Of a state's heaviest weight.
@@ -28,14 +28,14 @@ class Recording(NamedTuple):
 
     def decide(self, control: tuple, reading: Array) -> tuple[tuple, Array]:
         inner, gradient = control
-        chances = jnp.diff(kernel.at(self.machine.edges, inner[0], reading), prepend=0)
+        chances = jnp.diff(arrays.at(self.machine.edges, inner[0], reading), prepend=0)
         fired = jnp.arange(len(chances)) == self.machine.fork(inner, reading)
-        row = kernel.settled(kernel.at(gradient, inner[0]) + fired - chances)
+        row = xla.fusion_barrier(arrays.at(gradient, inner[0]) + fired - chances)
         following, action = self.machine.decide(inner, reading)
-        return (following, kernel.put(gradient, inner[0], row)), action
+        return (following, arrays.put(gradient, inner[0], row)), action
 
 
-def refine(seed: Array, program: Weighted, score: Scorer, steps: int, rate: float) -> Weighted:
+def refine(key: Array, program: Weighted, score: Scorer, steps: int, rate: float) -> Weighted:
     """Some steps of Adam on the log-weights, against the loss. Frozen weights and zeros stay as they are."""
     import optax  # Only here, since it takes a tenth of a second to load.
 
@@ -50,17 +50,17 @@ def refine(seed: Array, program: Weighted, score: Scorer, steps: int, rate: floa
 
     def step(turn: Array, carry: tuple) -> tuple:
         change, state = carry
-        update, state = optimiser.update(loss_gradient(dice.fold(seed, turn), moved(change), score) * free, state)
+        update, state = optimiser.update(loss_gradient(random.fold_in(key, turn), moved(change), score) * free, state)
         return change + update, state
 
     start = jnp.zeros_like(first)
     return moved(lax.fori_loop(0, steps, step, (start, optimiser.init(start)))[0])
 
 
-def loss_gradient(seed: Array, program: Weighted, score: Scorer) -> Array:
+def loss_gradient(key: Array, program: Weighted, score: Scorer) -> Array:
     """An unbiased estimate of the loss's gradient by the log-weights, float32[states, transitions]."""
     task, world = score.task, score.task.world
-    machine = Recording(program.seeded(seed).lower(world, readings(world)))
+    machine = Recording(program.seeded(random.bits(key)).lower(world, readings(world)))
 
     def of_case(item: tuple) -> Array:
         case, number = item
@@ -69,11 +69,11 @@ def loss_gradient(seed: Array, program: Weighted, score: Scorer) -> Array:
             run = run_case(world, machine, case, task.steps_allowed(case), number * DRAWS + draw)  # type: ignore[arg-type]
             return jnp.float32(task.errors(case, run.state)), run.control[1]
 
-        errors, gradients = kernel.loop(sample, jnp.arange(DRAWS))
+        errors, gradients = arrays.inner_map(sample, jnp.arange(DRAWS))
         return jnp.nan_to_num(
             ((errors - errors.mean())[:, None, None] * gradients).sum(0) / (DRAWS - 1), posinf=0, neginf=0
         )
 
     return jax.tree.map(
-        lambda leaf: leaf.mean(0), kernel.loop(of_case, (score.cases, jnp.arange(kernel.count(score.cases))))
+        lambda leaf: leaf.mean(0), arrays.inner_map(of_case, (score.cases, jnp.arange(arrays.count(score.cases))))
     )

@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxevo import descriptors, dice, kernel
+from jaxevo.core import arrays, random
+from jaxevo.core.genome import Programs
+from jaxevo.core.task import Guide, Task
+from jaxevo.core.world import Case
+from jaxevo.evaluation import descriptors
 from jaxevo.evaluation.population import Outcome, run, with_draws
-from jaxevo.genomes.base import Programs
-from jaxevo.task import Guide, Task
-from jaxevo.worlds.base import Case
 
 
 @jax.tree_util.register_dataclass
@@ -25,10 +26,12 @@ class Scorer:
 
     def __call__(self, programs: Programs, share: float = 1.0) -> Outcome:
         """Run the programs on the cases, or on a random share of them that is the same in every call."""
-        total, (for_share, for_draws) = kernel.count(self.cases), dice.split(self.seed, 2)
+        total, (for_share, for_draws) = arrays.count(self.cases), random.split(self.seed, 2)
         size = max(1, math.ceil(round(share * total, 6)))
         cases = (
-            self.cases if size == total else kernel.take(self.cases, jnp.argsort(dice.many(for_share, total))[:size])
+            self.cases
+            if size == total
+            else arrays.take(self.cases, jnp.argsort(random.bits(random.split_array(for_share, total)))[:size])
         )
         return Outcome(*run(self.task, self.task.errors, with_draws(programs, for_draws), cases))
 
@@ -50,4 +53,4 @@ class Scorer:
 
     def anew(self, number: Array) -> "Scorer":
         """The same cases with other draws, for one of many calls in a generation."""
-        return replace(self, seed=dice.fold(self.seed, number))
+        return replace(self, seed=random.fold_in(self.seed, number))

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.fitness import LAST, Fitness, beats, ordinal
 from jaxevo.evaluation.chunks import bounded
-from jaxevo.search.ranking import LAST, Fitness, beats, ordinal
 
 # A pick that looks at every candidate costs time in proportion to them. So a larger population is dealt into groups
 # of at most this many, each of which supplies its share of the parents; the next generation's groups mix them all.
@@ -29,11 +29,11 @@ class Selection(NamedTuple):
     draw: Callable[[Array, Any], Array] | None = None
 
 
-def select(selection: Selection, seed: Array, fitness: Fitness, errors: Array, count: int, remove: bool) -> Array:
+def select(selection: Selection, key: Array, fitness: Fitness, errors: Array, count: int, remove: bool) -> Array:
     """The indices of `count` parents. With `remove`, none is chosen again until all of its group have been."""
     members, common = selection.prepare(fitness, errors)
     if selection.draw and not remove:
-        return selection.draw(dice.many(seed, count), members)
+        return selection.draw(random.split_array(key, count), members)
     population = len(errors)
     groups = -(-population // GROUP)
     dealt = jnp.arange(groups)[:, None] + groups * jnp.arange(-(-population // (groups * _VECTOR)) * _VECTOR)
@@ -43,39 +43,39 @@ def select(selection: Selection, seed: Array, fitness: Fitness, errors: Array, c
         present = indices < population
         group = jax.tree.map(lambda array: array[..., jnp.minimum(indices, population - 1)], members)
 
-        def pick_and_remove(available: Array, seed: Array) -> tuple[Array, Array]:
+        def pick_and_remove(available: Array, key: Array) -> tuple[Array, Array]:
             available |= present & ~available.any()
-            place = selection.pick(seed, group, common, available)
-            return kernel.put(available, place, False), place
+            place = selection.pick(key, group, common, available)
+            return arrays.put(available, place, False), place
 
         if remove:
-            return kernel.take(indices, lax.scan(pick_and_remove, present, seeds)[1])
-        return kernel.take(indices, kernel.loop(lambda seed: selection.pick(seed, group, common, present), seeds))
+            return arrays.take(indices, lax.scan(pick_and_remove, present, seeds)[1])
+        return arrays.take(indices, arrays.inner_map(lambda key: selection.pick(key, group, common, present), seeds))
 
-    seeds = dice.many(seed, groups, -(-count // groups))
-    in_groups = partial(bounded, partial(kernel.each, from_group))
-    return kernel.spread(in_groups, (dealt, seeds), members, common).ravel()[:count]
+    seeds = random.split_array(key, groups, -(-count // groups))
+    in_groups = partial(bounded, partial(arrays.batch_map, from_group))
+    return arrays.sharded(in_groups, (dealt, seeds), members, common).ravel()[:count]
 
 
 def tournament(size: int, probability: float) -> Selection:
     """Of `size` random entrants the best wins with `probability`; if not, the second does, and so on."""
 
-    def contest(seed: Array, fitness: Fitness, entrants: Array) -> Array:
-        rivals, places = kernel.take(fitness, entrants), jnp.arange(size)
+    def contest(key: Array, fitness: Fitness, entrants: Array) -> Array:
+        rivals, places = arrays.take(fitness, entrants), jnp.arange(size)
         ahead = beats(rivals, jax.tree.map(lambda field: field[:, None], rivals))
         ranks = (ahead | ~ahead.T & (places < places[:, None])).sum(1)
-        winner = jnp.where(dice.chance(dice.many(seed, size), probability), places, size - 1).min()
+        winner = jnp.where(random.bernoulli(random.split_array(key, size), probability), places, size - 1).min()
         return jnp.where(ranks == winner, entrants, 0).sum()
 
-    def pick(seed: Array, fitness: Fitness, _: None, available: Array | None) -> Array:
-        for_entrants, for_contest = dice.split(seed, 2)
-        seeds = dice.many(for_entrants, size)
+    def pick(key: Array, fitness: Fitness, _: None, available: Array | None) -> Array:
+        for_entrants, for_contest = random.split(key, 2)
+        seeds = random.split_array(for_entrants, size)
         if available is None:
-            return contest(for_contest, fitness, dice.below(seeds, len(fitness.loss)))
-        return contest(for_contest, fitness, jax.vmap(dice.among, (0, None))(seeds, available))
+            return contest(for_contest, fitness, random.below(seeds, len(fitness.loss)))
+        return contest(for_contest, fitness, jax.vmap(random.masked_choice, (0, None))(seeds, available))
 
     def draw(seeds: Array, fitness: Fitness) -> Array:
-        return kernel.spread_each(lambda seed, fitness: pick(seed, fitness, None, None), seeds, fitness)
+        return arrays.sharded_map(lambda key, fitness: pick(key, fitness, None, None), seeds, fitness)
 
     return Selection(lambda fitness, errors: (fitness, None), pick, draw)
 
@@ -93,11 +93,11 @@ def roulette(normalize: bool) -> Selection:
         weights = weights * available
         edges = jnp.cumsum(jnp.where(weights.any(), weights, available))
         # Rounding may reach the very end of the wheel, which belongs to the last member with any weight.
-        return jnp.minimum(jnp.searchsorted(edges, dice.uniform(seeds) * edges[-1], "right"), jnp.argmax(edges))
+        return jnp.minimum(jnp.searchsorted(edges, random.uniform(seeds) * edges[-1], "right"), jnp.argmax(edges))
 
     return Selection(
         prepare,
-        lambda seed, weights, _, available: spin(seed, weights, available),
+        lambda key, weights, _, available: spin(key, weights, available),
         lambda seeds, weights: spin(seeds, weights, jnp.ones(len(weights), bool)),
     )
 
@@ -112,30 +112,30 @@ def lexicase(epsilon: bool) -> Selection:
         lenient = epsilon and jnp.issubdtype(errors.dtype, jnp.floating)
         return ordinal(errors).T, _deviation(errors) if lenient else None
 
-    def pick(seed: Array, ordinals: Array, deviations: Array | None, available: Array) -> Array:
-        for_order, for_tie = dice.split(seed, 2)
+    def pick(key: Array, ordinals: Array, deviations: Array | None, available: Array) -> Array:
+        for_order, for_tie = random.split(key, 2)
         cases = len(ordinals)
         # A dropped candidate's errors all read as the last ordinal, which saves a mask. An accelerator keeps these
         # marks in memory, for all picks at once, so there they are bytes.
-        mark = np.int8(1) if kernel.is_wide() else np.int32(LAST)
+        mark = np.int8(1) if xla.is_vectorised() else np.int32(LAST)
 
         def narrow(turn: Array, carry: tuple) -> tuple:
             # One step of a Fisher-Yates shuffle; it reads only after it writes, so the list changes in place.
             dropped, order, (place, case, skipped) = carry
-            errors = kernel.at(ordinals, case)
+            errors = arrays.at(ordinals, case)
             kept = jnp.maximum(errors, jnp.int32(dropped) * (LAST // int(mark)))
-            least = kernel.reduce(jnp.minimum, kept)
-            limit = least if deviations is None else _add(least, kernel.at(deviations, case))
-            order = kernel.put(order, place, skipped)
+            least = arrays.reduce(jnp.minimum, kept)
+            limit = least if deviations is None else _add(least, arrays.at(deviations, case))
+            order = arrays.put(order, place, skipped)
             # Not `where(..., mark, dropped)`, which compiles to masked stores, slow on many processors.
             return jnp.maximum(dropped, jnp.where(errors > limit, mark, -mark)), order, next_case(turn + 1, order)
 
         def next_case(turn: Array | int, order: Array) -> tuple[Array, Array, Array]:
-            place = dice.between(dice.fold(for_order, turn), turn, cases - 1)
-            return place, kernel.at(order, place), kernel.at(order, turn)
+            place = random.between(random.fold_in(for_order, turn), turn, cases - 1)
+            return place, arrays.at(order, place), arrays.at(order, turn)
 
         start = (jnp.where(available, -mark, mark), jnp.arange(cases), next_case(0, jnp.arange(cases)))
-        return dice.among(for_tie, lax.fori_loop(0, cases, narrow, start)[0] != mark)
+        return random.masked_choice(for_tie, lax.fori_loop(0, cases, narrow, start)[0] != mark)
 
     return Selection(prepare, pick)
 

@@ -6,11 +6,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.fitness import best_of, fitness_of
+from jaxevo.core.genome import Genome
+from jaxevo.core.task import Task
 from jaxevo.evaluation.population import evaluate
-from jaxevo.genomes.base import Genome
-from jaxevo.search.ranking import best_of, fitness_of
-from jaxevo.task import Task
 
 GENERATIONS, CHILDREN = 16, 128  # Of one round.
 _MOST_CHANGES = 3
@@ -27,27 +27,27 @@ def shrink(
     world, simplify = task.world, genome.simplify
     if simplify is None:
         cases = task.cases_of(task.training, key, problem)
-        return kernel.native(lambda program, cases: program.trim(world, cases))(program, cases)
+        return xla.native(lambda program, cases: program.trim(world, cases))(program, cases)
 
     def child(item: tuple[Array, Array], parent: Any) -> Any:
         seed, changes = item
-        changed = lax.fori_loop(0, changes, lambda turn, child: simplify(dice.fold(seed, turn), child), parent)
+        changed = lax.fori_loop(0, changes, lambda turn, child: simplify(random.fold_in(seed, turn), child), parent)
         return changed.trim(world, None)
 
     def generation(number: Array, parent: Any) -> Any:
         for_cases, for_children, for_draws = jax.random.split(jax.random.fold_in(key, number), 3)
-        for_changes, for_counts, for_lots = dice.split(dice.seed_of(for_children), 3)
+        for_changes, for_counts, for_lots = random.split(for_children, 3)
         # The first child is the parent itself, trimmed. It wins only when no other is as good.
         others = jnp.arange(CHILDREN) > 0
-        changes = others * dice.between(dice.many(for_counts, CHILDREN), 1, _MOST_CHANGES)
-        children = kernel.each(child, (dice.many(for_changes, CHILDREN), changes), parent)
+        changes = others * random.between(random.split_array(for_counts, CHILDREN), 1, _MOST_CHANGES)
+        children = arrays.batch_map(child, (random.split_array(for_changes, CHILDREN), changes), parent)
         # Trimming alone runs no case, which in an outside world would move a robot.
         cases = task.cases_of(task.training, for_cases, problem)
         score = jax.jit(lambda children: evaluate(task, children, cases, for_draws))
         nothing = jax.tree.map(jnp.zeros_like, score.eval_shape(children))
         fitness = fitness_of(children, *lax.cond(generations > 0, score, lambda _: nothing, children))
-        lots = jnp.where(polish, fitness.steps, dice.uniform(dice.many(for_lots, CHILDREN)))
+        lots = jnp.where(polish, fitness.steps, random.uniform(random.split_array(for_lots, CHILDREN)))
         allowed = ~others | (fitness.loss <= 0) & (generations > 0)
-        return kernel.at(children, best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed))
+        return arrays.at(children, best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed))
 
     return lax.fori_loop(0, jnp.maximum(generations, 1), generation, program)

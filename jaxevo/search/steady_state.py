@@ -7,11 +7,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import dice, kernel
-from jaxevo.checks import InputError, one_of, within
-from jaxevo.genomes.base import Genome, Programs, renewed
-from jaxevo.search import mating
-from jaxevo.search.base import (
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.algorithm import (
     CROSSOVER,
     RANDOM,
     Algorithm,
@@ -22,7 +19,10 @@ from jaxevo.search.base import (
     origin_of,
     welcomed,
 )
-from jaxevo.search.ranking import Fitness, checked_outcome, fitness_of, ordinal
+from jaxevo.core.checks import InputError, one_of, within
+from jaxevo.core.fitness import Fitness, checked_outcome, fitness_of, ordinal
+from jaxevo.core.genome import Genome, Programs, renewed
+from jaxevo.search import mating
 from jaxevo.search.scoring import Scorer
 
 # (m_t, m_r), its first value, and the reports since the last improvement -> the next (m_t, m_r)
@@ -97,16 +97,16 @@ def steady_state(
 
     def init(key: Array, seeds: Seeds | None = None) -> Steady:
         programs, zero, nan = (
-            first_population(genome, dice.seed_of(key), population, seeds),
+            first_population(genome, key, population, seeds),
             jnp.int32(0),
             jnp.float32(jnp.nan),
         )
-        record = Record(kernel.at(programs, 0), nan, jnp.int32(RANDOM), jnp.zeros(3, jnp.int32))
+        record = Record(arrays.at(programs, 0), nan, jnp.int32(RANDOM), jnp.zeros(3, jnp.int32))
         pool, pair = Pool(programs, jnp.full(population, nan), nan, record), jnp.zeros(2, jnp.int32)
         return Steady(pool, jnp.int32(genome.strength), zero, zero, zero - 1, pair, pair)
 
-    def draw(seed: Array, count: int) -> mating.Draws:
-        return mating.draw(seed, count, population, tournament_size, crossover, mutation)
+    def draw(key: Array, count: int) -> mating.Draws:
+        return mating.draw(key, count, population, tournament_size, crossover, mutation)
 
     def event(score: Scorer, strength: Array, pool: Pool, draws: mating.Draws) -> tuple[Pool, tuple[Array, Array]]:
         def losses_of(programs: Programs) -> Array:
@@ -118,21 +118,23 @@ def steady_state(
         pool = _settle(pool, brood, unmutated, losses, origin_of(draws.crossed, draws.mutated))
         return pool, (pool.record.loss, pool.record.origin)
 
-    def interval(seed: Array, pool: Pool, strength: Array, score: Scorer) -> tuple[Pool, Array, Array]:
-        draws, first = draw(seed, events), pool.record
+    def interval(key: Array, pool: Pool, strength: Array, score: Scorer) -> tuple[Pool, Array, Array]:
+        draws, first = draw(key, events), pool.record
         pool, records = lax.scan(lambda pool, draws: event(score, strength, pool, draws), pool, draws)
         return pool, 2 * (events + spare_best * draws.crossed.sum(dtype=jnp.int32)), _improvements(first, *records)
 
-    def review(seed: Array, state: Steady) -> tuple[Steady, dict[str, Array]]:
+    def review(key: Array, state: Steady) -> tuple[Steady, dict[str, Array]]:
         """The end of a report interval: adjust the mutations, and cull if it is time."""
-        pool, (for_lots, for_programs) = state.pool, dice.split(seed, 2)
+        pool, (for_lots, for_programs) = state.pool, random.split(key, 2)
         idle = jnp.where(pool.record.improvements.any(), 0, state.idle + 1)
         strength = ADJUSTERS[adjuster](state.strength, jnp.int32(genome.strength), idle)
         strength = strength if adjuster == "static" else jnp.clip(strength, min_mutations, max_mutations)
         due = (cull_every > 0) & ((state.reports + 1) % jnp.maximum(cull_every, 1) == 0)
-        order = jnp.lexsort([dice.many(for_lots, population)] + [~ordinal(pool.losses)] * (cull == "worst"))
+        order = jnp.lexsort(
+            [random.bits(random.split_array(for_lots, population))] + [~ordinal(pool.losses)] * (cull == "worst")
+        )
         culled = due & (jnp.argsort(order) < jnp.floor(cull_share * population + 1e-3))
-        programs = kernel.choose(culled, renewed(genome, for_programs, pool.programs), pool.programs)
+        programs = arrays.choose(culled, renewed(genome, for_programs, pool.programs), pool.programs)
         notes = dict(
             zip(
                 (f"improvements/{name}" for name in ("random", "crossover", "mutation")),
@@ -151,7 +153,7 @@ def steady_state(
         ), notes
 
     def generation(key: Array, state: Steady, score: Scorer, guests: Seeds | None = None) -> tuple[Steady, Report]:
-        for_events, for_review = dice.split(dice.seed_of(key), 2)
+        for_events, for_review = random.split(key, 2)
 
         @jax.jit
         def scored(pool: Pool, score: Scorer) -> tuple[Array, Fitness]:
@@ -161,11 +163,11 @@ def steady_state(
 
         pool = _joined_by(state.pool, guests)
         pool = _take_stock(pool, scored(pool, score)[1].loss)
-        pool, spent, improvements = kernel.native(interval)(for_events, pool, state.strength, score)
+        pool, spent, improvements = xla.native(interval)(for_events, pool, state.strength, score)
         errors, fitness = scored(pool, score)
         state, notes = review(for_review, state._replace(pool=pool))
-        best = pool.record.program, kernel.at(fitness, population), pool.record.origin
-        members = kernel.first((errors, fitness), population)
+        best = pool.record.program, arrays.at(fitness, population), pool.record.origin
+        members = arrays.first((errors, fitness), population)
         report = Report(pool.programs, *members, *best, spent + 2 * (population + 1), notes, stops(state))
         return state, report._replace(improvements=improvements)
 
@@ -174,11 +176,11 @@ def steady_state(
 
     @jax.jit
     def propose(key: Array, state: Steady, guests: Seeds | None) -> tuple[Programs, Steady]:
-        draws = kernel.at(draw(dice.seed_of(key), 1), 0)
+        draws = arrays.at(draw(key, 1), 0)
         brood = mating.mate(genome, draws, state.pool.programs, state.pool.losses, state.strength)
         state = state._replace(losers=brood.losers, origins=origin_of(draws.crossed, draws.mutated))
-        children = kernel.join(brood.mutated, brood.crossed) if spare_best else brood.mutated
-        return welcomed(children, guests, jnp.arange(kernel.count(children)) % 2), state
+        children = arrays.join(brood.mutated, brood.crossed) if spare_best else brood.mutated
+        return welcomed(children, guests, jnp.arange(arrays.count(children)) % 2), state
 
     def ask(key: Array, state: Steady, guests: Seeds | None = None) -> tuple[Programs, Steady]:
         """After a report, the population and the best so far; else two children, then the same two unmutated."""
@@ -196,11 +198,11 @@ def steady_state(
             pool = _take_stock(state.pool, fitness.loss)
         else:
             brood = mating.Brood(
-                jax.tree.map(lambda leaf: leaf[-2:], programs), kernel.first(programs, 2), state.losers
+                jax.tree.map(lambda leaf: leaf[-2:], programs), arrays.first(programs, 2), state.losers
             )
             pool = _settle(state.pool, brood, fitness.loss[-2:], fitness.loss[:2], state.origins)
         state = state._replace(pool=pool, events=state.events + 1)
-        state = lax.cond(state.events == events, lambda: review(dice.seed_of(key), state)[0], lambda: state)
+        state = lax.cond(state.events == events, lambda: review(key, state)[0], lambda: state)
         best = (
             pool.record.program,
             Fitness(pool.record.loss, pool.record.program.size(), jnp.float32(0)),
@@ -209,7 +211,7 @@ def steady_state(
         return state, Report(programs, errors, fitness, *best, jnp.int32(len(errors)), {}, stops(state))
 
     def tell(key: Array, state: Steady, programs: Programs, errors: Any, steps: Any = None) -> tuple[Steady, Report]:
-        total = kernel.count(programs)
+        total = arrays.count(programs)
         return accept(key, state, programs, *checked_outcome(errors, steps, total, everyone=total > 4))
 
     return Algorithm(
@@ -223,13 +225,13 @@ def _improvements(first: Record, losses: Array, origins: Array) -> Array:
 
     def find(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         row, event, rows = carry
-        found = jnp.stack([event / (len(losses) - 1), kernel.at(losses, event), kernel.at(origins, event)])
-        rows = kernel.put(rows, jnp.minimum(row, _MARKED - 1), found)
+        found = jnp.stack([event / (len(losses) - 1), arrays.at(losses, event), arrays.at(origins, event)])
+        rows = arrays.put(rows, jnp.minimum(row, _MARKED - 1), found)
         return row + 1, following(event), rows
 
     def following(event: Array) -> Array:
         """The record never worsens, so this is the number of events at which it is no better than at `event`."""
-        return (ordinal(losses) >= ordinal(kernel.at(losses, event))).sum(dtype=jnp.int32)
+        return (ordinal(losses) >= ordinal(arrays.at(losses, event))).sum(dtype=jnp.int32)
 
     event = jnp.where(first.improvements.any(), 0, following(jnp.int32(0)))
     start = jnp.int32(0), event, jnp.full((_MARKED, 3), jnp.nan)
@@ -242,14 +244,14 @@ def _joined_by(pool: Pool, guests: Seeds | None) -> Pool:
 
 
 def _everyone(pool: Pool) -> Programs:
-    return kernel.join(pool.programs, kernel.stack(pool.record.program))
+    return arrays.join(pool.programs, arrays.stack(pool.record.program))
 
 
 def _take_stock(pool: Pool, losses: Array) -> Pool:
     """Take new scores for the population and, last, the record: the cases may have changed, and culling has."""
     leader = jnp.argmin(ordinal(losses[:-1]))
     kept = jnp.where(jnp.isnan(pool.record.loss), jnp.nan, losses[-1])  # At first there is no record.
-    record = _note(pool.record._replace(loss=kept), kernel.at(pool.programs, leader), losses[leader], jnp.int32(RANDOM))
+    record = _note(pool.record._replace(loss=kept), arrays.at(pool.programs, leader), losses[leader], jnp.int32(RANDOM))
     return Pool(pool.programs, losses[:-1], losses[leader], record)
 
 
@@ -259,11 +261,11 @@ def _settle(pool: Pool, brood: mating.Brood, unmutated: Array, losses: Array, or
     def improve() -> tuple[Programs, Array, Record]:
         lifted = ordinal(unmutated) < ordinal(pool.leading)
         spared = lifted & (ordinal(losses) > ordinal(unmutated))
-        children, final = kernel.choose(spared, (brood.crossed, unmutated), (brood.mutated, losses))
+        children, final = arrays.choose(spared, (brood.crossed, unmutated), (brood.mutated, losses))
         makers = jnp.where(lifted & (final == unmutated) & (origins >= CROSSOVER) & spare, CROSSOVER, origins)
         record = pool.record
         for index in range(2):
-            record = _note(record, *kernel.at((children, final, makers), index))
+            record = _note(record, *arrays.at((children, final, makers), index))
         return children, final, record
 
     # Few events bring anything above the population's best, and the others need not look at the record.
@@ -272,7 +274,7 @@ def _settle(pool: Pool, brood: mating.Brood, unmutated: Array, losses: Array, or
     children, losses, record = lax.cond(promising, improve, lambda: (brood.mutated, losses, pool.record))
     members = pool.programs, pool.losses
     for index in range(2):
-        members = kernel.put(members, brood.losers[index], kernel.at((children, losses), index))
+        members = arrays.put(members, brood.losers[index], arrays.at((children, losses), index))
     return Pool(*members, jnp.fmin(pool.leading, jnp.fmin(losses[0], losses[1])), record)
 
 
@@ -280,4 +282,4 @@ def _note(record: Record, program: Any, loss: Array, origin: Array) -> Record:
     """Keep a program if it improves on the record, and count that for whatever made it."""
     maker = jnp.array([origin == RANDOM, origin == CROSSOVER, (origin != RANDOM) & (origin != CROSSOVER)])
     better = Record(program, loss, origin, record.improvements + maker)
-    return kernel.choose(ordinal(loss) < ordinal(record.loss), better, record)
+    return arrays.choose(ordinal(loss) < ordinal(record.loss), better, record)

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import dice, kernel
-from jaxevo.genomes.base import Genome, Programs
-from jaxevo.search.ranking import ordinal
+from jaxevo.core import arrays, random
+from jaxevo.core.fitness import ordinal
+from jaxevo.core.genome import Genome, Programs
 from jaxevo.search.scoring import Scorer
 
 
@@ -29,28 +29,32 @@ def couples(parents: int) -> np.ndarray:
     return np.transpose(np.triu_indices(parents, 1))
 
 
-def offspring(genome: Genome, seed: Array, members: Programs, score: Scorer, most: int, children: int) -> Offspring:
+def offspring(genome: Genome, key: Array, members: Programs, score: Scorer, most: int, children: int) -> Offspring:
     """Cross each pair of at most `most` parents `children` times, and mutate each parent as often."""
     full_score = score.full_score()
 
-    def scores(seed: Array, programs: Programs) -> Array:
-        return full_score - score.anew(seed)(programs).errors.astype(jnp.float32).mean(1)
+    def scores(key: Array, programs: Programs) -> Array:
+        return full_score - score.anew(key)(programs).errors.astype(jnp.float32).mean(1)
 
     def crossed(item: tuple[Array, Array]) -> Array:
-        couple = kernel.at(parents, item[1][0]), kernel.at(parents, item[1][1])
-        return scores(item[0], kernel.join(*kernel.each(genome.cross, dice.many(item[0], children), *couple)))
+        couple = arrays.at(parents, item[1][0]), arrays.at(parents, item[1][1])
+        return scores(
+            item[0], arrays.join(*arrays.batch_map(genome.cross, random.split_array(item[0], children), *couple))
+        )
 
     def mutated(item: tuple[Array, Programs]) -> Array:
-        return scores(item[0], kernel.each(genome.mutate, dice.many(item[0], children), item[1]))
+        return scores(item[0], arrays.batch_map(genome.mutate, random.split_array(item[0], children), item[1]))
 
-    for_parents, for_crossing, for_mutating = dice.split(seed, 3)
-    own, total = scores(for_parents, members), kernel.count(members)
+    for_parents, for_crossing, for_mutating = random.split(key, 3)
+    own, total = scores(for_parents, members), arrays.count(members)
     count = min(most, total)
     ranks = np.linspace(total - 1, 0, count).round().astype(int)
-    parents, own = kernel.take((members, own), jnp.argsort(ordinal(-own))[ranks])
+    parents, own = arrays.take((members, own), jnp.argsort(ordinal(-own))[ranks])
     pairs = couples(count)
     return Offspring(
         own,
-        lax.map(crossed, (dice.many(for_crossing, len(pairs)), pairs)) if len(pairs) else jnp.zeros((0, 2 * children)),
-        lax.map(mutated, (dice.many(for_mutating, count), parents)),
+        lax.map(crossed, (random.split_array(for_crossing, len(pairs)), pairs))
+        if len(pairs)
+        else jnp.zeros((0, 2 * children)),
+        lax.map(mutated, (random.split_array(for_mutating, count), parents)),
     )

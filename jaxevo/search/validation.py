@@ -6,9 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxevo import dice, kernel
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.task import Task
 from jaxevo.evaluation.population import draws, run, with_draws
-from jaxevo.task import Task
 
 _CHUNK = 128  # Cases at a time on a CPU. A wrong program seldom outlasts the first.
 _REPEATS, _FEWEST_DRAWS = 4, 4096
@@ -30,14 +30,14 @@ def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Ar
     """
     cases = task.size_of(task.validation)
     total = cases * (max(_REPEATS, -(-_FEWEST_DRAWS // cases)) if draws(program) else 1)
-    size = total if kernel.is_wide() else min(total, _CHUNK)
+    size = total if xla.is_vectorised() else min(total, _CHUNK)
     chunks = -(-total // size)
 
     def check(carry: tuple[Array, Verdict]) -> tuple[Array, Verdict]:
         chunk, verdict = carry
         indices = chunk + chunks * jnp.arange(size)  # Strided, so that each chunk has cases of every sort.
         drawn, counted = task.cases_of(task.validation, key, problem, indices % cases), indices < total
-        programs = with_draws(kernel.stack(program), dice.fold(dice.seed_of(key), chunk))
+        programs = with_draws(arrays.stack(program), random.fold_in(key, chunk))
         errors = jnp.where(counted, run(task, task.errors, programs, drawn)[0][0], 0)
         full_score = jnp.where(counted, jax.vmap(task.full_score)(drawn), 0)
         failed = (counted & ~(task.solvable & (errors <= 0))).sum()

@@ -8,8 +8,8 @@ from functools import partial
 
 from tensorboard.plugins.hparams import summary_v2
 
-from jaxevo.checks import InputError
-from jaxevo.config import flattened, stage_configs
+from jaxevo.config.settings import flattened, stage_configs
+from jaxevo.core.checks import InputError
 from jaxevo.runs import driver, events, folder
 from jaxevo.runs.dials import shape_of
 from jaxevo.runs.plan import Paint

@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from jaxevo.checks import InputError, quoted
-from jaxevo.config import PLACES
+from jaxevo.config.settings import PLACES
+from jaxevo.core.checks import InputError, quoted
 
 MAX_CELLS = 10_000
 _NAME = 120  # Characters of a folder's name, after its number.

@@ -7,8 +7,8 @@ from typing import Any
 
 import submitit
 
-from jaxevo.checks import InputError, one_of
-from jaxevo.kernel import cores
+from jaxevo.core.arrays import cores
+from jaxevo.core.checks import InputError, one_of
 from jaxevo.runs import folder
 from jaxevo.sweeps.sweep import Setting
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxevo.checks import InputError, prefixed, read_text
-from jaxevo.config import PLACES, Config, flattened, recalled
+from jaxevo.config.settings import PLACES, Config, flattened, recalled
+from jaxevo.core.checks import InputError, prefixed, read_text
 from jaxevo.runs import folder, results
 from jaxevo.runs.evolve import CHANGEABLE, continued
 from jaxevo.runs.results import Result

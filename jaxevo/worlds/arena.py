@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import kernel
+from jaxevo.core import arrays, xla
 from jaxevo.worlds.plane import BK, FD, LONG_BK, LONG_FD, MOVES, PlaneWorld, Pose, by_move, numbers, turning
 
 _SIGHT_MARGIN = 0.001  # A target on the very edge of the view is seen, whichever way its bearing was rounded.
@@ -72,7 +72,7 @@ class ArenaWorld(PlaneWorld):
 
     def step(self, state: Arena, action: Array) -> Arena:
         facing = state.facing + turning(action) * self._stride
-        facing = kernel.settled(facing + (facing < 0) * self.headings - (facing >= self.headings) * self.headings)
+        facing = xla.fusion_barrier(facing + (facing < 0) * self.headings - (facing >= self.headings) * self.headings)
         direction = self._direction(state._replace(facing=facing))
         x, y = self._reach(state, direction, by_move(action, np.float32(self.short), np.float32(self.long)))
         moved = state._replace(x=x, y=y, facing=facing)
@@ -98,19 +98,19 @@ class ArenaWorld(PlaneWorld):
         return self.layout_of(state).target
 
     def _direction(self, state: Arena) -> tuple[Array, Array]:
-        (sine, cosine), (skew_sine, skew_cosine) = kernel.at(self._compass, state.facing), state.skew
-        return kernel.settled((sine * skew_cosine + cosine * skew_sine, cosine * skew_cosine - sine * skew_sine))
+        (sine, cosine), (skew_sine, skew_cosine) = arrays.at(self._compass, state.facing), state.skew
+        return xla.fusion_barrier((sine * skew_cosine + cosine * skew_sine, cosine * skew_cosine - sine * skew_sine))
 
     def _reach(self, state: Arena, direction: tuple[Array, Array], length: Array | float) -> tuple[Array, Array]:
         """Where a move ends, in ticks."""
         width, height = self.ticks(np.array(self.size))
         x, y = state.x + self.ticks(direction[0] * length), state.y + self.ticks(direction[1] * length)
-        return kernel.settled((jnp.clip(x, 0, width), jnp.clip(y, 0, height)))
+        return xla.fusion_barrier((jnp.clip(x, 0, width), jnp.clip(y, 0, height)))
 
     def _look(self, state: Arena, direction: tuple[Array, Array], from_x: Array, from_y: Array) -> Array:
         """The bits of `senses`, from one pass over the ponds; with _BACKED_IN if the way here led through one."""
         target, ponds = self.layout_of(state)
-        x, y = kernel.settled((self.units(state.x), self.units(state.y)))
+        x, y = xla.fusion_barrier((self.units(state.x), self.units(state.y)))
         ahead = direction[0] * (target[0] - x) + direction[1] * (target[1] - y)
         sees = ahead >= self.distance(state) * math.cos(math.radians(self.turn / 2)) - _SIGHT_MARGIN
         if not ponds.shape[1]:
@@ -128,18 +128,18 @@ class ArenaWorld(PlaneWorld):
                 bits |= jnp.where(_squared_gaps(pond_x - x, pond_y - y, way) < radius * radius, bit, 0)
             return bits
 
-        if kernel.is_wide():  # A reduction would give each robot a whole warp of threads.
+        if xla.is_vectorised():  # A reduction would give each robot a whole warp of threads.
             found = lax.scan(lambda bits, pond: (bits | hits(*pond), None), jnp.int32(0), ponds.T, unroll=_AT_ONCE)[0]
         else:
-            found = kernel.settled(jnp.bitwise_or.reduce(hits(*ponds)))
+            found = xla.fusion_barrier(jnp.bitwise_or.reduce(hits(*ponds)))
         return found | sees * _SEES_TARGET
 
 
 def _way(x: Array, y: Array) -> tuple[Array, ...]:
     """A segment from the origin, which may have no length: its end, and its end over its squared length."""
-    x, y = kernel.settled((x, y))
+    x, y = xla.fusion_barrier((x, y))
     squared = x * x + y * y + 1e-30
-    return x, y, *kernel.settled((x / squared, y / squared))
+    return x, y, *xla.fusion_barrier((x / squared, y / squared))
 
 
 def _squared_gaps(x: Array, y: Array, way: tuple[Array, ...]) -> Array:

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 
-from jaxevo.checks import InputError, quoted, within
+from jaxevo.core.checks import InputError, quoted, within
 
 MAX_REGISTERS, MAX_NAMES, MAX_VALUE = 32, 1024, 2**15 - 2
 KEYWORDS = ("nop", "done", "seq", "if", "while", "repeat")

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import kernel
+from jaxevo.core import xla
 from jaxevo.worlds.plane import LONG_BK, MOVES, PlaneWorld, Pose, by_move, turning
 
 STOP_ON, STOP_OFF = len(MOVES), len(MOVES) + 1
@@ -60,15 +60,15 @@ class FloorWorld(PlaneWorld):
         return state.free[None]
 
     def step(self, state: Floor, action: Array) -> Floor:
-        length = kernel.settled(abs(by_move(action, self.ticks(self.short), self.ticks(self.long))))
+        length = xla.fusion_barrier(abs(by_move(action, self.ticks(self.short), self.ticks(self.long))))
         course = state.facing + 2 * (action & 1)
         sideways, rising = course & 1 == 1, course & 2 == 0
         # From here on, `along` is the leading sensor's coordinate in the direction of travel, whatever that is.
         width, height = self.ticks(np.array(self.size))
         sign = jnp.where(rising, 1, -1)
         along = sign * jnp.where(sideways, state.x, state.y) + self.ticks(self.radius)
-        to_wall = kernel.settled(jnp.where(rising, jnp.where(sideways, width, height), 0) - along)
-        to_black = kernel.settled(self._to_black(sideways, rising, along, jnp.where(sideways, state.y, state.x)))
+        to_wall = xla.fusion_barrier(jnp.where(rising, jnp.where(sideways, width, height), 0) - along)
+        to_black = xla.fusion_barrier(self._to_black(sideways, rising, along, jnp.where(sideways, state.y, state.x)))
         stopped = (state.stop == 1) & (to_black <= jnp.minimum(length, to_wall))
         way = sign * jnp.where(stopped, to_black, jnp.minimum(length, to_wall))
         return Floor(

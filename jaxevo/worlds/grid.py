@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxevo import kernel
+from jaxevo.core import arrays, xla
 from jaxevo.worlds.small import SmallWorld
 
 MOVE, LEFT, RIGHT = range(3)
@@ -61,9 +61,9 @@ class GridWorld(SmallWorld):
         return (state.ahead != NO_FOOD).astype(jnp.int32)[None]
 
     def step(self, state: Grid, action: Array) -> Grid:
-        row, column = kernel.settled(self.neighbour(state.row, state.column, state.facing, action == MOVE))
-        facing = kernel.settled(state.facing + (action == RIGHT) - (action == LEFT) & 3)
-        meal = kernel.settled(jnp.where(action == MOVE, state.ahead, NO_FOOD))
+        row, column = xla.fusion_barrier(self.neighbour(state.row, state.column, state.facing, action == MOVE))
+        facing = xla.fusion_barrier(state.facing + (action == RIGHT) - (action == LEFT) & 3)
+        meal = xla.fusion_barrier(jnp.where(action == MOVE, state.ahead, NO_FOOD))
         eaten, left = tuple(map(operator.or_, state.eaten, self._set_of(meal))), state.left - (meal != NO_FOOD)
         return self._look(Grid(state.cells, eaten, row, column, facing, meal, left, state.moves + 1))
 
@@ -94,7 +94,7 @@ class GridWorld(SmallWorld):
 
     def _look(self, state: Grid) -> Grid:
         row, column = self.neighbour(state.row, state.column, state.facing)
-        piece = kernel.at(state.cells, kernel.settled(row * self.columns + column)).astype(jnp.int32)
+        piece = arrays.at(state.cells, xla.fusion_barrier(row * self.columns + column)).astype(jnp.int32)
         gone = reduce(operator.or_, map(operator.and_, state.eaten, self._set_of(piece))).any()
         return state._replace(ahead=jnp.where(gone, NO_FOOD, piece))
 

@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxevo.worlds.base import State
+from jaxevo.core.world import State
 from jaxevo.worlds.small import SmallWorld
 
 MOVES = ("fd", "bk", "longfd", "longbk", "lt", "rt")

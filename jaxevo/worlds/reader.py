@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import kernel
+from jaxevo.core import arrays, xla
 from jaxevo.worlds.prefixes import prefixes
 
 MAX_SYMBOLS = MAX_LABELS = 256
@@ -81,9 +81,9 @@ class Reader:
         place in that, flattened. `table` is int32[states, symbols]. The padding is counted under label 0."""
         size, kinds = len(table), 1 + len(self.labels)
         states = self._states(table)
-        places = kernel.settled(self.tree.labels.ravel() * size + kernel.look_up(states, jnp.ravel(self.tree.ends)))
-        counts = jnp.zeros(kernel.padded(kinds * size), jnp.int32)
-        if kernel.is_wide():
+        places = xla.fusion_barrier(self.tree.labels.ravel() * size + arrays.look_up(states, jnp.ravel(self.tree.ends)))
+        counts = jnp.zeros(arrays.padded(kinds * size), jnp.int32)
+        if xla.is_vectorised():
             counts = counts.at[places].add(1)
         else:
             counts = lax.fori_loop(0, len(places), partial(_count, places), counts)
@@ -93,28 +93,28 @@ class Reader:
         """The label of each state. A tie, and so a state where no word ends, goes to the commonest label of all."""
         totals = np.bincount(self.tree.labels.ravel(), minlength=len(counts))[1:]
         favoured = np.argsort(-totals, kind="stable").astype(np.int32)
-        best = kernel.reduce(
+        best = arrays.reduce(
             jnp.maximum, counts[1:] * MAX_LABELS + MAX_LABELS - 1 - np.int32(favoured.argsort()[:, None])
         )
-        return 1 + kernel.take(jnp.asarray(favoured), MAX_LABELS - 1 - (best & MAX_LABELS - 1))
+        return 1 + arrays.take(jnp.asarray(favoured), MAX_LABELS - 1 - (best & MAX_LABELS - 1))
 
     def _states(self, table: Array) -> Array:
         """The state at each node. A block may run into the next depth, whose own blocks then put that right."""
-        tree, most = self.tree, _WIDE_BLOCK if kernel.is_wide() else _BLOCK
-        leaps = kernel.settled(kernel.widened(_leaps(table, tree.stride)))
+        tree, most = self.tree, _WIDE_BLOCK if xla.is_vectorised() else _BLOCK
+        leaps = xla.fusion_barrier(arrays.widened(_leaps(table, tree.stride)))
         edges = np.pad(tree.parents, (0, most)), np.pad(tree.chunks * len(table), (0, most))
 
         def block(size: int, states: Array, start: Array) -> tuple[Array, None]:
             cut = partial(lax.dynamic_slice_in_dim, start_index=start, slice_size=size, allow_negative_indices=False)
             parents, rows = jax.tree.map(cut, edges)
-            reached = kernel.settled(kernel.look_up(leaps, rows + kernel.look_up(states, parents)))
+            reached = xla.fusion_barrier(arrays.look_up(leaps, rows + arrays.look_up(states, parents)))
             return lax.dynamic_update_slice(states, reached, (start,), allow_negative_indices=False), None
 
         # The tails of a few long words would leave blocks almost empty, so a CPU takes them a node at a time.
-        bushy = max(np.flatnonzero(np.diff(tree.levels) > (0 if kernel.is_wide() else _FEW)), default=-1) + 1
+        bushy = max(np.flatnonzero(np.diff(tree.levels) > (0 if xla.is_vectorised() else _FEW)), default=-1) + 1
         depths = itertools.pairwise(tree.levels[: bushy + 1].tolist())
         blocks = [start for low, high in depths for start in range(low, high, most)]
-        states = jnp.zeros(kernel.padded(len(edges[0])), jnp.int32)
+        states = jnp.zeros(arrays.padded(len(edges[0])), jnp.int32)
         for size, starts in ((most, blocks), (1, range(tree.levels[bushy], tree.levels[-1]))):
             if starts:
                 states = lax.scan(partial(block, size), states, jnp.asarray(np.array(starts, np.int32)))[0]
@@ -127,10 +127,10 @@ def _leaps(table: Array, stride: int) -> Array:
     rows = [jnp.arange(size)[None], table.T]
     for _ in range(stride - 1):
         places = rows[-1][:, None] * symbols + np.arange(symbols, dtype=np.int32)[:, None]
-        rows.append(kernel.settled(kernel.look_up(flat, places.ravel())).reshape(-1, size))
+        rows.append(xla.fusion_barrier(arrays.look_up(flat, places.ravel())).reshape(-1, size))
     return jnp.concatenate([row.ravel() for row in rows])
 
 
 def _count(places: Array, word: Array, counts: Array) -> Array:
-    place = kernel.masked(kernel.at(places, word), len(counts))
-    return kernel.put(counts, place, kernel.at(counts, place) + 1)
+    place = arrays.masked(arrays.at(places, word), len(counts))
+    return arrays.put(counts, place, arrays.at(counts, place) + 1)

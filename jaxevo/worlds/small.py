@@ -4,15 +4,15 @@ from abc import abstractmethod
 
 from jax import Array
 
-from jaxevo.checks import MAX_INT32
-from jaxevo.worlds.base import State, World
+from jaxevo.core.checks import MAX_INT32
+from jaxevo.core.world import State, World
 
 
 class SmallWorld(World):
     """A state is a *situation*, which decides all that happens next, and a *tally*, which only counts.
 
     So a machine that meets the same situation with the same memory is going round in a circle, and the evaluator
-    can count its laps without running them. `step` should be plain arithmetic: no `cond`, loop or `kernel.put`.
+    can count its laps without running them. `step` should be plain arithmetic: no `cond`, loop or `arrays.put`.
     """
 
     @abstractmethod

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from jaxevo.checks import InputError, quoted
+from jaxevo.core.checks import InputError, quoted
 
 BLANK = "blank"  # The name of a tape's empty cell. A symbol is one character, so none can have this name.
 

@@ -7,8 +7,8 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxevo.kernel import at, put
-from jaxevo.worlds.base import World, with_arguments
+from jaxevo.core.arrays import at, put
+from jaxevo.core.world import World, with_arguments
 from jaxevo.worlds.symbols import BLANK, spelled
 
 MARKER = -1

@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 
-from jaxevo.kernel import cores
+from jaxevo.core.arrays import cores
 from tools.benchmark import timing
 
 DIRECT, IN_JIT = "`jaxevo.evaluate`", "`jaxevo.evaluate` in `jit`"

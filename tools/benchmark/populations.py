@@ -9,11 +9,12 @@ import numpy as np
 from jax import Array
 
 import jaxevo
-from jaxevo import dice, kernel, loading
-from jaxevo.config import Config, compose
-from jaxevo.genomes.base import Genome, Programs
+from jaxevo.config import loading
+from jaxevo.config.settings import Config, compose
+from jaxevo.core import arrays, random
+from jaxevo.core.algorithm import Algorithm
+from jaxevo.core.genome import Genome, Programs
 from jaxevo.search import loop
-from jaxevo.search.base import Algorithm
 
 STAGES = ("random", "evolved part-way", "evolved to the end")
 
@@ -57,8 +58,8 @@ def visited(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Prog
     for _ in range(-(-size // config["population"])):
         progress, report, _ = generation(progress, np.int32(0))
         history.append(report.programs)
-    drawn = jax.jit(jax.vmap(genome.random))(dice.many(dice.seed_of(key), size))
-    return jax.device_get({"random": drawn, "evolved": kernel.join(*reversed(history))})
+    drawn = jax.jit(jax.vmap(genome.random))(random.split_array(key, size))
+    return jax.device_get({"random": drawn, "evolved": arrays.join(*reversed(history))})
 
 
 def first(programs: Programs, size: int) -> Programs:

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 import jaxevo
-from jaxevo.genomes.base import Programs
+from jaxevo.core.genome import Programs
 from tools.benchmark import contenders, native, populations, timing
 from tools.benchmark.contenders import ONE_THREAD
 from tools.benchmark.peers import plain_scan, switch, tape_arrays

@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 
 from jaxevo import report
-from jaxevo.checks import one_of, within
 from jaxevo.commands import shell
+from jaxevo.core.checks import one_of, within
 from jaxevo.reporting import canvas
 from jaxevo.runs import folder
 from tools.benchmark.report import table

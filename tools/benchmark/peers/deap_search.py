@@ -38,7 +38,7 @@ _FIXED = {
         "fresh_cases": True,
     },
 }
-_IDLE = {"_target_", "_dials_", "tournament_size", "tournament_probability", "normalize", "epsilon"}
+_IDLE = {"_target_", "_traced_", "tournament_size", "tournament_probability", "normalize", "epsilon"}
 _IDLE |= {"brooding", "brood_cases", "strict_brooding", "refine_rate"}
 
 _SMOOTHING, _GAIN = 0.2, 0.03  # As in jaxevo/search/restarts.py.
@@ -102,7 +102,7 @@ def search(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _toolbox(config: Mapping[str, Any], words: Words) -> base.Toolbox:
-    genome = {key: value for key, value in config["genome"].items() if key not in ("name", "_target_", "_dials_")}
+    genome = {key: value for key, value in config["genome"].items() if key not in ("name", "_target_", "_traced_")}
     variation = Variation(words.symbols, **genome)
     creator.create("Errors", base.Fitness, weights=(-1.0,) * words.cases)
     creator.create("Individual", list, fitness=creator.Errors, steps=0)

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from jaxevo import kernel
+from jaxevo.core import xla
 from tools.benchmark import commands, native, populations, report, tape_races, timing
 from tools.benchmark.contenders import ALL_CORES, DIRECT, IN_JIT, ONE_THREAD
 from tools.benchmark.peers import tape_arrays
@@ -28,7 +28,7 @@ CUDA, SHAPE = "CUDA C", "the accelerator's shape, on this CPU"
 
 
 def run(options: Options) -> Iterator[str]:
-    size = QUICK if options.quick else ON_ACCELERATOR if kernel.is_wide() else ON_CPU
+    size = QUICK if options.quick else ON_ACCELERATOR if xla.is_vectorised() else ON_CPU
     yield (
         f"{size:,} programs on the {_device()}: up to {DISTINCT:,} from part-way through default searches, repeated. C "
         "runs on the CPU. The contenders' answers are checked against each other, and only steps that a run really "
@@ -73,13 +73,13 @@ def _sequences(size: int, options: Options) -> Iterator[str]:
 
 def _generation(size: int, options: Options) -> Iterator[str]:
     progress("a whole generation")
-    size = ON_ACCELERATOR if kernel.is_wide() else size  # `train` leaves a small population to the CPU.
+    size = ON_ACCELERATOR if xla.is_vectorised() else size  # `train` leaves a small population to the CPU.
     settings = {"task": "switch", "task.cases": CASES, "population": size, "generations": GENERATIONS, "shrink": 0}
-    if kernel.is_wide():
+    if xla.is_vectorised():
         cpu = "2 CPU cores"
         places = {_device(): {}, cpu: {"JAX_PLATFORMS": "cpu", "BENCHMARK_CORES": "2"}}
     else:
-        cpu = f"{kernel.cores()} CPU cores"
+        cpu = f"{xla.cores()} CPU cores"
         places = {cpu: {}}
     with tempfile.TemporaryDirectory() as cache:
         train = partial(commands.train, settings | {"seed": options.seed}, Path(cache))
@@ -103,11 +103,11 @@ def _on_device(field: Mapping[str, timing.Contender]) -> dict[str, timing.Conten
     """Without the contenders that only a CPU tells apart. A CPU also runs the accelerator's shape, to check it."""
 
     def in_wide_shape() -> Any:
-        with kernel.wide(True):
+        with xla.vectorised(True):
             return field[DIRECT]()
 
     kept = {name: contender for name, contender in field.items() if name not in (IN_JIT, ONE_THREAD)}
-    return kept if kernel.is_wide() else kept | {SHAPE: in_wide_shape}
+    return kept if xla.is_vectorised() else kept | {SHAPE: in_wide_shape}
 
 
 def _device() -> str:

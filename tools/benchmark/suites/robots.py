@@ -10,9 +10,9 @@ import numpy as np
 import yaml
 
 import jaxevo
-from jaxevo import loading
-from jaxevo.config import compose
-from jaxevo.genomes.base import Programs
+from jaxevo.config import loading
+from jaxevo.config.settings import compose
+from jaxevo.core.genome import Programs
 from tools.benchmark import contenders, native, populations, timing
 from tools.benchmark.contenders import ALL_CORES, ONE_THREAD
 from tools.benchmark.peers import robots

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jaxevo import loading
-from jaxevo.config import compose
-from jaxevo.genomes.base import blank
-from jaxevo.kernel import cores
+from jaxevo.config import loading
+from jaxevo.config.settings import compose
+from jaxevo.core.arrays import cores
+from jaxevo.core.genome import blank
 from jaxevo.runs import memory
 from tools.benchmark import commands, report
 from tools.benchmark.commands import Finished

@@ -1,0 +1,177 @@
+"""What a task must be like, checked by tracing each of its functions once. Nothing is compiled or run."""
+
+from collections.abc import Callable, Sequence
+from numbers import Integral
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo.core.checks import InputError, prefixed, within
+from jaxevo.core.task import Sampler, Task
+from jaxevo.core.user_errors import explaining, place_of
+from jaxevo.core.world import Case, State, World
+from jaxevo.outside.world import fleet_of
+from jaxevo.worlds.declarations import check_names, check_registers
+from jaxevo.worlds.reader import Reader
+from jaxevo.worlds.stream import Output, Stream
+
+MAX_READINGS = 1 << 16
+_RULES = ("reset", "sense", "step", "ended")
+_NUMBERS = (jax.Array, np.ndarray, np.number, np.bool_, int, float)
+
+
+def check_shapes(task: Task) -> jax.stages.Traced:
+    """Raise an `InputError` at the first fault. What is returned is a trace of all that a search computes of a task."""
+    if not isinstance(task, Task):
+        raise InputError(f"a task must be a name, a .py file or a jaxevo.Task, not {type(task).__name__}")
+    if not isinstance(task.world, World | Stream | Reader):
+        raise InputError(f"Task.world is {task.world!r:.60}, but must be an instance of a World, as in Corridor()")
+    if isinstance(task.world, World) and has_own_rules(task.world):
+        with prefixed(f"{type(task.world).__name__}: "):
+            check_declarations(task.world)
+    if task.max_steps is not None:
+        within("max_steps", task.max_steps, 1)
+    samplers = {"training": task.training, "validation": task.validation} | ({"test": task.test} if task.test else {})
+    for name, sampler in samplers.items():
+        if not isinstance(sampler, Sampler) or not isinstance(sampler.size, Integral) or not callable(sampler.draw):
+            raise InputError(f"Task.{name} must be jaxevo.Sampler(size, draw), or jaxevo.listed(cases)")
+        within(f"the size of Task.{name}", sampler.size, 0 if task.hopeless else 1)
+
+    def everything(seed: Array, index: Array, action: Array) -> list:
+        key = jax.random.key(seed)
+        return [_one_case(task, name, one, key, index, action) for name, one in samplers.items() if one.size]
+
+    return jax.jit(everything).trace(np.uint32(0), np.int32(0), np.int32(0))
+
+
+def has_own_rules(world: Any) -> bool:
+    """Whether a user wrote it. The bundled worlds have tests of their own."""
+    modules = [getattr(getattr(world, rule, None), "__module__", "") for rule in _RULES]
+    return isinstance(world, World) and not all(module.startswith("jaxevo.") for module in modules)
+
+
+def check_declarations(world: World) -> None:
+    registers, actions = getattr(world, "registers", None), getattr(world, "actions", None)
+    if not _all(registers, lambda pair: _all(pair, lambda end: isinstance(end, Integral)) and len(pair) == 2):
+        raise InputError("registers must list the lowest and highest whole value of each, as in ((0, 1),)")
+    check_registers(world.registers, MAX_READINGS)
+    if not _all(actions, lambda name: isinstance(name, str)):
+        raise InputError('actions must list names, as in ("left", "right"), or ("go",) for a single one')
+    with prefixed("among the actions, "):
+        check_names("actions", world.actions)
+
+
+def _all(items: Any, holds: Callable[[Any], bool]) -> bool:
+    return isinstance(items, Sequence) and not isinstance(items, str) and all(map(holds, items))
+
+
+def _one_case(task: Task, name: str, sampler: Sampler, key: Array, index: Array, action: Array) -> list:
+    case = _called(f"Task.{name}'s draw", sampler.draw, _arrays, key, index)
+    if sampler.size > 1 and not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(case)):
+        raise InputError(
+            f"{place_of(sampler.draw)}Task.{name}'s draw gives every case the same value. It runs only once, to be "
+            "compiled, so draw with jax.random and its key, not with random or numpy.random"
+        )
+    case = jax.tree.map(jnp.asarray, case)
+    found = [case, *(_called(f"Task.{of}", getattr(task, of), _number, case) for of in ("budget", "full_score"))]
+    if isinstance(task.world, Reader) or fleet_of(task.world):
+        return found
+    state, *readings = _written(task.world, case) if isinstance(task.world, Stream) else _step(task.world, case, action)
+    found += [state, readings, _called("Task.errors", task.errors, _number, case, state)]
+    if task.guide:
+        found += [_called("Task.guide", task.guide, _arrays, case, state)]
+    measures = [measure for one in task.descriptors if callable(measure := getattr(one, "measure", None))]
+    return found + [_called("a descriptor", measure, _arrays, case, state) for measure in measures]
+
+
+def _written(world: Stream, case: Case) -> list:
+    if not hasattr(case, "length"):
+        raise InputError("a case of a string task must be a NamedTuple with the field `length`; see generator_task")
+    return [Output(jnp.full(world.width, case.length, jnp.int8), case.length)]
+
+
+def _step(world: World, case: Case, action: Array) -> list:
+    """The state after a step, and all else that the world computes."""
+    first = _called("reset", world.reset, _arrays, case)
+    ends = _called("ended", world.ended, _flag, first)
+    first = jax.tree.map(lambda leaf: leaf if isinstance(leaf, jax.core.Tracer) else _unknown(leaf), first)
+    registers = _called("sense", world.sense, lambda found: _registers(found, len(world.registers)), first)
+    # A copy, since a step may change a dict in place.
+    second = _called("step", world.step, lambda state: _alike(first, state), jax.tree.map(lambda x: x, first), action)
+    second = jax.tree.map(_unknown, second)
+    return [second, ends, registers, _called("ended", world.ended, _flag, second)]
+
+
+def _unknown(leaf: Any) -> Array:
+    """In a loop even a constant is traced."""
+    return jax.lax.optimization_barrier(jnp.asarray(leaf))
+
+
+def _called(name: str, function: Callable, check: Callable[[Any], None], *arguments: Any) -> Any:
+    with explaining(f"{place_of(function)}{name}"):
+        result = function(*arguments)
+    with prefixed(f"{place_of(function)}{name} "):
+        check(result)
+    return result
+
+
+def _arrays(value: Any) -> None:
+    if not (leaves := jax.tree.leaves(value)):
+        raise InputError("returns nothing, but must return arrays or numbers")
+    for leaf in leaves:
+        if not isinstance(leaf, _NUMBERS) or (isinstance(leaf, np.ndarray) and leaf.dtype.kind not in "biuf"):
+            raise InputError(
+                f"returns a {type(leaf).__name__}, but may return only arrays and numbers: alone, or in a tuple, "
+                "a dict, a NamedTuple or a dataclass under @jax.tree_util.register_dataclass"
+            )
+
+
+def _number(value: Any) -> None:
+    if not isinstance(value, _NUMBERS) or np.shape(value):
+        raise InputError(f"returns {_described(value)}, but must return one number, such as a sum")
+    if np.dtype(jnp.result_type(value)).kind not in "if":
+        raise InputError(f"returns {_described(value)}, but must return a signed number; add .astype(int)")
+
+
+def _flag(value: Any) -> None:
+    if isinstance(value, bool):  # `~True` is -2.
+        raise InputError("returns a Python bool; wrap it in jnp.bool_(...)")
+    if not isinstance(value, _NUMBERS) or np.shape(value) or jnp.result_type(value) != jnp.bool_:
+        raise InputError(f"returns {_described(value)}, but must return one bool, such as a comparison")
+
+
+def _registers(value: Any, count: int) -> None:
+    values = value if isinstance(value, tuple | list) else [*value] if np.ndim(value) == 1 else []
+    if len(values) != count or not all(isinstance(one, _NUMBERS) and not np.shape(one) for one in values):
+        raise InputError(
+            f"returns {_described(value)}, but must return {count} value{'s' * (count > 1)} in a row, one for each "
+            "of `registers`, as in jnp.array([a, b])"
+        )
+    if any(jnp.result_type(one) not in (jnp.int32, jnp.bool_) for one in values):
+        raise InputError(f"returns {_described(value)}, but registers are int32; add .astype(int)")
+
+
+def _alike(before: State, after: State) -> None:
+    _arrays(after)
+    if jax.tree.structure(before) != jax.tree.structure(after):  # type: ignore[operator]
+        raise InputError(f"returns {_described(after)}, but must keep the form that reset gives: {_described(before)}")
+    for (path, old), new in zip(jax.tree.leaves_with_path(before), jax.tree.leaves(after), strict=True):
+        if _described(old) != _described(new):
+            raise InputError(
+                f"turns state{jax.tree_util.keystr(path)} from {_described(old)} into {_described(new)}, but every "
+                "array must keep the dtype and shape that reset gives it"
+            )
+
+
+def _described(value: Any) -> str:
+    if isinstance(value, _NUMBERS):
+        return f"{jax.typeof(value).dtype}{list(np.shape(value)) or ''}"
+    if isinstance(value, tuple | list | dict):
+        items = (
+            [f"{k}: {_described(v)}" for k, v in value.items()] if isinstance(value, dict) else map(_described, value)
+        )
+        return f"{type(value).__name__}({', '.join(items):.120})"
+    return "nothing" if value is None else f"a {type(value).__name__}"

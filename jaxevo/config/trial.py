@@ -1,0 +1,104 @@
+"""`check_task`: a task's contract, and then a trial of its world under random actions."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo.config.contract import check_shapes, has_own_rules
+from jaxevo.core import arrays, random
+from jaxevo.core.checks import InputError
+from jaxevo.core.task import Sampler, Task
+from jaxevo.core.user_errors import explaining, place_of
+from jaxevo.core.world import State
+
+_RUNS, _STEPS = 64, 256
+_TREE_STEPS = 4  # Times an automaton's budget.
+
+
+class Moments(NamedTuple):
+    """Each has the leading axes [runs, steps]."""
+
+    registers: Array  # int32[..., registers]
+    errors: Array  # float32, had the program stopped there
+    sensed: Array  # bool, whether a program would read these registers
+    reached: Array  # bool
+    budget: Array  # int32
+
+
+def check_task(task: Task) -> None:
+    """Raise an `InputError` that says what is wrong with a task, where, and what would be right.
+
+    `train` and `evolve` call it for every task of a user's own.
+
+    >>> import jaxevo
+    >>> check_task(jaxevo.load_task("fill"))
+    """
+    if getattr(task, "hopeless", ""):
+        raise InputError(task.hopeless)
+    check_shapes(task)
+    if not has_own_rules(task.world):
+        return
+    actions = _actions(len(task.world.actions))
+    for name, sampler in (("training", task.training), ("validation", task.validation)):
+        with explaining("the task"):
+            moments = jax.device_get(jax.jit(partial(_runs, task, sampler))(actions))
+        _judge(task, f"a {name} case", actions, moments)
+
+
+def _actions(count: int) -> np.ndarray:
+    """int32[runs, steps]. Later runs repeat each action for longer, and so get further from the start."""
+    drawn, runs = np.random.default_rng(0).integers(count, size=(_RUNS, _STEPS)), np.arange(_RUNS)[:, None]
+    drawn[:, 0] = np.arange(_RUNS) % count
+    return drawn[runs, np.arange(_STEPS) // (1 + runs**3 // 1000)].astype(np.int32)
+
+
+def _runs(task: Task, sampler: Sampler, actions: Array) -> Moments:
+    world = task.world
+
+    def run(number: Array, actions: Array) -> Moments:
+        index = random.below(random.fold_in(random.key(1), number), sampler.size) if sampler.size > _RUNS else number
+        case = sampler.draw(jax.random.fold_in(jax.random.key(0), number), jnp.int32(index % sampler.size))
+        case = jax.tree.map(jnp.asarray, case)
+        budget = task.steps_allowed(case, _TREE_STEPS)
+
+        def step(carry: tuple[State, Array, Array], action: Array) -> tuple[tuple[State, Array, Array], Moments]:
+            state, steps, reached = carry
+            sensed = reached & ~world.ended(state) & (steps < budget)
+            registers, errors = jnp.asarray(world.sense(state), jnp.int32), jnp.float32(task.errors(case, state))
+            return (world.step(state, action), steps + 1, sensed), Moments(registers, errors, sensed, reached, budget)
+
+        return lax.scan(step, (world.reset(case), jnp.int32(0), jnp.bool_(True)), actions)[1]
+
+    return arrays.batch_map(lambda item: run(*item), (jnp.arange(_RUNS), actions))
+
+
+def _judge(task: Task, case: str, actions: np.ndarray, moments: Moments) -> None:
+    def first(faults: Array) -> tuple[int, int, str]:
+        """The run and step of the earliest fault, and how to get there."""
+        step, run = np.argwhere(faults.T)[0]
+        names = [task.world.actions[action] for action in actions[run, :step]]
+        way = f"after {' '.join(names[:6])}{f' ... ({step} actions)' * int(step > 6)} in" if step else "at the start of"
+        return run, step, f"{way} {case}"
+
+    if (moments.budget < 1).any():
+        raise InputError(f"{place_of(task.budget)}Task.budget is below 1 for {case}, but must allow a step")
+    for number, (low, high) in enumerate(task.world.registers):
+        values = moments.registers[..., number]
+        if (faults := moments.sensed & ((values < low) | (values > high))).any():
+            run, step, when = first(faults)
+            raise InputError(
+                f"{place_of(task.world.sense)}sense gives R{number + 1} = {values[run, step]} {when}, but `registers` "
+                f"declares {low} to {high}. Widen that range, or use jnp.clip"
+            )
+    if np.isnan(moments.errors[moments.reached]).all():
+        raise InputError(f"{place_of(task.errors)}Task.errors is NaN at every step; look for 0 / 0, or a root or log")
+    if task.solvable and (faults := moments.reached & (moments.errors < 0)).any():
+        run, step, when = first(faults)
+        raise InputError(
+            f"{place_of(task.errors)}Task.errors is {moments.errors[run, step]:g} {when}, but 0 means solved and is "
+            "the least. Use abs, or give the Task solvable=False if lower is always better"
+        )

@@ -1,0 +1,1 @@
+"""The records that all else is written on: tasks, worlds, genomes and algorithms; errors, keys and array helpers."""

@@ -1,0 +1,87 @@
+"""Which program is better: by loss, then size, then steps, strictly in that order."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxevo.core import arrays, xla
+from jaxevo.core.checks import MAX_INT32, InputError
+from jaxevo.core.genome import Programs
+
+LAST = MAX_INT32  # The ordinal of NaN.
+ALL_NAN = "every program has NaN errors, so none can be called better; check how the errors are computed"
+
+
+class Fitness(NamedTuple):
+    """Lower is better. Each field has the population's axis, or none for one program."""
+
+    loss: Array  # float32, the mean of the errors
+    size: Array  # int32
+    steps: Array  # float32, the mean over cases
+
+
+def unscored_fitness() -> Fitness:
+    """Worse than any other."""
+    return Fitness(jnp.float32(jnp.nan), jnp.int32(LAST), jnp.float32(0))
+
+
+def checked_outcome(
+    errors: ArrayLike, steps: ArrayLike | None, programs: int, everyone: bool = True
+) -> tuple[Array, Array]:
+    """A caller's errors and steps as [programs, cases]; one number a program is one case."""
+    table = jnp.asarray(errors)
+    if table.ndim not in (1, 2) or len(table) != programs or not table.size:
+        raise InputError(f"errors have the shape {table.shape}, but must be ({programs},) or ({programs}, cases)")
+    table = table.reshape(programs, -1)
+    unranked = jnp.isnan(table).any(1).all()
+    if everyone and not isinstance(unranked, jax.core.Tracer) and unranked:
+        raise InputError(ALL_NAN)
+    return table, (jnp.zeros(programs) if steps is None else jnp.asarray(steps)).reshape(programs, -1)
+
+
+def fitness_of(programs: Programs, errors: Array, steps: Array) -> Fitness:
+    def one(item: tuple) -> Fitness:
+        program, errors, steps = item
+        return Fitness(errors.astype(jnp.float32).mean(), program.size(), steps.astype(jnp.float32).mean())
+
+    return arrays.batch_map(one, (programs, errors, steps))
+
+
+def ordinal(values: Array) -> Array:
+    """int32 in the order of the values, with NaN after infinity. Integers compare faster and have no NaN rules."""
+    if not jnp.issubdtype(values.dtype, jnp.floating):
+        return values.astype(jnp.int32)
+    bits = values.astype(jnp.float32).view(jnp.int32)
+    return jnp.where(jnp.isnan(values), LAST, jnp.where(bits < 0, -(bits & MAX_INT32), bits))
+
+
+def beats(one: Fitness, other: Fitness) -> Array:
+    better = jnp.bool_(False)
+    for mine, theirs in zip(map(ordinal, one[::-1]), map(ordinal, other[::-1]), strict=True):
+        better = (mine < theirs) | (mine == theirs) & better
+    return better
+
+
+@jax.jit
+def best_of(fitness: Fitness, allowed: Array | bool = True) -> Array:
+    """The index of the best allowed program; the first, among equals."""
+    tied = jnp.broadcast_to(allowed, fitness.loss.shape)
+    for key in map(ordinal, fitness):
+        tied &= key == jnp.where(tied, key, LAST).min()
+    return jnp.where(tied, jnp.arange(len(tied)), len(tied) - 1).min()
+
+
+def best_few(fitness: Fitness, count: int, identities: Array) -> Array:
+    """The indices of the best `count` programs with different identities. If those run out, the best repeats."""
+
+    def search(fitness: Fitness, identities: Array) -> Array:
+        def pick(allowed: Array, _: None) -> tuple[Array, Array]:
+            index = best_of(fitness, allowed | ~allowed.any())
+            return allowed & (identities != arrays.at(identities, index)), index
+
+        return lax.scan(pick, jnp.ones(len(identities), bool), length=count)[1]
+
+    return xla.native(search)(fitness, identities)

@@ -1,0 +1,109 @@
+"""Where a program stands in the space of behaviours: by the task's own descriptors, or else by the default ones."""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo.core import arrays
+from jaxevo.core.checks import InputError, one_of, quoted, within
+from jaxevo.core.genome import Programs
+from jaxevo.core.task import Descriptor, Task
+from jaxevo.core.world import Case, State
+from jaxevo.evaluation.population import Outcome, run, with_draws
+from jaxevo.worlds.stream import Output, Stream
+
+MOST_DESCRIPTORS = 16
+
+
+def descriptors_of(task: Task, programs: Programs) -> list[Descriptor]:
+    """The task's own, checked, or the default ones. Of the programs only the kind and the shape matter."""
+    if task.descriptors:
+        within("the number of descriptors", len(task.descriptors), 1, MOST_DESCRIPTORS)
+        return [_checked(descriptor) for descriptor in task.descriptors]
+    if isinstance(task.world, Stream):
+        return composition(task.world.alphabet)
+    most = jax.tree.leaves(programs)[0].shape[1]  # Every kind's first array has a row for each state or node.
+    name = "states used" if hasattr(programs, "states") else "nodes used"
+    return [Descriptor(name, 0.5, most + 0.5, "states", most), Descriptor("share of the step budget", 0, 1, "steps")]
+
+
+def composition(alphabet: str) -> list[Descriptor]:
+    """The shares of two overlapping halves of the alphabet; for DNA, of CG and of GT.
+
+    With two symbols one share says all, so the second descriptor is how often a symbol repeats.
+    """
+
+    def share(places: tuple[int, int]) -> Descriptor:
+        letters = "".join(letter for index, letter in enumerate(alphabet) if index % 4 in places)
+        mask = np.int8(sum(1 << place for place in places))
+        return Descriptor(f"share of {letters}", 0, 1, lambda _, out: _mean(mask >> (out.symbols & 3) & 1, out.length))
+
+    def repeats(_: Case, output: Output) -> Array:
+        return _mean(output.symbols[1:] == output.symbols[:-1], output.length - 1)
+
+    return [share((1, 2)), share((2, 3)) if len(alphabet) > 2 else Descriptor("share of repeats", 0, 1, repeats)]
+
+
+def described(task: Task, programs: Programs, cases: Case, key: Array) -> tuple[Outcome, Array]:
+    """Run the programs, and place them: float32[programs, descriptors], scaled so that each range is [0, 1]."""
+    descriptors = descriptors_of(task, programs)
+
+    def observe(case: Case, state: State) -> tuple[Array, list]:
+        return task.errors(case, state), [_measured(descriptor, case, state) for descriptor in descriptors]
+
+    (errors, measured), steps = run(task, observe, with_draws(programs, key), cases)
+    budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
+
+    def place(item: tuple, cases: Case, budgets: Array) -> Array:
+        program, measured, steps = item
+
+        def scaled(descriptor: Descriptor, values: Array) -> Array:
+            if descriptor.measure == "states":
+                values = _states_used(task, program, cases)
+            elif descriptor.measure == "steps":
+                values = steps / budgets
+            return (values.mean() - descriptor.low) / (descriptor.high - descriptor.low)
+
+        return jnp.stack(list(map(scaled, descriptors, measured)))
+
+    return Outcome(errors, steps), arrays.sharded_map(place, (programs, measured, steps), cases, budgets)
+
+
+def _states_used(task: Task, program: Any, cases: Case) -> Array:
+    """The states that trimming leaves, or the size for a kind that has none."""
+    trimmed = program.trim(task.world, cases)
+    return trimmed.states if hasattr(trimmed, "states") else trimmed.size()
+
+
+def _measured(descriptor: Descriptor, case: Case, state: State) -> Array | None:
+    if isinstance(descriptor.measure, str):
+        return None
+    value = jnp.asarray(descriptor.measure(case, state), jnp.float32)
+    if value.shape:
+        raise InputError(f"descriptor {quoted(descriptor.name)} has the shape {value.shape}, but must be one number")
+    return value
+
+
+def _checked(descriptor: Any) -> Descriptor:
+    if not isinstance(descriptor, Descriptor):
+        raise InputError("descriptors must be a list of jaxevo.Descriptor(name, low, high, measure)")
+    name, low, high, measure, bins = descriptor
+    if not -math.inf < low < high < math.inf:
+        raise InputError(
+            f"descriptor {quoted(name)} ranges from {low} to {high}, but needs a finite low below its high"
+        )
+    if not callable(measure):
+        one_of(f"measure of descriptor {quoted(name)}:", str(measure), ("states", "steps"))
+    if bins is not None:
+        within(f"bins of descriptor {quoted(name)}", bins, 1)
+    return descriptor
+
+
+def _mean(flags: Array, length: Array) -> Array:
+    """Of the first `length` flags."""
+    counted = jnp.where(np.arange(len(flags), dtype=np.int32) < length, flags.astype(jnp.int32), 0)
+    return arrays.reduce(jnp.add, counted) / jnp.maximum(length, 1)

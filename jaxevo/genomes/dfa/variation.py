@@ -1,0 +1,82 @@
+"""Random DFAs, their mutations and their crossover. All are without labels, and have only states that are reached."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.checks import InputError, weights_of, within
+from jaxevo.core.genome import Genome
+from jaxevo.core.task import Task
+from jaxevo.genomes.dfa.merging import merged
+from jaxevo.genomes.dfa.program import DFA, reachable
+from jaxevo.genomes.fsa.variation import MAX_SEARCH_STATES
+from jaxevo.worlds.reader import Reader
+
+MUTATIONS = ("change", "split", "merge")
+_CHANGE, _SPLIT, _MERGE = range(3)
+_OFFERS = 0.002  # The share of mutations that give the guess of state merging.
+_FIRST_STATES = 8  # At most, in a random automaton. It grows by splitting.
+
+
+def dfa(task: Task, *, states: int, merging: bool, mutation_weights: Mapping[str, float]) -> Genome:
+    """The genome of configs/genome/dfa.yaml."""
+    if not isinstance(task.world, Reader):
+        raise InputError("genome=dfa gives words a label, which this task does not score; it needs task=classify")
+    within("genome.states", states, 1, MAX_SEARCH_STATES)
+    wheel = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
+    change = partial(changed, wheel)
+    change = partial(offer, merged(task.world, states), change) if merging else change
+    return Genome(
+        random=jax.jit(partial(random_program, (states, len(task.world.alphabet)))),
+        mutate=jax.jit(lambda key, program: _of(change(key, program))),
+        cross=jax.jit(cross),
+        adopt=lambda programs: jax.device_get(jax.jit(jax.vmap(lambda one: _of(one.table)))(programs)),
+        simplify=jax.jit(lambda key, program: _of(changed(random.cumulative_weights((1, 0, 1)), key, program))),
+    )
+
+
+def random_program(shape: tuple[int, int], key: Array) -> DFA:
+    return _of(random.below(random.split_array(key, *shape), min(shape[0], _FIRST_STATES)))
+
+
+def changed(wheel: Array, key: Array, program: DFA) -> Array:
+    """The table with one transition led to another state or to a copy of its target, or all into a state to another.
+
+    A copy has its own label, so it shows at once whether the words that take this transition differ from the others.
+    Half of the copies differ in a transition too. Where there is no room for a copy, the transition is changed.
+    """
+    for_kind, for_place, for_targets, for_symbol, for_twist = random.split(key, 5)
+    (size, symbols), table, states = program.table.shape, program.table.ravel(), program.states
+    kind, place = random.cumulative_choice(for_kind, wheel), random.below(for_place, states * symbols)
+    split, old = (kind == _SPLIT) & (states < size), arrays.at(table, place)
+    new = jnp.where(split, states, random.below(for_targets, states - 1))
+    new += (new >= old) & ~split & (states > 1)
+    place, old, new, split, merge = xla.fusion_barrier((place, old, new, split, kind == _MERGE))
+    table = jnp.where((jnp.arange(len(table)) == place) | merge & (table == old), new, table).reshape(size, symbols)
+    twisted = jnp.arange(symbols) == random.below(for_symbol, 2 * symbols)
+    copy = jnp.where(twisted, random.below(for_twist, states + 1), arrays.at(program.table, old))
+    return jnp.where(split & (jnp.arange(size) == states)[:, None], copy, table)
+
+
+def offer(guess: np.ndarray, change: Callable[[Array, DFA], Array], key: Array, program: DFA) -> Array:
+    """Now and then the guess, in place of a mutation."""
+    for_chance, for_change = random.split(key, 2)
+    return arrays.keep(random.bernoulli(for_chance, _OFFERS), jnp.asarray(guess), change(for_change, program))
+
+
+def cross(key: Array, mother: DFA, father: DFA) -> tuple[DFA, DFA]:
+    """The parents swap a range of states, which their numbering lines up. A target that a child lacks is not taken."""
+    parents, rows = arrays.stack(mother, father), jnp.arange(len(mother.table))[:, None]
+    one, other = random.two_below(key, parents.states.min() + 1)
+    swapped = ((rows < one) != (rows < other)) & (parents.table[::-1] < parents.states[:, None, None])
+    children = arrays.inner_map(_of, jnp.where(swapped, parents.table[::-1], parents.table))
+    return arrays.at(children, 0), arrays.at(children, 1)
+
+
+def _of(table: Array) -> DFA:
+    return reachable(DFA(xla.fusion_barrier(table), jnp.zeros(len(table), jnp.int32), jnp.int32(len(table))))

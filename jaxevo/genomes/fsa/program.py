@@ -1,0 +1,165 @@
+"""Finite-state automata as padded transition lists (the FSA paper, 3.1): array form, text form and trimming."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo.core import arrays
+from jaxevo.core.checks import InputError, at_line, quoted
+from jaxevo.core.heatmap import Heatmap, transitions_shared
+from jaxevo.core.world import DONE, World, action_names, readings
+from jaxevo.genomes.states import States
+from jaxevo.genomes.syntax import acting, condition_text, parse_action, parse_condition, satisfied
+from jaxevo.genomes.table import STUCK, Table, pack
+
+REGISTER, RELATION, CONSTANT, TARGET, ACTION = range(5)  # The fields of a transition.
+FIELDS = 5
+_SPELLED_OUT = 16  # Lists up to this length are lowered without a loop over them, in one pass of vector code.
+
+_TRANSITION = re.compile(r"(\d{1,9})\s+(\S+)", re.ASCII)
+
+
+class FSA(NamedTuple):
+    transitions: Array  # int16[max_states, max_transitions, FIELDS]; padding is zeros, which never hold
+    counts: Array  # int32[max_states], transitions in each state
+    states: Array  # int32[]
+    frozen: Array  # int32[max_states], how many of each state's first transitions no operator may touch
+
+    def size(self) -> Array:
+        return self.counts.sum()
+
+    def lower(self, world: World, values: np.ndarray) -> Table:
+        @jax.jit
+        def overwrite(entries: Array, slot: Array) -> Array:
+            return jnp.where(satisfied(slot, values), pack(slot[:, TARGET, None], slot[:, ACTION, None]), entries)
+
+        # Last to first, so that the first transition that holds is the one that stays.
+        entries, slots = jnp.full((len(self.counts), len(values)), pack(0, STUCK)), self.transitions.shape[1]
+        if slots > _SPELLED_OUT:
+            columns = self.transitions.swapaxes(0, 1)
+            return Table(lax.scan(lambda *pair: (overwrite(*pair), None), entries, columns, reverse=True)[0])
+        for slot in reversed(range(slots)):
+            entries = overwrite(entries, lax.index_in_dim(self.transitions, slot, 1, keepdims=False))
+        return Table(entries)
+
+    def live(self, world: World) -> Array:
+        """Which transitions can fire once their state is reached: those that are first to hold in some reading."""
+
+        def claim(taken: Array, holds: Array) -> tuple[Array, Array]:
+            return taken | holds, (holds & ~taken).any(1)
+
+        holds = satisfied(self.transitions.swapaxes(0, 1), readings(world))
+        return lax.scan(claim, jnp.zeros(holds.shape[1:], bool), holds)[1].T
+
+    def trim(self, world: World, cases: object = None) -> Self:
+        """Drop transitions that cannot fire and unreachable states, and number the states in the order they are met."""
+        live, (size, slots) = self.live(world), self.transitions.shape[:2]
+        rows = arrays.take(arrays.flatten(self.transitions), positions(live, slots) + slots * jnp.arange(size)[:, None])
+        counts = live.sum(1, dtype=jnp.int32)
+        order, states = _breadth_first(rows, counts)
+        numbers = jnp.argmax(order == jnp.arange(size)[:, None], axis=1)
+        rows = with_targets(rows, jnp.where(rows[..., ACTION] == DONE, 0, arrays.take(numbers, rows[..., TARGET])))
+        counts = arrays.take(counts, order) * (jnp.arange(size) < states)
+        return type(self)(*tidy(FSA(arrays.take(rows, order), counts, states, jnp.zeros_like(counts))))
+
+    def freeze(self) -> Self:
+        return self._replace(frozen=self.counts)
+
+    def connections(self, world: World) -> Heatmap:
+        """A connection is a state's transition with some action to some state."""
+        member, state, slot = np.nonzero(np.arange(self.transitions.shape[2]) < self.counts[..., None])
+        target, action = (self.transitions[member, state, slot, field] for field in (TARGET, ACTION))
+        return transitions_shared(member, state, action, target, self.counts.shape[1], action_names(world), "action")
+
+    def suffixes(self) -> np.ndarray:
+        """What follows each transition in the text."""
+        return np.full(self.transitions.shape[:2], "")
+
+    def text(self, world: World) -> str:
+        lines, names, suffixes = [type(self).__name__.lower()], action_names(world), self.suffixes()
+        for state, row in enumerate(np.asarray(self.transitions)[: int(self.states), :, :FIELDS].tolist()):
+            lines.append(f"state {state + 1}")
+            for slot, (*condition, target, action) in enumerate(row[: int(self.counts[state])]):
+                holds = condition_text(condition, world)
+                lines.append(f"  {holds} -> {target + 1} {names[action]}{suffixes[state, slot]}")
+        return "\n".join(lines) + "\n"
+
+
+def tidy(program: FSA) -> FSA:
+    """The automaton with zeros in all its padding."""
+    used = jnp.arange(program.transitions.shape[1]) < program.counts[:, None]
+    return program._replace(transitions=program.transitions * used[..., None])
+
+
+def with_targets(transitions: Array, targets: Array) -> Array:
+    return jnp.where(
+        jnp.arange(transitions.shape[-1]) == TARGET, targets[..., None].astype(transitions.dtype), transitions
+    )
+
+
+def positions(flags: Array, size: int) -> Array:
+    """Where the first `size` true flags of the last axis stand; the last place for those that are missing."""
+    places = jnp.arange(flags.shape[-1])
+    seen = (flags[..., None, :] & (places <= places[:, None])).sum(-1)
+    return jnp.minimum((seen[..., None, :] <= jnp.arange(size)[:, None]).sum(-1), places[-1])
+
+
+def parse(
+    lines: list[tuple[int, str]],
+    world: World,
+    split: Callable[[str], tuple[str, list[int]]] = lambda line: (line, []),
+    fields: int = FIELDS,
+) -> FSA:
+    """An automaton in NumPy arrays from the numbered lines of its text. `split` takes further fields off a line."""
+    states = States()
+    with at_line(lines[0][0]):
+        acting(world)
+        if len(lines[0][1].split()) > 1:
+            raise InputError(f"{lines[0][1].split()[0]!r} must stand alone on its line")
+    for number, line in lines[1:]:
+        with at_line(number):
+            if not states.declare(line):
+                transition, further = split(line)
+                target, condition, action = _parse_transition(transition, world)
+                states.add(number, target, (condition, [action, *further]))
+    rows = states.resolved(lines[0][0])
+    # Sizes are rounded up, so that similar programs share a compilation.
+    shape = [-(-max(size, 1) // 4) * 4 for size in (len(rows), max(map(len, rows)))]
+    transitions, counts = np.zeros((*shape, fields), np.int16), np.zeros(shape[0], np.int32)
+    for state, row in enumerate(rows):
+        counts[state] = len(row)
+        for slot, (target, (condition, rest)) in enumerate(row):
+            transitions[state, slot] = *condition, target, *rest
+    return FSA(transitions, counts, np.int32(len(rows)), np.zeros_like(counts))  # type: ignore[arg-type]
+
+
+def _parse_transition(line: str, world: World) -> tuple[int, tuple[int, int, int], int]:
+    condition, _, rest = line.partition("->")
+    if not (match := _TRANSITION.fullmatch(rest.strip())):
+        raise InputError(f"cannot read {quoted(line)}; write 'state 1', or a transition such as 'R1 == 0 -> 1 nop'")
+    return int(match[1]), parse_condition(condition.strip(), world), parse_action(match[2], world)
+
+
+def _breadth_first(transitions: Array, counts: Array) -> tuple[Array, Array]:
+    """The reachable states in the order they are met, then zeros; and their number. `done` leads nowhere."""
+
+    def visit(search: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        place, order, found = search
+        state = arrays.at(order, place)
+
+        def follow(slot: Array, known: tuple[Array, Array]) -> tuple[Array, Array]:
+            order, found = known
+            transition = arrays.at(transitions, state, slot)
+            new = (transition[ACTION] != DONE) & (order != transition[TARGET]).all()
+            return jnp.where(new & (jnp.arange(len(order)) == found), transition[TARGET], order), found + new
+
+        order, found = lax.fori_loop(0, arrays.at(counts, state), follow, (order, found))
+        return place + 1, order, found
+
+    start = (jnp.int32(0), jnp.zeros(len(counts), jnp.int32), jnp.int32(1))
+    return lax.while_loop(lambda search: search[0] < search[2], visit, start)[1:]

@@ -1,0 +1,151 @@
+"""GP-trees as flat arrays in prefix order (the FSA paper, 3.1): array form, lowering and trimming."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo.core import arrays, xla
+from jaxevo.core.heatmap import Heatmap, shared
+from jaxevo.core.world import DONE, NOP, World, action_names, readings
+from jaxevo.genomes.syntax import satisfied
+from jaxevo.genomes.table import STUCK, Counting, Table, pack, unpack
+from jaxevo.genomes.tree import text as tree_text
+from jaxevo.genomes.tree.text import ACTION, IF, INNER, KIND, LEAF, REPEAT, SEQ, TIMES, WHILE
+
+
+class Tree(NamedTuple):
+    """Node i's first subtree begins at i + 1, and its second where that ends. A row of padding always follows."""
+
+    nodes: Array  # int16[max_nodes + 1, fields], with the fields of tree_text; without TIMES if there are no repeats
+    spans: Array  # int32[max_nodes + 1], the size of the subtree at each node
+
+    @property
+    def step_factor(self) -> int:
+        """Trees spend steps on inner nodes, so they get this many times an automaton's budget."""
+        return 4
+
+    def size(self) -> Array:
+        return self.spans[0]
+
+    def lower(self, world: World, values: np.ndarray) -> Table | Counting:
+        """Every node becomes a state and every step a transition, so that nothing needs a stack."""
+        kind, first, second = self.nodes[:, KIND], jnp.arange(len(self.spans)) + 1, _second(self.spans)
+        limits = self.nodes[:, TIMES].astype(jnp.int32) if self.nodes.shape[1] > TIMES else jnp.zeros_like(first)
+        enters = satisfied(self.nodes, values) | ((kind == SEQ) | (limits > 0))[:, None]
+        leaves = pack(_sequels(self, world.restart), jnp.where(kind == LEAF, self.nodes[:, ACTION], STUCK))
+        yes, no = (jnp.where(kind > LEAF, pack(target, NOP), leaves) for target in (first, second))
+        entries = jnp.where(enters, yes[:, None], no[:, None])
+        if self.nodes.shape[1] <= TIMES:
+            return Table(entries)
+        return Counting(jnp.stack([entries, jnp.broadcast_to(no[:, None], entries.shape)], -1), limits)
+
+    def connections(self, world: World) -> Heatmap:
+        """A connection is an inner node of some kind whose first or second subtree begins with some kind of node."""
+        kinds, actions, spans = (
+            np.asarray(part) for part in (self.nodes[..., KIND], self.nodes[..., ACTION], self.spans)
+        )
+        labels = np.where(kinds == LEAF, len(INNER) + actions, kinds - SEQ)
+        member, node = np.nonzero(kinds > LEAF)
+        children = np.stack([node + 1, node + 1 + spans[member, node + 1]])
+        places = 2 * labels[member, node] + np.arange(2)[:, None]
+        rows = [f"{kind}, {side}" for kind in INNER for side in ("first", "second")]
+        counts = shared(member, places, labels[member, children], (len(rows), len(INNER) + len(action_names(world))))
+        return Heatmap(counts, rows, [*INNER, *action_names(world)], "node, subtree", "root of the subtree")
+
+    def trim(self, world: World, cases: object = None) -> "Tree":
+        """Replace by `nop` every subtree that cannot be entered, given what the conditions before it have found."""
+        values = readings(world)
+        targets, actions = unpack(self.lower(world, values).entries.reshape(len(self.spans), len(values), -1))
+
+        def spread(node: Array, possible: Array) -> Array:
+            # Nodes are first entered in prefix order. A way back leads to a loop, where anything may hold.
+            kind, here = arrays.at(self.nodes, node, KIND), arrays.at(possible, node)
+            here = jnp.where((kind == SEQ) | (kind == IF), here, here.any()) & (arrays.at(actions, node)[:, 0] != DONE)
+            ways = arrays.at(targets, node)[:, : 1 + (targets.shape[2] > 1)]
+            taken = (ways[:, 0] == jnp.arange(len(possible))[:, None]) | (kind == REPEAT) & (
+                ways[:, -1] == jnp.arange(len(possible))[:, None]
+            )
+            return possible | taken & here
+
+        start = jnp.zeros((len(self.spans), len(values)), bool) | (jnp.arange(len(self.spans)) == 0)[:, None]
+        reached = lax.fori_loop(0, self.size(), spread, start).any(1)
+        return pruned(
+            self, ~reached, jnp.zeros_like(self.nodes) + (jnp.arange(self.nodes.shape[1]) == KIND) * jnp.int16(LEAF)
+        )
+
+    def text(self, world: World) -> str:
+        return tree_text.write(np.asarray(self.nodes).tolist(), world)
+
+
+def parse(lines: list[tuple[int, str]], world: World) -> Tree:
+    """A tree in NumPy arrays from the numbered lines of its text."""
+    rows, spans = tree_text.read(lines, world)
+    fields = TIMES + any(row[KIND] == REPEAT for row in rows)
+    padding = 16 - len(rows) % 16  # Sizes are rounded up, so that similar programs share a compilation.
+    nodes: Any = np.pad(np.array(rows, np.int16)[:, :fields], ((0, padding), (0, 0)))
+    return Tree(nodes, np.pad(np.array(spans, np.int32), (0, padding)))  # type: ignore[arg-type]
+
+
+def tree_of(nodes: Array, size: Array) -> Tree:
+    """The tree in the first `size` rows."""
+
+    def measure(turn: Array, spans: Array) -> Array:
+        node = size - 1 - turn
+        first = arrays.at(spans, node + 1)
+        inner = arrays.at(nodes, node, KIND) > LEAF
+        return arrays.put(spans, node, xla.fusion_barrier(1 + inner * (first + arrays.at(spans, node + 1 + first))))
+
+    kept = nodes * (jnp.arange(len(nodes)) < size)[:, None]
+    return Tree(kept, lax.fori_loop(0, size, measure, jnp.zeros(len(nodes), jnp.int32)))
+
+
+def pruned(tree: Tree, cut: Array, leaves: Array) -> Tree:
+    """The tree with the row of `leaves` in place of each subtree whose root is `cut`."""
+
+    def copy(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        node, size, nodes = carry
+        is_cut, leaf, row, span = arrays.at((cut, leaves, tree.nodes, tree.spans), node)
+        return node + jnp.where(is_cut, span, 1), size + 1, arrays.put(nodes, size, jnp.where(is_cut, leaf, row))
+
+    start = (jnp.int32(0), jnp.int32(0), jnp.zeros_like(tree.nodes))
+    _, size, nodes = lax.while_loop(lambda carry: carry[0] < tree.size(), copy, start)
+    return tree_of(nodes, size)
+
+
+def depths(tree: Tree) -> Array:
+    """Of each node; the root's is 0, as is the padding's."""
+    return _pass_down(tree, 0, lambda node, depth: (depth + 1, depth + 1))
+
+
+def _second(spans: Array) -> Array:
+    return jnp.arange(len(spans)) + 1 + jnp.append(spans[1:], 0)
+
+
+def _sequels(tree: Tree, restart: bool) -> Array:
+    """For each node, the node that runs after its subtree has finished. After the root that is the padding."""
+
+    def for_subtrees(node: Array, sequel: Array) -> tuple[Array, Array]:
+        kind = arrays.at(tree.nodes, node, KIND)
+        loops = (kind == WHILE) | (kind == REPEAT)
+        return jnp.where(
+            kind == SEQ, node + 1 + arrays.at(tree.spans, node + 1), jnp.where(loops, node, sequel)
+        ), sequel
+
+    return _pass_down(tree, 0 if restart else tree.size(), for_subtrees)
+
+
+def _pass_down(tree: Tree, root: Array | int, for_subtrees: Callable[[Array, Array], tuple[Array, Array]]) -> Array:
+    """A number for each node: `root`, and from an inner node and its number, those of its two subtrees."""
+    last = len(tree.spans) - 1
+
+    def visit(node: Array, numbers: Array) -> Array:
+        inner = arrays.at(tree.spans, node) > 1
+        first, second = xla.fusion_barrier(for_subtrees(node, arrays.at(numbers, node)))
+        # A leaf writes a zero to the last row, which is padding.
+        numbers = arrays.put(numbers, jnp.where(inner, node + 1, last), first * inner)
+        return arrays.put(numbers, jnp.where(inner, node + 1 + arrays.at(tree.spans, node + 1), last), second * inner)
+
+    return lax.fori_loop(0, tree.size(), visit, arrays.put(jnp.zeros(last + 1, jnp.int32), 0, root))

@@ -1,0 +1,266 @@
+"""Random trees, and the three crossovers and five mutations of the FSA paper (3.2, 3.3).
+
+In prefix order a subtree is a run of rows. So each operator only names the runs, of the parent and of some spare
+rows, that its child is made of, and one function puts them together.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxevo.core import arrays, random, xla
+from jaxevo.core.checks import InputError, weights_of, within
+from jaxevo.core.genome import ATTEMPTS, MUTATIONS, Genome
+from jaxevo.core.task import Task
+from jaxevo.genomes.syntax import Syntax, syntax
+from jaxevo.genomes.tree.program import Tree, depths, pruned, tree_of
+from jaxevo.genomes.tree.text import ACTION, IF, INNER, KIND, LEAF, MAX_DEPTH, MAX_TIMES, REPEAT, SEQ, TIMES, WHILE
+
+MAX_SEARCH_NODES = 4095
+CHANGE, EXCHANGE, INSERT, REMOVE, REPLACE = range(len(MUTATIONS))
+_RUNS = 5  # The most that an operator needs.
+
+Run = tuple[Array | int, Array | int]  # The first row and the one after the last.
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    syntax: Syntax
+    nodes: int
+    depth: int  # The root's is 0.
+    first_depth: int
+    insert_depth: int
+    insert_copy: float
+    node_weights: list[float]
+    max_repeat: int
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.nodes + 1, TIMES + (self.node_weights[REPEAT - SEQ] > 0)
+
+
+def tree(
+    task: Task,
+    *,
+    nodes: int,
+    depth: int,
+    first_depth: int,
+    insert_depth: int,
+    insert_copy: float,
+    max_repeat: int,
+    node_weights: Mapping[str, float],
+    mutation_weights: Mapping[str, float],
+    combine: float,
+    homologic: float,
+    relation_weights: Mapping[str, float],
+    action_weights: Mapping[str, float],
+) -> Genome:
+    """The genome of configs/genome/tree.yaml."""
+    within("genome.nodes", nodes, 1, MAX_SEARCH_NODES)
+    within("genome.depth", depth, 0, MAX_DEPTH)
+    within("genome.first_depth", first_depth, 0, 30)
+    within("genome.insert_depth", insert_depth, 0, 30)
+    within("genome.max_repeat", max_repeat, 1, MAX_TIMES)
+    within("genome.insert_copy", insert_copy, 0, 1)
+    within("genome.combine", combine, 0, 1)
+    within("genome.homologic", homologic, 0, 1)
+    words, kinds = (
+        syntax(task, relation_weights, action_weights),
+        weights_of("genome.node_weights", node_weights, INNER),
+    )
+    space = Space(words, nodes, depth, min(first_depth, depth), insert_depth, insert_copy, kinds, max_repeat)
+
+    def adopt(programs: Tree) -> Tree:
+        if np.max(programs.spans[:, 0]) > nodes or arrays.batch_map(depths, programs).max() > depth:
+            raise InputError("it is larger than the genome's bounds; raise genome.nodes or genome.depth")
+        return programs
+
+    wheel = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
+    return Genome(
+        random=jax.jit(partial(random_program, space)),
+        mutate=jax.jit(partial(mutate, space, wheel)),
+        cross=jax.jit(partial(cross, space, combine * (kinds[0] > 0), homologic)),
+        simplify=jax.jit(partial(mutate, space, random.cumulative_weights([3, 2, 1, 4, 0]))),
+        adopt=adopt,
+    )
+
+
+def random_program(space: Space, key: Array) -> Tree:
+    return tree_of(*_grow(space, key, space.first_depth))
+
+
+def mutate(space: Space, wheel: Array, key: Array, program: Tree) -> Tree:
+    for_kind, for_node, for_other, for_inner, for_spare, for_new, for_side, for_copy = random.split(key, 8)
+    size, places, spans = program.size(), jnp.arange(space.nodes + 1), program.spans
+    drawn = random.cumulative_choice(random.split_array(for_kind, ATTEMPTS), wheel)
+    applies = arrays.take(jnp.stack([np.True_, size > 1, size + 2 <= space.nodes, size > 1, np.True_]), drawn)
+    kind = jnp.where(applies.any(), arrays.at(drawn, jnp.argmax(applies)), len(MUTATIONS))
+
+    # Every node but the root has a sibling to be exchanged with, or to take its parent's place.
+    node = random.between(for_node, jnp.int32((kind == EXCHANGE) | (kind == REMOVE)), size - 1)
+    end = node + arrays.at(spans, node)
+    apart = (places < size) & ((places >= end) | (places + spans <= node))
+    other = lax.cond(kind == EXCHANGE, lambda: random.masked_choice(for_other, apart), lambda: node)
+    left, right = jnp.minimum(node, other), jnp.maximum(node, other)
+    left_end, right_end = left + arrays.at(spans, left), right + arrays.at(spans, right)
+    parent = arrays.reduce(jnp.maximum, jnp.where((places < node) & (places + spans > node), places, 0))
+
+    # The spare rows are a new node, then a random subtree.
+    new = jnp.where(
+        kind == CHANGE,
+        _changed(space, for_new, arrays.at(program.nodes, node)),
+        _random_node(space, for_inner, np.True_),
+    )
+    reach = jnp.where(kind == REPLACE, space.first_depth, jnp.where(kind == INSERT, space.insert_depth, 0))
+    grown, grown_size = _grow(space, for_spare, reach, jnp.where(kind == INSERT, space.nodes - size - 1, space.nodes))
+    spare = space.nodes + 1
+    fresh: Run = (spare + 1, spare + 1 + grown_size)
+    old: Run = (node, end)
+    model = random.below(for_other, size)
+    brought = arrays.choose(
+        random.bernoulli(for_copy, space.insert_copy), (model, model + arrays.at(spans, model)), fresh
+    )
+    one, two = arrays.choose(random.bernoulli(for_side, 0.5), (brought, old), (old, brought))
+    recipes: list[list[Run]] = [
+        [(0, node), (spare, spare + 1), (node + 1, size)],
+        [(0, left), (right, right_end), (left_end, right), (left, left_end), (right_end, size)],
+        [(0, node), (spare, spare + 1), one, two, (end, size)],
+        [
+            (0, parent),
+            (parent + 1, node),
+            (end, parent + arrays.at(spans, parent)),
+            (parent + arrays.at(spans, parent), size),
+        ],
+        [fresh],
+        [(0, size)],
+    ]
+    return _assemble(space, [program.nodes, new[None], grown], recipes, kind, program)
+
+
+def cross(space: Space, combine: float, homologic: float, key: Array, mother: Tree, father: Tree) -> tuple[Tree, Tree]:
+    """With probability `combine`, each parent followed by the other. Otherwise they swap subtrees: random ones, or
+    with probability `homologic`, ones at the same place."""
+    for_combining, for_homology, for_place, for_mother, for_father = random.split(key, 5)
+    anywhere = random.below(for_mother, mother.size()), random.below(for_father, father.size())
+    nodes = lax.cond(
+        random.bernoulli(for_homology, homologic), lambda: _same_place(for_place, mother, father), lambda: anywhere
+    )
+    joint, spare = np.zeros((1, space.shape[1]), np.int16), space.nodes + 1
+    joint[0, KIND] = SEQ
+
+    def child(item: tuple[Tree, Array, Tree, Array]) -> Tree:
+        host, node, donor, given = item
+        swapped: list[Run] = [
+            (0, node),
+            (spare + given, spare + given + arrays.at(donor.spans, given)),
+            (node + arrays.at(host.spans, node), host.size()),
+        ]
+        combined: list[Run] = [(2 * spare, 2 * spare + 1), (0, host.size()), (spare, spare + donor.size())]
+        return _assemble(
+            space,
+            [host.nodes, donor.nodes, joint],
+            [swapped, combined],
+            jnp.int32(random.bernoulli(for_combining, combine)),
+            host,
+        )
+
+    children = arrays.inner_map(
+        child, arrays.stack((mother, nodes[0], father, nodes[1]), (father, nodes[1], mother, nodes[0]))
+    )
+    return arrays.at(children, 0), arrays.at(children, 1)
+
+
+def _same_place(key: Array, mother: Tree, father: Tree) -> tuple[Array, Array]:
+    """A node of each that the same turns from the root lead to; every such pair is equally likely."""
+
+    def visit(carry: tuple) -> tuple:
+        one, other, seen, chosen = carry
+        chosen = arrays.choose(random.below(random.fold_in(key, seen), seen + 1) == 0, (one, other), chosen)
+        spans = arrays.at(mother.spans, one), arrays.at(father.spans, other)
+        both_inner = (spans[0] > 1) & (spans[1] > 1)
+        return one + jnp.where(both_inner, 1, spans[0]), other + jnp.where(both_inner, 1, spans[1]), seen + 1, chosen
+
+    zero = jnp.int32(0)
+    return lax.while_loop(lambda carry: carry[0] < mother.size(), visit, (zero, zero, zero, (zero, zero)))[3]
+
+
+def _assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array, parent: Tree) -> Tree:
+    """The tree of one recipe's runs of the sources' rows, cut off where it is too deep; the parent if too large."""
+    rows = space.nodes + 1
+    runs = arrays.at(jnp.array([recipe + [(0, 0)] * (_RUNS - len(recipe)) for recipe in recipes], jnp.int32), which)
+    pool = xla.fusion_barrier(jnp.concatenate([*sources, jnp.zeros(space.shape, jnp.int16)]).ravel())
+    fields, size = space.shape[1], (runs[:, 1] - runs[:, 0]).sum()
+
+    def append(carry: tuple[Array, Array], run: Array) -> tuple[tuple[Array, Array], None]:
+        # A fixed number of rows is copied; the next run overwrites those too many.
+        nodes, filled = carry
+        part = lax.dynamic_slice_in_dim(pool, run[0] * fields, rows * fields)
+        return (lax.dynamic_update_slice_in_dim(nodes, part, filled * fields, 0), filled + run[1] - run[0]), None
+
+    def build() -> Tree:
+        nodes = lax.scan(append, (jnp.zeros(2 * rows * fields, jnp.int16), jnp.int32(0)), runs)[0][0]
+        return _within_depth(space, tree_of(nodes[: rows * fields].reshape(space.shape), size))
+
+    return lax.cond(size <= space.nodes, build, lambda: parent)
+
+
+def _within_depth(space: Space, program: Tree) -> Tree:
+    """An inner node at the greatest depth gives way to its last leaf."""
+    if 2 * space.depth + 1 >= space.nodes:
+        return program
+    cut = (depths(program) == space.depth) & (program.spans > 1)
+    ends = jnp.maximum(jnp.arange(len(cut)) + program.spans - 1, 0)
+    return lax.cond(cut.any(), lambda: pruned(program, cut, arrays.take(program.nodes, ends)), lambda: program)
+
+
+def _grow(space: Space, key: Array, reach: Array | int, room: Array | None = None) -> tuple[Array, Array]:
+    """Ramped half-and-half: the rows and size of a tree of some depth up to `reach`, full or with early leaves."""
+    for_depth, for_full, for_nodes = random.split(key, 3)
+    deepest, most = random.between(for_depth, 0, reach), space.nodes if room is None else room
+    full = random.bernoulli(for_full, 0.5)
+
+    def add(carry: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
+        # `waiting` has a bit for each depth at which a second subtree is still to come.
+        nodes, size, depth, waiting = carry
+        for_kind, for_node = random.split(random.fold_in(for_nodes, size), 2)
+        fits = size + lax.population_count(waiting) + 3 <= most
+        inner = (depth < deepest) & fits & (full | (depth == 0) | random.bernoulli(for_kind, 0.5))
+        following = jnp.where(inner, depth + 1, 31 - lax.clz(waiting))  # -1 when nothing waits.
+        waiting ^= (following >= 0) << jnp.maximum(following, 0)
+        return arrays.put(nodes, size, _random_node(space, for_node, inner)), size + 1, following, waiting
+
+    zero = jnp.int32(0)
+    return lax.while_loop(lambda carry: carry[2] >= 0, add, (jnp.zeros(space.shape, jnp.int16), zero, zero, zero))[:2]
+
+
+@partial(jax.jit, static_argnums=0)
+def _random_node(space: Space, key: Array, inner: Array) -> Array:
+    for_kind, for_rest = random.split(key, 2)
+    return _node(space, for_rest, jnp.where(inner, SEQ + random.weighted_choice(for_kind, space.node_weights), LEAF))
+
+
+@partial(jax.jit, static_argnums=0)
+def _node(space: Space, key: Array, kind: Array) -> Array:
+    """A node of this kind with random arguments. Only one kind of argument is kept, so they can share the seed."""
+    condition = space.syntax.condition(key) * ((kind == IF) | (kind == WHILE))
+    rest = [
+        kind,
+        space.syntax.action(key) * (kind == LEAF),
+        random.between(key, 1, space.max_repeat) * (kind == REPEAT),
+    ]
+    return jnp.concatenate([condition, jnp.stack(rest)]).astype(jnp.int16)[: space.shape[1]]
+
+
+def _changed(space: Space, key: Array, node: Array) -> Array:
+    """Another node with as many subtrees; or, half the time if it has any, the same with other arguments."""
+    for_choice, for_node = random.split(key, 2)
+    kind, keeps = node[KIND].astype(jnp.int32), random.bernoulli(for_choice, 0.5)
+    action, has_argument = space.syntax.argument(for_node, node[ACTION])
+    argued = jnp.where(kind == LEAF, arrays.put(node, ACTION, action), _node(space, for_node, kind))
+    keeps &= jnp.where(kind == LEAF, has_argument, kind != SEQ)
+    return jnp.where(keeps, argued, _random_node(space, for_node, kind != LEAF))

@@ -1,0 +1,49 @@
+"""The operators of weighted automata: those of plain ones, and a change of weight."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo.core import arrays, random
+from jaxevo.core.checks import within
+from jaxevo.core.genome import Genome
+from jaxevo.core.task import Task
+from jaxevo.genomes.fsa import variation as fsa_variation
+from jaxevo.genomes.fsa.program import FIELDS, FSA
+from jaxevo.genomes.weighted.program import Weighted, halves, yield_to_frozen
+
+_STEPS = 100  # Weights are drawn from 0.01, 0.02, ... 1, which read well.
+_SILENCED = 0.25  # The share of weight changes that go to zero, without which no choice could become certain.
+
+
+def weighted(task: Task, *, alter_weight: float, **settings: Any) -> Genome:
+    """The genome of configs/genome/weighted.yaml."""
+    within("genome.alter_weight", alter_weight, 0, 1)
+    plain = fsa_variation.fsa(task, **settings, further=_random_weight, alter=(change_weight, alter_weight))
+
+    def lifted(operator: Callable) -> Callable:
+        def operate(key: Array, *programs: Weighted) -> Any:
+            made = operator(key, *(FSA(*program) for program in programs))
+            return jax.tree.map(
+                lambda one: yield_to_frozen(task.world, Weighted(*one)), made, is_leaf=lambda x: isinstance(x, FSA)
+            )
+
+        return jax.jit(operate)
+
+    operators: list[Any] = [lifted(value) if callable(value) else value for value in plain]
+    return Genome(*operators)
+
+
+def change_weight(space: object, key: Array, program: FSA, state: Array, slot: Array) -> FSA:
+    for_silence, for_weight = random.split(key, 2)
+    old = arrays.at(program.transitions, state, slot)
+    new = jnp.concatenate([old[:FIELDS], _random_weight(for_weight) * ~random.bernoulli(for_silence, _SILENCED)])
+    return program._replace(transitions=arrays.put(program.transitions, (state, slot), new))
+
+
+def _random_weight(key: Array) -> Array:
+    return halves(arrays.at(jnp.asarray(np.arange(1, _STEPS + 1) / _STEPS), random.below(key, _STEPS)))

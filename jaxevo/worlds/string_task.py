@@ -1,0 +1,64 @@
+"""Tasks that score a string, for self-driving automata."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo.core.checks import InputError, quoted, within
+from jaxevo.core.task import Task, listed
+from jaxevo.worlds.stream import MAX_LENGTH, MAX_SYMBOLS, Output, Stream
+
+
+class Length(NamedTuple):
+    length: Array  # int32[]
+
+
+def stream(alphabet: str, length: int) -> Stream:
+    """A checked `Stream`."""
+    if not 2 <= len(alphabet) <= MAX_SYMBOLS:
+        raise InputError(
+            f"the alphabet {quoted(alphabet)} has {len(alphabet)} symbols, but must have 2 to {MAX_SYMBOLS}"
+        )
+    for letter in alphabet:
+        if letter == "#" or letter.isspace() or not letter.isprintable():
+            raise InputError(f"{letter!r} cannot be a symbol: a program's text could not hold it")
+        if alphabet.count(letter) > 1:
+            raise InputError(f"the alphabet {quoted(alphabet)} has {letter!r} twice")
+    within("the length of the output", length, 1, MAX_LENGTH)
+    return Stream(alphabet, length)
+
+
+def generator_task(
+    length: int, score: Callable[[Array], Array], alphabet: str = "01", goal: float | None = None
+) -> Task:
+    """Search for an automaton whose first `length` symbols score highest.
+
+    `score` is a JAX function from int32[length], indices into `alphabet`, to one number. A run is solved when it
+    reaches `goal`; without one it uses all its generations.
+    """
+    world, full = stream(alphabet, length), goal or 0
+
+    def errors(_: Length, output: Output) -> Array:
+        value = jnp.asarray(score(output.symbols[:length].astype(jnp.int32)), jnp.float32)
+        if value.shape:
+            raise InputError(f"the score has the shape {value.shape}, but must be one number")
+        return jnp.where(output.length < length, jnp.inf, full - value)
+
+    cases = listed(Length(np.int32([length])))  # type: ignore[arg-type]
+    return Task(
+        world=world,
+        training=cases,
+        validation=cases,
+        errors=errors,
+        full_score=lambda _: full,
+        solvable=goal is not None,
+        describe=lambda _, output: {"output": world.text(output)},
+        search={
+            "genome": "sda",
+            "algorithm": "anneal",
+            "anneal": {"population": 16, "generations": 100, "algorithm.moves": 1000},
+        },
+    )

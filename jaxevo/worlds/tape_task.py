@@ -1,0 +1,149 @@
+"""Tasks that turn one word on a tape into another."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxevo.core import arrays, random
+from jaxevo.core.checks import InputError, one_of, quoted, within
+from jaxevo.core.task import Sampler, Task
+from jaxevo.worlds.tape import Tape, TapeCase, TapeWorld, output
+
+MAX_CELLS = 1 << 24
+_LARGEST_STEP_FACTOR = 4  # An infinite tape must hold every kind of program, and trees get four times the steps.
+_PATTERNS = 800  # Validation has every short pattern, up to the longest length of which there are this many.
+_RANDOM_WORDS = 1024
+
+Word = Callable[[Array, int], Array]  # (seed, n) -> int[n], which is then cut to a length
+
+
+def wrong_cells(case: TapeCase, tape: Tape) -> Array:
+    return arrays.reduce(jnp.add, (tape.cells != case.wanted).astype(jnp.int32))
+
+
+def wrong_share(case: TapeCase, tape: Tape) -> Array:
+    return wrong_cells(case, tape) / case.length
+
+
+def tape_task(
+    *,
+    symbols: int,
+    letters: Sequence[int],
+    wanted: Callable[[Array], Array],
+    usual_word: Word,
+    unusual_word: Word,
+    budget: Callable[[Array], Array],
+    errors: Callable[[TapeCase, Tape], Array] = wrong_cells,
+    paper_errors: Callable[[TapeCase, Tape], Array] = wrong_share,
+    mend: Callable[[Array], Array] = lambda word: word,
+    formula: str,
+    cases: int,
+    min_length: int,
+    max_length: int,
+    short: float,
+    unusual: float,
+    validation_length: int,
+    padding: int,
+    markers: bool,
+    infinite: bool,
+    max_steps: int | None,
+) -> Task:
+    """A task on a tape of `symbols` symbols whose input words are made of `letters`.
+
+    `wanted` maps a word to its right output, cell by cell, and `budget` a length to an automaton's steps.
+    Training has usual words and a share of unusual ones. Validation has unusual words, and the edge cases: every
+    short pattern of letters, alone and repeated to `validation_length`, after `mend` has made it a legal input.
+    """
+    one_of("task.formula", formula, ("errors", "paper"))
+    within("task.cases", cases, 1, 100_000)
+    within("task.min_length", min_length, 1, 100_000)
+    within("task.max_length", max_length, min_length, 100_000)
+    within("task.validation_length", validation_length, 1, 100_000)
+    within("task.short", short, 0, 1)
+    within("task.unusual", unusual, 0, 1)
+    within("task.padding", padding, 0, 100_000)
+    world = TapeWorld(symbols, markers)
+
+    def padding_for(length: Array) -> Array | int:
+        if not infinite:
+            return padding
+        return max_steps or jnp.minimum(budget(length), MAX_CELLS) * _LARGEST_STEP_FACTOR
+
+    def case_of(word: Array, length: Array) -> TapeCase:
+        with jax.ensure_compile_time_eval():
+            most = int(padding_for(jnp.int32(len(word))))
+        if len(word) + 2 * most > MAX_CELLS:
+            raise InputError(f"this tape needs more than the limit of {MAX_CELLS:,} cells; set a lower max_steps")
+        cells, start = world.lay(word, length, padding_for(length), most)
+        return TapeCase(cells, world.lay(wanted(word), length, padding_for(length), most)[0], start, length)
+
+    def training_case(key: Array, _: Array) -> TapeCase:
+        for_kind, for_word, for_length = random.split(key, 3)
+        odd = random.bernoulli(for_kind, unusual)
+        word = jnp.where(odd, unusual_word(for_word, max_length), usual_word(for_word, max_length))
+        return case_of(word, _random_length(for_length, min_length, max_length, short))
+
+    patterns, periods = _short_patterns(letters)
+
+    def validation_case(key: Array, index: Array) -> TapeCase:
+        for_word, for_length = random.split(key, 2)
+        edge = index - _RANDOM_WORDS
+        pattern, period = arrays.at((patterns, periods), edge // 2)
+        repeated = mend(arrays.take(pattern, jnp.arange(validation_length) % period))
+        word = jnp.where(edge < 0, unusual_word(for_word, validation_length), repeated)
+        edge_length = jnp.where(edge % 2, validation_length - random.below(for_length, 2 * period), period)
+        length = jnp.where(edge < 0, _random_length(for_length, 1, validation_length, 0.5), edge_length)
+        return case_of(word, jnp.clip(length, 1, validation_length))
+
+    cases_of = jax.jit(lambda words, lengths: arrays.batch_map(lambda item: case_of(*item), (words, lengths)))
+    return Task(
+        world=world,
+        training=Sampler(cases, training_case),
+        validation=Sampler(_RANDOM_WORDS + 2 * len(patterns), validation_case),
+        errors=paper_errors if formula == "paper" else errors,
+        budget=lambda case: budget(case.length),
+        max_steps=max_steps,
+        read=lambda inputs: cases_of(*_read_words(inputs, letters)),
+        describe=lambda case, tape: {
+            "input": output(case.cells[case.start : case.start + case.length]),
+            "output": output(tape.cells),
+        },
+    )
+
+
+def _random_length(key: Array, low: int, high: int, short: float) -> Array:
+    """Uniform, but for a share that leans to the short end, where a program's first ideas show."""
+    for_kind, for_length, for_cap = random.split(key, 3)
+    cap = jnp.where(~random.bernoulli(for_kind, short), high, low + ((high - low) >> random.between(for_cap, 1, 4)))
+    return random.between(for_length, low, cap)
+
+
+def _short_patterns(letters: Sequence[int]) -> tuple[Any, Any]:
+    """Every word up to some length, int8[patterns, longest], and the length of each."""
+    base = len(letters)
+    longest = max(n for n in range(1, 25) if n == 1 or sum(base**k for k in range(1, n + 1)) <= _PATTERNS)
+    numbers = np.concatenate([np.arange(base**n) for n in range(1, longest + 1)])
+    periods = np.repeat(np.arange(1, longest + 1), base ** np.arange(1, longest + 1))
+    return np.array(letters, np.int8)[numbers[:, None] // base ** np.arange(longest) % base], periods.astype(np.int32)
+
+
+def _read_words(inputs: Sequence[str], letters: Sequence[int]) -> tuple[np.ndarray, np.ndarray]:
+    allowed = "".join(map(str, letters))
+    for index, text in enumerate(inputs):
+        if not text:
+            raise InputError(f"an input is empty, but must be a word of the symbols {', '.join(allowed)}", index)
+        if rest := text.lstrip(allowed):
+            raise InputError(
+                f"input {quoted(text)} has {rest[0]!r} at place {len(text) - len(rest) + 1}, "
+                f"but this task's words are made of {', '.join(allowed)}",
+                index,
+            )
+    lengths = np.array([len(text) for text in inputs], np.int32)
+    within("the longest input's length", int(lengths.max()), 1, MAX_CELLS // 2)
+    width = max(16, 1 << int(lengths.max() - 1).bit_length())  # Few widths, so few compilations.
+    digits = np.frombuffer("".join(text.ljust(width, "0") for text in inputs).encode(), np.int8)
+    return digits.reshape(len(inputs), width) - ord("0"), lengths
