@@ -6,14 +6,12 @@ import math
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from contextvars import ContextVar
 from pathlib import Path
 from typing import IO
 
 MAX_FILE_BYTES, MAX_LINES, MAX_LINE = 64 << 20, 2_000_000, 1 << 23
 MAX_KEY = 100  # No setting has a longer name, and messages repeat a name in full.
 MAX_INT32 = 2**31 - 1
-_TRUSTED = ContextVar("trusted", default=False)
 
 
 class InputError(ValueError):
@@ -25,7 +23,7 @@ class InputError(ValueError):
 
 
 def within(name: str, value: float, low: float, high: float = MAX_INT32) -> None:
-    if not _TRUSTED.get() and not low <= value <= high:
+    if not low <= value <= high:
         bound = f"at least {low}" if value < low and high == MAX_INT32 else f"from {low} to {high}"
         raise InputError(f"{name} is {value}, but must be {bound}")
 
@@ -41,8 +39,6 @@ def one_of(what: str, value: str, choices: Iterable[str]) -> None:
 def weights_of(name: str, given: Mapping[str, float], choices: Iterable[str], default: float = 1.0) -> list[float]:
     """One weight a choice, in order; `default` for those that `given` leaves out."""
     choices = list(choices)
-    if _TRUSTED.get():
-        return [given.get(choice, default) for choice in choices]
     for choice, weight in given.items():
         one_of(f"key of {name}", choice, choices)
         if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
@@ -51,16 +47,6 @@ def weights_of(name: str, given: Mapping[str, float], choices: Iterable[str], de
     if not any(weights):
         raise InputError(f"{name} are all 0, but one must be positive")
     return weights
-
-
-@contextmanager
-def trusted() -> Iterator[None]:
-    """Skip the checks of numbers that have passed them before, and may now be traced."""
-    token = _TRUSTED.set(True)
-    try:
-        yield
-    finally:
-        _TRUSTED.reset(token)
 
 
 @contextmanager

@@ -120,13 +120,7 @@ def weighted_choice(key: Array, weights: Sequence[float]) -> Array:
 
 def cumulative_weights(weights: Sequence[float]) -> np.ndarray:
     """For `cumulative_choice`: the running sums of the weights as shares of all, without the last."""
-    sums = (
-        jnp.cumsum(jnp.array(weights))
-        if any(isinstance(w, Array) for w in weights)
-        else np.cumsum(weights, dtype=float)
-    )
-    if isinstance(sums, Array):
-        return jnp.where(sums[:-1] < sums[-1], sums[:-1] / sums[-1], 1)
+    sums = np.cumsum(weights, dtype=float)
     return (sums[:-1] / sums[-1]).astype(np.float32)
 
 

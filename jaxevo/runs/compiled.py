@@ -12,17 +12,15 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxevo.config import loading
 from jaxevo.config.settings import Config
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.algorithm import Algorithm, Seeds
-from jaxevo.core.checks import trusted
 from jaxevo.core.genome import Genome, Programs, blank
+from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import cores_for
 from jaxevo.outside.world import fleet_of
 from jaxevo.runs import memory, placement, team, traces
-from jaxevo.runs.dials import Dials, dials_of, turned
 from jaxevo.search import loop, studies
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer
@@ -37,7 +35,7 @@ class Ticket(NamedTuple):
     """Which run a call is for. From its number follow its problem and, with the seed, its key."""
 
     seed: np.uint32
-    dials: Dials
+    dials: list
     run: np.int32
 
 
@@ -80,7 +78,8 @@ class Compiled:
             self._share_out(work, algorithm.rounds, runs, copies)
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
         self.no_seeds = Seeds(nobody, np.int32(0)) if seeded or task.minimize or genome.initial else None  # type: ignore[arg-type]
-        self._ticket = Ticket(np.uint32(0), dials_of(config), np.int32(0))
+        numbers, self._static = parameters_of(task, genome, algorithm)
+        self._ticket = Ticket(np.uint32(0), numbers, np.int32(0))
         self._start = jax.jit(self._opened(_start))
         self.shapes: Progress = self._start.eval_shape(self._ticket, self.no_seeds, np.int32(0))
         self._compiled: dict[Any, Future] = {}
@@ -163,15 +162,17 @@ class Compiled:
         """A function of a ticket, from one of its parts. They are built anew, around the traced dials."""
 
         def call(ticket: Ticket, *arguments: Any) -> Any:
-            config = turned(self._config, ticket.dials)
-            with trusted():
-                task = loading.build_task(config) if ticket.dials["task"] else self._task
-                genome = loading.build_genome(config, task)
-                algorithm = loading.build_algorithm(config, genome)
+            fields, genome, algorithm = combine(ticket.dials, self._static)
+            task = dataclasses.replace(self._task, **fields)
             key = jax.random.fold_in(jax.random.key(ticket.seed), ticket.run)
             return function(Parts(task, genome, algorithm, key, ticket.run % task.problem_count), *arguments)  # type: ignore[arg-type]
 
         return call
+
+
+def parameters_of(task: Task, genome: Genome, algorithm: Algorithm) -> tuple[list, Any]:
+    names = ("training", "validation", "test", "errors", "budget", "full_score", "guide")
+    return partition(({name: getattr(task, name) for name in names}, genome, algorithm))
 
 
 def _start(parts: Parts, seeds: Seeds | None, generation: Array) -> Progress:

@@ -17,7 +17,7 @@ from jaxevo.core.task import Task
 from jaxevo.outside.world import fleet_of
 from jaxevo.runs import team, traces
 from jaxevo.runs.checkpoint import file_digests
-from jaxevo.runs.compiled import Compiled, Ticket
+from jaxevo.runs.compiled import Compiled, Ticket, parameters_of
 from jaxevo.runs.dials import dials_of, shape_of
 from jaxevo.search.loop import Progress
 from jaxevo.search.studies import Offspring
@@ -60,12 +60,14 @@ class Engine:
         self.inputs = [repr(tuple(fleet.greeting))] if fleet else kit.digests[named]
         if team.leaders(json.dumps(self.inputs).encode).decode() != json.dumps(self.inputs):
             raise InputError("the task's files here differ from those of process 0")
-        if (shape := json.dumps([shape_of(config), self.inputs, seeded])) not in kit.compiled:
+        if (
+            shape := json.dumps([shape_of(config), self.inputs, seeded, dials_of(config)], default=float)
+        ) not in kit.compiled:
             parts, identity = (task, self.genome, self.algorithm), None if own or fleet else shape
             kit.compiled[shape] = Compiled(config, *parts, seeded, self.runs * kit.searches, identity)
         self.compiled = kit.compiled[shape]
         self.blank, self.shapes = self.compiled.blank, self.compiled.shapes
-        self._seed, self._dials = np.uint32(config["seed"]), dials_of(config)
+        self._seed, self._dials = np.uint32(config["seed"]), parameters_of(task, self.genome, self.algorithm)[0]
 
     def ticket(self, run: int) -> Ticket:
         return Ticket(self._seed, self._dials, np.int32(run))

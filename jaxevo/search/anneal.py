@@ -81,7 +81,7 @@ def anneal(
                 child = genome.mutate_at(for_change, here.program, here.guide.focus)
             else:
                 child = genome.mutate(for_change, here.program)
-            there = arrays.at(points(score.anew(for_change), arrays.stack(child), MUTATION), 0)
+            there = arrays.at(points(score.anew(random.bits(for_change)), arrays.stack(child), MUTATION), 0)
             accepted = _accepts(for_accepting, here.guide.loss, there.guide.loss, temperature)
             return arrays.keep(accepted, there, here), arrays.keep(beats(there.fitness, best.fitness), there, best)
 

@@ -22,11 +22,11 @@ class Scorer:
 
     task: Task = field(metadata={"static": True})
     cases: Case
-    seed: Array  # For the share of the cases, and the draws of weighted programs.
+    key: Array  # For the share of the cases, and the draws of weighted programs.
 
     def __call__(self, programs: Programs, share: float = 1.0) -> Outcome:
         """Run the programs on the cases, or on a random share of them that is the same in every call."""
-        total, (for_share, for_draws) = arrays.count(self.cases), random.split(self.seed, 2)
+        total, (for_share, for_draws) = arrays.count(self.cases), random.split(self.key, 2)
         size = max(1, math.ceil(round(share * total, 6)))
         cases = (
             self.cases
@@ -39,13 +39,13 @@ class Scorer:
         """Also the task's guide for each program: the mean loss and the least focus. By default, its loss."""
         errors, guide = self.task.errors, self.task.guide or (lambda *run: Guide(self.task.errors(*run), jnp.int32(0)))
         (found, guides), steps = run(
-            self.task, lambda *run: (errors(*run), guide(*run)), with_draws(programs, self.seed), self.cases
+            self.task, lambda *run: (errors(*run), guide(*run)), with_draws(programs, self.key), self.cases
         )
         return Outcome(found, steps), Guide(guides.loss.astype(jnp.float32).mean(1), guides.focus.min(1))
 
     def described(self, programs: Programs) -> tuple[Outcome, Array]:
         """Also the task's descriptors, float32[programs, descriptors], each scaled from its range to [0, 1]."""
-        return descriptors.described(self.task, programs, self.cases, self.seed)
+        return descriptors.described(self.task, programs, self.cases, self.key)
 
     def full_score(self) -> Array:
         """The score of a program without errors."""
@@ -53,4 +53,4 @@ class Scorer:
 
     def anew(self, number: Array) -> "Scorer":
         """The same cases with other draws, for one of many calls in a generation."""
-        return replace(self, seed=random.fold_in(self.seed, number))
+        return replace(self, key=random.fold_in(self.key, number))

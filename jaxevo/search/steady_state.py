@@ -110,7 +110,7 @@ def steady_state(
 
     def event(score: Scorer, strength: Array, pool: Pool, draws: mating.Draws) -> tuple[Pool, tuple[Array, Array]]:
         def losses_of(programs: Programs) -> Array:
-            return score.anew(draws.seeds[0])(programs).errors.astype(jnp.float32).mean(1)
+            return score.anew(random.bits(draws.seeds[0]))(programs).errors.astype(jnp.float32).mean(1)
 
         brood = mating.mate(genome, draws, pool.programs, pool.losses, strength)
         losses = losses_of(brood.mutated)

@@ -34,7 +34,7 @@ def offspring(genome: Genome, key: Array, members: Programs, score: Scorer, most
     full_score = score.full_score()
 
     def scores(key: Array, programs: Programs) -> Array:
-        return full_score - score.anew(key)(programs).errors.astype(jnp.float32).mean(1)
+        return full_score - score.anew(random.bits(key))(programs).errors.astype(jnp.float32).mean(1)
 
     def crossed(item: tuple[Array, Array]) -> Array:
         couple = arrays.at(parents, item[1][0]), arrays.at(parents, item[1][1])
