@@ -1,0 +1,52 @@
+seed: 0
+runs: 1
+population: 8
+generations: 3
+max_steps: null
+shrink: 4
+checkpoint_seconds: 5.0
+initial: []
+initial_share: 0.1
+stages: []
+extra_generations: 30
+validate_stages: true
+freeze: false
+study:
+  offspring: false
+  connections: false
+  every: 50
+  parents: 50
+  children: 100
+task:
+  name: sequence
+  registers: all
+  relations: all
+  constants: all
+  actions: all
+  target: /tmp/project/genes.fasta
+  record: ''
+  alphabet: auto
+  minimize: false
+genome:
+  name: sda
+  states: 3
+  crossover: two_point
+  mutation: aimed
+  target_mutations: 2
+  response_mutations: 2
+  most_changes: 5
+algorithm:
+  name: steady_state
+  events: 20
+  tournament_size: 7
+  crossover: 0.5
+  mutation: 1.0
+  spare_best: true
+  adjuster: static
+  min_mutations: 0
+  max_mutations: 50
+  cull_every: 1
+  cull_share: 0.25
+  cull: random
+  patience: 50
+  fresh_cases: true

@@ -1,0 +1,78 @@
+seed: 0
+runs: 1
+population: 8
+generations: 3
+max_steps: null
+shrink: 4
+checkpoint_seconds: 5.0
+initial: []
+initial_share: 0.1
+stages: []
+extra_generations: 30
+validate_stages: true
+freeze: false
+study:
+  offspring: false
+  connections: false
+  every: 50
+  parents: 50
+  children: 100
+task:
+  name: /tmp/project/lamps.py
+  lamps: 8
+  share_lit: 0.5
+  registers: all
+  relations: all
+  constants: all
+  actions: all
+genome:
+  name: weighted
+  min_states: 1
+  states: 2
+  min_transitions: 1
+  transitions: 8
+  mutation_weights:
+    change: 8
+    exchange: 0.2
+    insert: 2
+    remove: 0.5
+    replace: 0.05
+  shuffle: 0.1
+  relation_weights:
+    eq: 1
+    ne: 0
+    lt: 0
+    gt: 0
+    le: 0
+    ge: 0
+    always: 0
+  action_weights: {}
+  alter_weight: 0.2
+algorithm:
+  name: islands
+  base: lexicase
+  count: 2
+  topology: ring
+  interval: 2
+  migrants: 2
+  selection: lexicase
+  tournament_size: 4
+  tournament_probability: 0.8
+  normalize: false
+  epsilon: true
+  remove_after_select: false
+  elites: 5
+  distinct_elites: true
+  crossover: 0.1
+  mutation: 1.0
+  mutations: 8
+  broods: 1
+  brooding: 1.0
+  brood_cases: 0.3
+  strict_brooding: false
+  size_penalty: 0.0
+  step_penalty: 0.0
+  refine: 0
+  refine_rate: 0.1
+  restart: 40
+  fresh_cases: true

@@ -1,0 +1,74 @@
+"""Run folders that release 0.1.0 wrote still open, replay, report and resume. See released/README.md."""
+
+import csv
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+
+import jaxevo
+from tests.support import ROOT, command, contents, replay, saved_runs
+
+RELEASED = ROOT / "tests" / "released"
+POPULATIONS = json.loads((RELEASED / "populations.json").read_text())
+KINDS = ("fsa", "weighted", "tree", "sda", "dfa")
+
+
+@pytest.fixture
+def runs(tmp_path):
+    """The runs of a copy of the project, as if they had been made where the copy is."""
+    project = shutil.copytree(RELEASED, tmp_path / "project")
+    for file in (*project.rglob("config.yaml"), *project.rglob("sweep.json")):
+        file.write_text(file.read_text().replace("/tmp/project", str(project)))
+    return project / "runs"
+
+
+@pytest.mark.parametrize("name", POPULATIONS)
+def test_a_run_opens_whole_and_is_not_changed_by_that(name, runs):
+    before, saved, written = contents(runs), jaxevo.load_run(runs / name), saved_runs(runs / name)
+    assert [(run.program, run.score) for run in saved.results.values()] == [
+        (run["program"], run["score"]) for run in written
+    ]
+    assert len(saved.history["fitness/best"]) == sum(run["generations"] for run in written)
+    assert [saved.population(number) for number in saved.results] == POPULATIONS[name]
+    assert contents(runs) == before
+
+
+@pytest.mark.parametrize(
+    ("name", "words", "field", "printed"),
+    [
+        ("fsa", ["input=0101"], "output", ["0101"]),
+        ("weighted", [], "after", [[0, 1, 1, 1, 1, 1, 1, 1]] * 2),
+        ("tree", [], "distance", [303.645, 281.78]),
+        ("dfa", ["input=abba"], "label", ["yes"]),
+        ("sweep/000-algorithm.crossover=0", ["input=10"], "output", ["10"]),
+    ],
+)
+def test_a_run_replays_as_it_did(name, words, field, printed, runs):
+    assert [record[field] for record in replay(f"run={runs / name}", *words)][:2] == printed
+
+
+def test_a_record_replays_with_the_score_of_its_run(runs):
+    assert replay(f"run={runs / 'sda'}")[1]["score"] == saved_runs(runs / "sda")[1]["score"]
+
+
+def test_a_report_has_every_run_with_its_figures(runs, here):
+    assert command("report", str(runs)).returncode == 0
+    assert not re.findall('class="warning">(No |Failed).*', (here / "report.html").read_text())
+    tables = [path.read_text("utf-8-sig").splitlines() for path in here.glob("report-files/*-runs.csv")]
+    scores = [float(row["score"]) for table in tables for row in csv.DictReader(table)]
+    assert sorted(scores) == sorted(run["score"] for name in POPULATIONS for run in saved_runs(runs / name))
+
+
+@pytest.mark.parametrize("kind", [*KINDS, "sweep"])
+def test_a_run_goes_on_from_its_checkpoint(kind, runs):
+    before = {name: jaxevo.load_run(runs / name).history for name in POPULATIONS if name.startswith(kind)}
+    done = command("train", f"resume={runs / kind}", "generations=6")
+    assert done.returncode == 0, done.stderr
+    for name, old in before.items():
+        new = jaxevo.load_run(runs / name).history
+        assert {run["generations"] for run in saved_runs(runs / name)} == {6}
+        for column in ("evaluations", "fitness/best", "fitness/mean"):
+            np.testing.assert_array_equal(new[column][new["generation"] <= old["generation"].max()], old[column])
