@@ -71,7 +71,7 @@ def _search_jobs(settings: Sequence[Setting], form: str) -> list[Callable]:
 
 
 def _work(jobs: Sequence[Callable], settings: int) -> list[Any]:
-    from jaxevo.core.arrays import cores
+    from jaxevo.core.xla import cores
 
     counted = partial(tqdm, total=len(jobs), desc="drawing", unit="part", leave=False, disable=None)
     if (processes := min(cores(), _MOST_PROCESSES, settings // _SETTINGS_A_PROCESS)) < 2:

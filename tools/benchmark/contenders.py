@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 
-from jaxevo.core.arrays import cores
+from jaxevo.core.xla import cores
 from tools.benchmark import timing
 
 DIRECT, IN_JIT = "`jaxevo.evaluate`", "`jaxevo.evaluate` in `jit`"

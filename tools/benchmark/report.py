@@ -54,7 +54,7 @@ def machine() -> str:
     """The hardware, how busy it is, and the versions."""
     import jax
 
-    from jaxevo.core.arrays import cores
+    from jaxevo.core.xla import cores
     from tools.benchmark.native import compiler_version
 
     devices = jax.local_devices()

@@ -9,8 +9,8 @@ from typing import Any
 
 from jaxevo.config import loading
 from jaxevo.config.settings import compose
-from jaxevo.core.arrays import cores
 from jaxevo.core.genome import blank
+from jaxevo.core.xla import cores
 from jaxevo.runs import memory
 from tools.benchmark import commands, report
 from tools.benchmark.commands import Finished
