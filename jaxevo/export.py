@@ -8,7 +8,7 @@ Write a program as C99, Python or Graphviz that does not need jaxevo.
 
   program=FILE     a program in text form
   run=DIR          that run's task and best program
-  to=FILE          ends in .c, .py or .dot
+  to=FILE          ends in .c, .py or .dot; only an earlier export, unedited, is ever replaced
   task=NAME        gives the registers and actions, and says if a tree restarts;
                    without a task they are those that the program names
   name=controller  what the names in a C file begin with
@@ -20,7 +20,6 @@ from collections.abc import Sequence
 
 from jaxevo.commands import files, shell
 from jaxevo.core.checks import InputError, quoted
-from jaxevo.runs import folder
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -41,8 +40,7 @@ def main(arguments: Sequence[str]) -> None:
             code = dot.write(graph.graph(program))
         else:
             code = c.write(program, name) if form == "c" else python.write(program)
-        folder.replace(target, code.encode())
-        print(f"wrote {target}", file=sys.stderr)
+        files.write(target, code.encode(), source.config)
 
 
 if __name__ == "__main__":

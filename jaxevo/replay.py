@@ -70,8 +70,7 @@ def main(arguments: Sequence[str]) -> None:
             picture = request and draw(playback, request, history)
             records = play(playback)
         if request and picture:
-            folder.replace(request.target, picture)
-            print(f"wrote {request.target}", file=sys.stderr)
+            files.write(request.target, picture, config)
         for record in records:
             print(json.dumps(record) if form == "json" else playback.task.layout(record))
 

@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxevo.commands import files, shell
-from jaxevo.runs import folder
+from jaxevo.exporting.signature import signed
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -30,10 +30,9 @@ def main(arguments: Sequence[str]) -> None:
             files.format_of(target, ("svg",), source.path)
         picture = _diagram(source)
         if target:
-            folder.replace(target, picture)
-            print(f"wrote {target}", file=sys.stderr)
+            files.write(target, picture, source.config)
         else:
-            print(picture.decode(), end="")
+            print(signed(picture, ".svg").decode(), end="")
 
 
 def _diagram(source: files.Source) -> bytes:

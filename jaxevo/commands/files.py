@@ -1,5 +1,7 @@
 """The files that `replay`, `show` and `export` read and write. Only `listing_of` imports JAX."""
 
+import os
+import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from jaxevo.commands import shell
 from jaxevo.config import settings as configs
 from jaxevo.core.checks import InputError, one_of, prefixed, read_text
+from jaxevo.exporting import signature
 from jaxevo.runs import folder
 
 if TYPE_CHECKING:
@@ -73,14 +76,25 @@ def best_of(run: Path | None) -> Path:
 
 
 def format_of(target: Path, formats: Collection[str], *inputs: Path | None) -> str:
-    """The format that `to=target` asks for, if that is a place to write: no folder, and none of the `inputs`."""
+    """The format that `to=target` asks for. A file that is there must be from jaxevo, and none of the `inputs`."""
     if (suffix := target.suffix.lower().removeprefix(".")) not in formats:
         raise InputError(f"to={target} must end in {' or '.join(f'.{name}' for name in formats)}")
-    try:
-        if target.is_dir():
-            raise InputError(f"to={target} is a folder, but must be a file")
-        if target.exists() and any(path and target.samefile(path) for path in inputs):
-            raise InputError(f"to={target} would overwrite an input; choose another file")
-    except OSError as error:
-        raise InputError(f"cannot write to {target}: {error.strerror}") from None
+    _refuse_inputs(target, inputs)
+    signature.check_replaceable(target)
     return suffix
+
+
+def write(target: Path, content: bytes, config: configs.Config | None) -> None:
+    """Write `to=target` and say so. Even an earlier export is kept if the task of `config` names or imports it."""
+    if config:
+        modules = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
+        _refuse_inputs(target, [*config["task"].values(), *modules])
+    signature.write(target, content)
+    print(f"wrote {target}", file=sys.stderr)
+
+
+def _refuse_inputs(target: Path, inputs: Iterable[object]) -> None:
+    """Of `inputs`, only paths of files count. Unlike pathlib, os.path takes any text."""
+    paths = (path for path in inputs if isinstance(path, str | os.PathLike) and os.path.isfile(path))  # noqa: PTH113
+    if os.path.isfile(target) and any(map(target.samefile, paths)):  # noqa: PTH113
+        raise InputError(f"to={target} would overwrite an input; choose another file")

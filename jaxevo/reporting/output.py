@@ -1,13 +1,16 @@
 """Where a report goes: a page, and a folder beside it. It replaces what an earlier report wrote, and nothing else."""
 
+import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jaxevo.core.checks import InputError
+from jaxevo.exporting import signature
 from jaxevo.runs import folder
 
 MARK = '<meta name="generator" content="jaxevo report">'
-_LIST = ".jaxevo-report"  # The names of the files that a report put in its folder.
+# A line for each file that a report put in its folder: `name:checksum`, or the name alone while it is being written.
+_LIST = ".jaxevo-report"
 
 
 def folder_of(page: Path) -> Path:
@@ -18,17 +21,19 @@ def check(page: Path, names: Iterable[str] = ()) -> set[str]:
     """Refuse to write a page and files of these names over anything else. Returns the earlier report's files."""
     if page.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"out={page} must end in .html")
+    signature.check_replaceable(page, "a report")
     files = folder_of(page)
     try:
-        if page.exists() and not (page.is_file() and _is_report(page)):
-            raise InputError(f"{page} exists and is not a report; choose another out")
         present = {path.name for path in files.iterdir()} if files.exists() else set()
         listed = set((files / _LIST).read_text("utf-8", "replace").split()) if _LIST in present else set()
+        known = {line.partition(":")[0] for line in listed} & present
+        earlier = {name for name in known if name in listed or _line(name, (files / name).read_bytes()) in listed}
     except OSError as error:
         raise InputError(f"cannot write to {error.filename}: {error.strerror}") from None
-    if taken := (present - listed) & set(names):
-        raise InputError(f"{files / min(taken)} exists and is not from a report; move it, or choose another out")
-    return present & listed
+    if taken := (present - earlier) & set(names):
+        cause = "has changed since a report wrote it" if min(taken) in known else "exists and is not from a report"
+        raise InputError(f"{files / min(taken)} {cause}; move it, or choose another out")
+    return earlier
 
 
 def write(page: Path, html: str, files: Mapping[str, bytes]) -> None:
@@ -42,10 +47,9 @@ def write(page: Path, html: str, files: Mapping[str, bytes]) -> None:
             (place / name).write_bytes(content)
     except OSError as error:
         raise InputError(f"cannot write to {place}: {error.strerror}") from None
-    folder.replace(place / _LIST, "\n".join(sorted(files)).encode())
-    folder.replace(page, html.encode("utf-8", "backslashreplace"))
+    folder.replace(place / _LIST, "\n".join(sorted(_line(*file) for file in files.items())).encode())
+    signature.write(page, html.encode("utf-8", "backslashreplace"))
 
 
-def _is_report(page: Path) -> bool:
-    with page.open("rb") as file:
-        return MARK.encode() in file.read(1024)
+def _line(name: str, content: bytes) -> str:
+    return f"{name}:{zlib.crc32(content):08x}"
