@@ -8,8 +8,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scipy.stats
 
-from jaxevo.reporting import across, canvas, stats, within
+from jaxevo.reporting import across, canvas, page, rank_test, stats, within
 from jaxevo.reporting.exhibits import csv_of
 
 INF = math.inf
@@ -60,6 +61,38 @@ def test_small_rank_tests_are_exact_and_corrected_over_all_pairs():
         first, second = samples[pair.first], samples[pair.second]
         floor = max(floor, min(1, (6 - rank) * pair.p))
         assert pair[2:] == pytest.approx((effect(first, second), permutation_p(first, second), floor))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_tied_rank_tests_are_permutation_tests(seed):
+    draw = np.random.default_rng(seed)
+    values = [-INF, 0, 1, 2, 3, INF, INF][draw.integers(4) :]
+    first, second = (draw.choice(values, draw.integers(1, 7)).tolist() for _ in range(2))
+    (found,) = stats.rank_tests([first, second])
+    assert (found.effect, found.p) == pytest.approx((effect(first, second), permutation_p(first, second)))
+
+
+@pytest.mark.parametrize(("runs", "first", "second"), [(3, 3, 0), (10, 9, 4), (50, 5, 0), (5000, 2600, 2500)])
+def test_solved_counts_get_fishers_exact_test(runs, first, second):
+    (found,) = stats.rank_tests([np.arange(runs) < solved for solved in (first, second)])
+    assert found.p == pytest.approx(scipy.stats.fisher_exact([[first, runs - first], [second, runs - second]]).pvalue)
+
+
+def test_a_few_solved_runs_among_many_are_tested_exactly():
+    (found,) = stats.rank_tests([[3, 1, 2, 4, 5] + [INF] * 995, [INF] * 1000])
+    assert found.p == pytest.approx(2 * math.comb(1000, 5) / math.comb(2000, 5))
+
+
+def test_large_samples_agree_with_scipy_by_either_method():
+    first, second = np.random.default_rng(0).normal([[0], [0.5]], size=(2, 40))
+    for method, work in (("exact", 1e9), ("asymptotic", 0)):
+        (p,) = rank_test.against(first, second[None], work)[1]
+        assert p == pytest.approx(scipy.stats.mannwhitneyu(first, second, method=method).pvalue)
+
+
+def test_nearly_all_is_not_rounded_to_all():
+    shares = (1, 0.9996, 0.996, 0.5, 0.004, 0)
+    assert [page._percent(share, 0) for share in shares] == ["100%", "99.96%", "99.6%", "50%", "0.4%", "0%"]
 
 
 def test_unsolved_runs_tie_in_the_last_rank():

@@ -26,7 +26,7 @@ def html(parts: Sequence[tuple[str, Section, Overview]], cards: Mapping[int, Seq
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"image": _image, "number": _number, "short": canvas.short}
+    environment.filters |= {"image": _image, "number": _number, "percent": _percent, "short": canvas.short}
     settings = [setting for _, section, _ in parts for setting in section.settings]
     return environment.get_template("page.html").render(
         parts=parts,
@@ -51,6 +51,13 @@ def _image(picture: bytes) -> dict[str, object]:
         return {"src": source, "class": "diagram"}
     width, height = struct.unpack(">II", picture[16:24])
     return {"src": source, "width": width, "height": height}
+
+
+def _percent(share: float, digits: int) -> str:
+    """With more digits where rounding would make all of nearly all, or none of a few."""
+    while 0 < share < 1 and round(100 * share, digits) in (0, 100) and digits < 8:
+        digits += 1
+    return f"{share:.{digits}%}"
 
 
 def _number(value: float) -> str:

@@ -97,7 +97,7 @@ def _drawn(task: Task, traces: Sequence[Trace]) -> Figure:
 
 def _title(traces: Sequence[Trace]) -> str:
     if len(traces) > 1:
-        return f"{sum(trace.errors == 0 for trace in traces)} of {len(traces)} cases solved"
+        return f"{sum(trace.errors == 0 for trace in traces)} of {len(traces)} cases without error"
     return f"errors {traces[0].errors:,.6g}"
 
 

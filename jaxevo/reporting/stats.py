@@ -9,9 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from jaxevo.reporting import rank_test
+
 CONFIDENCE = 0.95
 LEVEL = 0.05  # A corrected p below this is marked.
-_MOST_EXACT = 8  # A test is exact, as scipy's is by default, if a sample is no larger and there are no ties.
+# The additions that exact tests may take: all pairs together, and the least and the most for one. The least is enough
+# for any 10 runs against 10, and the most for 100 against 100.
+_WORK, _LEAST_WORK, _MOST_WORK = 2e9, 4e4, 4e8
 
 
 class Interval(NamedTuple):
@@ -89,23 +93,28 @@ def holm(p_values: ArrayLike) -> np.ndarray:
 
 
 def rank_tests(samples: Sequence[ArrayLike]) -> list[Comparison]:
-    """A two-sided Mann-Whitney test of each pair of samples. Infinite values rank at the ends, and tie."""
+    """A two-sided Mann-Whitney test of each pair of samples. Infinite values rank at the ends, and tie.
+
+    Small or heavily tied samples get the exact permutation test, as three solved runs against three unsolved do:
+
+    >>> round(rank_tests([[1, 1, 1], [0, 0, 0]])[0].p, 6)
+    0.1
+    """
     arrays = [np.asarray(sample, float) for sample in samples]
-    found = [pair for first in range(len(arrays)) for pair in _against_later(arrays, first)]
+    work = min(max(_WORK / max(1, math.comb(len(arrays), 2)), _LEAST_WORK), _MOST_WORK)
+    found = [pair for first in range(len(arrays)) for pair in _against_later(arrays, first, work)]
     corrected = holm([pair[-1] for pair in found]).tolist()
     return [Comparison(*pair, p) for pair, p in zip(found, corrected, strict=True)]
 
 
-def _against_later(samples: Sequence[np.ndarray], first: int) -> list[tuple[int, int, float, float]]:
-    """Tests of one size and method go to scipy together, since a call costs far more than a test."""
-    own, batches = samples[first], defaultdict(list)
+def _against_later(samples: Sequence[np.ndarray], first: int, work: float) -> list[tuple[int, int, float, float]]:
+    """Samples of one size are tested together, since a call costs far more than a test."""
+    batches = defaultdict(list)
     found: list[tuple[int, int, float, float]] = []
-    for second, other in enumerate(samples[first + 1 :], first + 1):
-        exact = min(len(own), len(other)) <= _MOST_EXACT and len({*own, *other}) == len(own) + len(other)
-        batches[len(other), "exact" if exact else "asymptotic"].append(second)
-    for (size, method), seconds in batches.items():
-        test = stats.mannwhitneyu(own[None], np.stack([samples[second] for second in seconds]), axis=1, method=method)
-        effects, p_values = test.statistic / (len(own) * size), np.nan_to_num(test.pvalue, nan=1)  # NaN if all tie.
+    for second in range(first + 1, len(samples)):
+        batches[len(samples[second])].append(second)
+    for seconds in batches.values():
+        effects, p_values = rank_test.against(samples[first], np.stack([samples[second] for second in seconds]), work)
         found += zip([first] * len(seconds), seconds, effects.tolist(), p_values.tolist(), strict=True)
     return sorted(found)
 
