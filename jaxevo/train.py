@@ -23,8 +23,10 @@ Evolve a program for a task, print it, and keep the run in a folder.
   initial=FILE  mix a program, or a folder of them, into the first population
   config=FILE   start from the settings of an earlier run
   -m            a sweep: every combination of key=a,b,c or key='range(0,5)'
+  --cfg job     print the settings, and start nothing
   hydra/launcher=submitit_slurm                  send a sweep to Slurm
   coordinator=HOST:PORT processes=N process=I    one search over several hosts
+  coordinator=slurm                              or over the tasks of a Slurm step
 
 Keys such as task.symbols, genome.states and algorithm.elites are listed in docs/settings.md and in any run's
 config.yaml.
@@ -37,29 +39,39 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+import yaml
+
 from jaxevo.commands import hosts, shell, summary
+from jaxevo.commands.flags import Flags, flags_from, printed
 from jaxevo.config import settings as configs
 from jaxevo.config.settings import Config
 from jaxevo.core.checks import InputError, read_text
 from jaxevo.runs import folder
 from jaxevo.runs.evolve import resumed, started
 from jaxevo.runs.results import Result
-from jaxevo.sweeps import sweep
+from jaxevo.sweeps import grammar, grid, sweep
+from jaxevo.sweeps.submitit_settings import CHOICE, PREFIX, Launcher, launcher_from
 
-_MULTIRUN = ("-m", "--multirun")
+_LISTED = re.compile(r"choice\(.*|[\w.-]+(,[\w.-]+)+")
 
 
 def main(arguments: Sequence[str]) -> None:
     with shell.reporting_mistakes():
         choices = {group: ", ".join(configs.options(group)) for group in configs.CHOICES}
-        plain = [argument for argument in arguments if argument not in _MULTIRUN]
+        flags, plain = flags_from(arguments)
         settings = shell.settings_from(plain, __doc__.format(**choices))
         team, resume = hosts.wanted(settings), shell.path_from(settings, "resume")
+        hydra = _hydra_settings(settings)
+        launcher = launcher_from(hydra)
+        if flags.cfg:
+            return _print_settings(flags, resume, settings, launcher)
         shell.interrupt_on_sigterm()
-        if (resume / folder.SWEEP).exists() if resume else len(plain) < len(arguments):
+        if (resume / folder.SWEEP).exists() if resume else flags.multirun:
             if team:
                 raise InputError("a sweep is started by one process; hydra/launcher=submitit_slurm shares it out")
-            return _sweep(resume, settings)
+            return _sweep(resume, settings, launcher, hydra)
+        if launcher:
+            raise InputError(f"{CHOICE} sends the settings of a sweep to jobs; add -m, or resume a sweep's folder")
     with hosts.joined(team) as leading, shell.reporting_mistakes():
         if leading:
             print(summary.of_search(_train(resume, settings)))
@@ -67,19 +79,44 @@ def main(arguments: Sequence[str]) -> None:
             _search(None, None)
 
 
+def _hydra_settings(settings: dict[str, str]) -> dict[str, str]:
+    """Take the launcher's keys out of the settings. Hydra's other keys have no meaning here."""
+    given = {key: settings.pop(key) for key in [*settings] if key.startswith(("hydra/", "hydra."))}
+    for key in given:
+        if key != CHOICE and not key.startswith(PREFIX):
+            raise InputError(f"{key} is not taken: out=DIR says where to write, and {CHOICE} where a sweep runs")
+    return given
+
+
+def _print_settings(flags: Flags, resume: Path | None, settings: dict[str, str], launcher: Launcher | None) -> None:
+    """A YAML document for the search, or for each setting of a sweep."""
+    settings.pop("out", None)
+    compose = _composer(settings if resume is None else settings | {"config": str(resume / folder.CONFIG)})
+    common, cells = grid.expand(settings) if flags.multirun else ({}, [])
+    found = [compose(common | cell.settings) for cell in cells] or [_single(settings, compose)]
+    parameters = launcher.parameters if launcher else {}
+    print("---\n".join(printed(flags, yaml.safe_load(configs.to_text(one)), parameters) for one in found), end="")
+
+
 def _train(resume: Path | None, settings: dict[str, str]) -> Result:
     if resume:
         return resumed(resume, settings, _search)
     out, compose = shell.path_from(settings, "out"), _composer(settings)
-    try:
-        config = compose(settings)
-    except InputError as error:
-        listed = any(
-            key.startswith("hydra") or re.fullmatch(r"range\(.*|[\w.-]+(,[\w.-]+)+", text)
-            for key, text in settings.items()
-        )
-        raise InputError(f"{error}" + "\nFor a sweep over several values, add -m." * listed) from None
+    config = _single(settings, compose)
     return started(out or folder.unused(Path("runs"), Path(config["task"]["name"]).stem), config, _search)
+
+
+def _single(settings: dict[str, str], compose: Callable[[dict], Config]) -> Config:
+    """The config of one search. Only what will not do as typed is read as a call of Hydra's, such as int(1e3)."""
+    try:
+        return compose(settings)
+    except InputError as error:
+        calls = {key: text for key, text in settings.items() if grammar.calls_function(text)}
+        common, cells = grid.expand(calls)
+        if calls and len(cells) == 1:
+            return compose(settings | common)
+        listed = len(cells) > 1 or any(map(_LISTED.fullmatch, settings.values()))
+        raise InputError(f"{error}" + "\nFor a sweep over several values, add -m." * listed) from None
 
 
 def _composer(settings: dict[str, str]) -> Callable[[dict], Config]:
@@ -98,12 +135,14 @@ def _search(config: Config | None, path: Path | None) -> Result:
         return search(hosts.leaders_config(config), None, path, progress=bool(path), paint=Snapshots())
 
 
-def _sweep(resume: Path | None, settings: dict[str, str]) -> None:
-    launcher = {key: settings.pop(key) for key in [*settings] if key.startswith(("hydra/launcher", "hydra.launcher."))}
+def _sweep(resume: Path | None, settings: dict[str, str], launcher: Launcher | None, hydra: dict[str, str]) -> None:
+    """`hydra` has the launcher's settings as they were typed."""
+    run = _runner(launcher)
     path = resume or shell.path_from(settings, "out") or folder.unused(Path("runs"), "sweep")
     with sweep.resumed(path, settings) if resume else sweep.started(path, settings, _composer(settings)) as cells:
-        with _advising(path, sweep.places_of(cells[0].config) | launcher):
-            _run_cells(path, [cell for cell in cells if not cell.result()], launcher)
+        with _advising(path, sweep.places_of(cells[0].config) | hydra):
+            if waiting := [cell for cell in cells if not cell.result()]:
+                run(path, waiting)
         outcomes = {cell.path.name: cell.result() or read_text(cell.path / folder.ERROR).strip() for cell in cells}
         failed = {name: cause for name, cause in outcomes.items() if isinstance(cause, str)}
         if len(failed) < len(cells):
@@ -112,15 +151,14 @@ def _sweep(resume: Path | None, settings: dict[str, str]) -> None:
             raise InputError(f"{len(failed)} of {len(cells)} settings failed, the first being {name}: {cause}")
 
 
-def _run_cells(path: Path, cells: list[sweep.Setting], launcher: dict[str, str]) -> None:
-    for cell in cells:
-        (cell.path / folder.ERROR).unlink(missing_ok=True)
-    if cells and launcher:
-        from jaxevo.sweeps.launchers import launch
+def _runner(launcher: Launcher | None) -> Callable[[Path, list[sweep.Setting]], None]:
+    """What runs the settings of the sweep in a folder. A launcher that cannot work here is refused at once."""
+    if launcher is None:
+        return lambda _, cells: _run_here(cells)
+    from jaxevo.sweeps import launchers
 
-        launch(path, cells, launcher, _run_here)
-    elif cells:
-        _run_here(cells)
+    launchers.check(launcher)
+    return lambda path, cells: launchers.launch(path, cells, launcher, _run_here)
 
 
 def _run_here(cells: Sequence[sweep.Setting]) -> None:
@@ -128,6 +166,8 @@ def _run_here(cells: Sequence[sweep.Setting]) -> None:
     from jaxevo.commands.startup import configure_jax
     from jaxevo.sweeps import batches
 
+    for cell in cells:
+        (cell.path / folder.ERROR).unlink(missing_ok=True)
     configure_jax()
     batches.run(cells, Snapshots())
 

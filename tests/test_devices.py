@@ -76,6 +76,19 @@ def test_a_team_that_cannot_be_is_refused(words, mention, here):
 
 
 @pytest.mark.parametrize(("tasks", "wanted"), [("1", {}), ("4", {"cluster_detection_method": "slurm"})])
-def test_the_tasks_of_a_slurm_step_are_a_team(tasks, wanted, monkeypatch):
-    monkeypatch.setenv("SLURM_STEP_NUM_TASKS", tasks)
-    assert hosts.wanted({}) == wanted
+def test_the_tasks_of_a_slurm_step_join_only_when_asked(tasks, wanted, monkeypatch):
+    step = {"JOB_ID": "7", "STEP_NODELIST": "127.0.0.1", "NTASKS": tasks, "STEP_NUM_TASKS": tasks, "PROCID": "0"}
+    for name, value in (step | {"LOCALID": "0"}).items():
+        monkeypatch.setenv(f"SLURM_{name}", value)
+    assert hosts.wanted({}) == {}
+    assert hosts.wanted({"coordinator": "slurm"}) == wanted
+    monkeypatch.delenv("SLURM_STEP_NODELIST")
+    assert_refused(command("train", "coordinator=slurm"), "srun")
+
+
+@pytest.mark.parametrize(("process", "number"), [(0, signal.SIGINT), (1, signal.SIGTERM)])
+def test_a_process_that_waits_for_the_others_can_be_stopped(process, number, here):
+    with train(f"coordinator=127.0.0.1:{free_port()}", "processes=2", f"process={process}") as alone:
+        assert any("Waiting for the other processes" in line for line in alone.stderr)
+        assert "Traceback" not in kill(alone, number)
+    assert alone.returncode == 128 + number and not [*here.iterdir()]

@@ -7,12 +7,12 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from jaxevo.config.settings import PLACES
+from jaxevo.config.settings import BASE, CHOICES, PLACES, options
 from jaxevo.core.checks import InputError, quoted
+from jaxevo.sweeps import grammar
 
 MAX_CELLS = 10_000
 _NAME = 120  # Characters of a folder's name, after its number.
-_VALUE = re.compile(r"""\s*(?:"([^"]*)"|'([^']*)')\s*(?=,|$)|((?:\[[^\]]*\]|\{[^}]*\}|[^,])*)""")
 
 
 class Cell(NamedTuple):
@@ -22,7 +22,7 @@ class Cell(NamedTuple):
 
 def expand(settings: Mapping[str, str]) -> tuple[dict[str, str], list[Cell]]:
     """The settings that all cells have in common, and the cells."""
-    values = {key: [text] if key in PLACES else _values(key, text) for key, text in settings.items()}
+    values = {key: _values(key, text) for key, text in settings.items()}
     axes = {key: given for key, given in values.items() if len(given) > 1}
     if (total := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise InputError(f"this sweep has {total:,} settings, but the limit is {MAX_CELLS:,}")
@@ -32,33 +32,13 @@ def expand(settings: Mapping[str, str]) -> tuple[dict[str, str], list[Cell]]:
 
 
 def _values(key: str, text: str) -> list[str]:
-    """Hydra's own parser would turn the word 1e5 into a number, so it reads only ranges."""
-    if os.path.exists(text):  # noqa: PTH110  Unlike pathlib, this takes any text.
+    if key in PLACES or os.path.exists(text):  # noqa: PTH110  Unlike pathlib, this takes any text.
         return [text]
-    if text.startswith("range("):
-        return _range(key, text)
-    if text.startswith("choice(") and text.endswith(")"):
-        text = text[len("choice(") : -1]
-    values, start = [], 0
-    while start <= len(text) and (match := _VALUE.match(text, start)):
-        values.append(match[match.lastindex or 0].strip())
-        start = match.end() + 1
+    group = "algorithm" if key == BASE else key
+    values = grammar.values(key, text, options(group) if group in CHOICES else (), MAX_CELLS)
     if "" in values or len(set(values)) < len(values):
         raise InputError(f"{key} is {quoted(text)}, which has {'an empty value' if '' in values else 'a value twice'}")
     return values
-
-
-def _range(key: str, text: str) -> list[str]:
-    from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.errors import HydraException
-
-    try:
-        numbers = OverridesParser.create().parse_override(f"x={text}").sweep_string_iterator()
-        if values := [*itertools.islice(numbers, MAX_CELLS + 1)]:
-            return values
-    except (HydraException, ValueError, ArithmeticError):
-        pass
-    raise InputError(f"{key} is {quoted(text)}, but must have values, as range(1,5) or range(0,1,0.25) has")
 
 
 def _name(number: int, total: int, settings: Mapping[str, str]) -> str:

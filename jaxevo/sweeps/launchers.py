@@ -1,21 +1,28 @@
-"""Sending a sweep to Slurm, or to local processes, through submitit. The keys are those of Hydra's plugin."""
+"""Sending a sweep to Slurm, or to local processes, through submitit."""
 
+import math
+import os
+import re
+import shutil
+import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import submitit
+from tqdm import tqdm
 
-from jaxevo.core.arrays import cores
-from jaxevo.core.checks import InputError, one_of
+from jaxevo.core.checks import InputError
+from jaxevo.core.xla import cores
 from jaxevo.runs import folder
+from jaxevo.sweeps.submitit_settings import CHOICE, PREFIX, Launcher
 from jaxevo.sweeps.sweep import Setting
 
-CHOICE, PREFIX = "hydra/launcher", "hydra.launcher."
-_CLUSTERS = {"submitit_slurm": "slurm", "submitit_local": "local"}
-_GENERAL = ("timeout_min", "cpus_per_task", "gpus_per_node", "mem_gb", "name")  # The others are Slurm's.
-_LOGS = "submitit"
+MAX_ARRAY = 1001  # Slurm's default MaxArraySize.
+_SHARED = ("name", "timeout_min", "mem_gb", "cpus_per_task", "gpus_per_node", "stderr_to_stdout")  # By all clusters.
+_OF_EXECUTOR = ("max_num_timeout", "python")  # submitit takes these when an executor is made.
+_GPUS = "CUDA_VISIBLE_DEVICES"
 
 Work = Callable[[Sequence[Setting]], None]  # Runs settings in the process that calls it.
 
@@ -23,49 +30,100 @@ Work = Callable[[Sequence[Setting]], None]  # Runs settings in the process that 
 class Job(submitit.helpers.Checkpointable):
     """A job that Slurm ends at its time limit is queued again, and goes on from its checkpoints."""
 
-    def __call__(self, work: Work, settings: Sequence[Setting]) -> None:
+    def __call__(self, work: Work, settings: Sequence[Setting], gpus: str | None) -> None:
+        if gpus:  # submitit would give every local job the same ones.
+            os.environ[_GPUS] = gpus
         work([setting for setting in settings if not setting.result()])
 
 
-def launch(path: Path, settings: Sequence[Setting], given: dict[str, str], work: Work) -> None:
-    """Submit, and wait. Slurm gets a job for each setting; local jobs all start at once, so there is one a core."""
-    executor, cluster = _executor(path, given)
-    count = len(settings) if cluster == "slurm" else min(len(settings), cores())
-    shares = [[one._replace(path=one.path.absolute()) for one in settings[start::count]] for start in range(count)]
+def check(launcher: Launcher) -> None:
+    """Refuse a launcher that cannot be used on this machine, before anything is written."""
+    if launcher.cluster == "local":
+        _local_jobs(launcher.parameters)
+    elif missing := [program for program in ("sbatch", "srun") if not shutil.which(program)]:
+        raise InputError(f"{CHOICE}=submitit_slurm cannot be used here: Slurm's {missing[0]} is not on the PATH")
+
+
+def launch(path: Path, settings: Sequence[Setting], launcher: Launcher, work: Work) -> None:
+    """Submit the settings of the sweep in `path`, and wait. Slurm gets a job for each; local jobs share them out."""
+    gpus = [None] * len(settings) if launcher.cluster == "slurm" else _local_jobs(launcher.parameters)[: len(settings)]
+    settings = [setting._replace(path=setting.path.absolute()) for setting in settings]
+    calls = [(work, settings[number :: len(gpus)], own) for number, own in enumerate(gpus)]
+    place = launcher.parameters.get("submitit_folder", "${hydra.sweep.dir}/submitit")
+    logs = Path(place.replace("${hydra.sweep.dir}", str(path)))
+    earlier, is_new = {setting.path: _failed_at(setting) for setting in settings}, not logs.exists()
+    jobs: list[submitit.Job] = []
     try:
-        jobs = executor.map_array(Job(), [work] * count, shares)
-    except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
-        raise InputError(f"the jobs were not accepted: {' '.join(str(error).split())}") from None
-    print(f"Submitted {count} jobs, from {jobs[0].job_id}. Their logs are in {path / _LOGS}.", file=sys.stderr)
-    try:
-        for job, share in zip(jobs, shares, strict=True):
+        for array in _submitted(logs, launcher, calls):
+            jobs += array
+        print(f"Submitted {len(jobs):,} jobs, from {jobs[0].job_id}. Their logs are in {logs}.", file=sys.stderr)
+        for job, (_, share, _) in zip(tqdm(jobs, "ended", unit="job", leave=False, disable=None), calls, strict=True):
             job.wait()
             for setting in share:
-                if not (setting.result() or (setting.path / folder.ERROR).exists()):
+                if not setting.result() and _failed_at(setting) in (None, earlier[setting.path]):
                     cause = f"job {job.job_id} ended as {job.state}; see {job.paths.stderr}\n"
                     folder.replace(setting.path / folder.ERROR, cause.encode())
+    except (submitit.core.utils.FailedJobError, submitit.core.utils.FailedSubmissionError) as error:
+        _cancel(jobs)
+        if is_new and not jobs and logs.parent == path:
+            shutil.rmtree(logs, ignore_errors=True)
+        raise InputError(f"the jobs were not accepted: {' '.join(str(error).split())}") from None
     except KeyboardInterrupt:
-        for job in jobs:
-            job.cancel(check=False)
+        _cancel(jobs)
         raise
 
 
-def _executor(path: Path, given: dict[str, str]) -> tuple[submitit.AutoExecutor, str]:
-    one_of(CHOICE, given.get(CHOICE, ""), _CLUSTERS)
-    cluster, parameters = (
-        _CLUSTERS[given[CHOICE]],
-        {key.removeprefix(PREFIX): given[key] for key in given if key != CHOICE},
-    )
-    known = {*_GENERAL, *submitit.SlurmExecutor._valid_parameters()} - {"nodes", "ntasks_per_node"}
-    typed: dict[str, Any] = {"name": "jaxevo", "timeout_min": 60}
-    for key, text in parameters.items():
-        one_of(f"key of {PREFIX[:-1]}", key, sorted(known))
-        if key in _GENERAL[:-1] and not text.isdecimal():
-            raise InputError(f"{PREFIX}{key} is {text!r}, but must be a whole number")
-        typed[key if key in _GENERAL else f"slurm_{key}"] = int(text) if text.isdecimal() and key != "name" else text
-    try:
-        executor = submitit.AutoExecutor(path / _LOGS, cluster=cluster)
-    except RuntimeError as error:
-        raise InputError(f"{CHOICE}={given[CHOICE]} cannot be used here: {error}") from None
-    executor.update_parameters(**typed)
-    return executor, cluster
+def _submitted(logs: Path, launcher: Launcher, calls: Sequence[tuple]) -> Iterator[list[submitit.Job]]:
+    """Each array of jobs, once it is accepted. `array_parallelism` holds for all of them together."""
+    cluster, given = launcher
+    own = {f"{cluster}_{name}": given[name] for name in _OF_EXECUTOR if name in given}
+    executor = submitit.AutoExecutor(logs, cluster=cluster, **own)
+    names = [name for name in given if name not in (*_OF_EXECUTOR, "submitit_folder")]
+    if unknown := set(names) - {*_SHARED, *submitit.SlurmExecutor._valid_parameters()}:
+        raise InputError(f"{PREFIX}{min(unknown)} needs a later submitit than {submitit.__version__}")
+    parameters = {name if name in _SHARED else f"slurm_{name}": given[name] for name in names}
+    parameters["local_setup"] = given.get("setup")
+    count, at_once = math.ceil(len(calls) / MAX_ARRAY), given.get("array_parallelism", 256)
+    parameters["slurm_array_parallelism"] = at_once // count or at_once
+    size = math.ceil(len(calls) / count)
+    for start in range(0, len(calls), size):
+        executor.update_parameters(**parameters)
+        yield (jobs := executor.map_array(Job(), *zip(*calls[start : start + size], strict=True)))
+        if at_once < count:  # Too few to give each array its part, so they take turns.
+            parameters["slurm_dependency"] = f"afterany:{_array_of(jobs[0])}"
+
+
+def _local_jobs(parameters: dict[str, Any]) -> list[str | None]:
+    """The GPUs of each job that this machine has room for. All start at once, so no two have the same core or GPU."""
+    room, present = max(1, cores() // parameters.get("cpus_per_task", 1)), _gpus()
+    if not (each := parameters.get("gpus_per_node", 1 if present else 0)):
+        return [None] * room
+    gpus = [str(number) for number in range(each)] if present is None else present
+    if each > len(gpus):
+        raise InputError(f"{PREFIX}gpus_per_node is {each}, but this machine shows {len(gpus)} GPUs")
+    return [",".join(gpus[job * each : (job + 1) * each]) for job in range(min(room, len(gpus) // each))]
+
+
+def _gpus() -> list[str] | None:
+    """CUDA's names for the GPUs that may be used, or None if nothing tells. Asking JAX would claim their memory."""
+    if _GPUS in os.environ:
+        return [name for name in os.environ[_GPUS].replace(" ", "").split(",") if name not in ("", "-1")]
+    if not shutil.which("nvidia-smi"):
+        return None
+    listed = subprocess.run(["nvidia-smi", "--list-gpus"], capture_output=True, text=True).stdout
+    return re.findall(r"^GPU (\d+):", listed, re.MULTILINE)
+
+
+def _failed_at(setting: Setting) -> int | None:
+    """When a setting's error.txt was written, which tells a new one from that of an earlier try."""
+    return error.stat().st_mtime_ns if (error := setting.path / folder.ERROR).exists() else None
+
+
+def _array_of(job: submitit.Job) -> str:
+    return job.job_id.partition("_")[0]
+
+
+def _cancel(jobs: Sequence[submitit.Job]) -> None:
+    """One call of scancel ends a whole array."""
+    for name, job in {_array_of(job): job for job in jobs}.items():
+        (job if name == job.job_id else submitit.SlurmJob(job.paths.folder, name)).cancel(check=False)
