@@ -19,7 +19,5 @@ def abcd(letters: int, **tape: Any) -> Task:
         letters=(1,),
         wanted=lambda word: 2 + jnp.arange(len(word)) % letters,
         usual_word=ones,
-        unusual_word=ones,
-        budget=lambda length: 5 * length + 20,
         **tape,
     )

@@ -7,8 +7,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import Tape, TapeCase, Task, arrays, random, tape_task, within
+from jaxevo import Tape, TapeCase, Task, arrays, bind, random, tape_task, within
 
+_PACK_VALIDATION_LENGTH = 100  # Shorter than in the other tape tasks, since the steps grow with its square.
 _LONGEST_COUNTED = 23_170  # Beyond this length, 4n² + 20 does not fit 32 bits.
 
 
@@ -18,10 +19,10 @@ def fill(**settings: Any) -> Task:
     def flaws(case: TapeCase, tape: Tape) -> tuple[Array, Array]:
         return _count((tape.cells == 0) & (case.wanted == 1)), _surplus(case, tape)
 
-    return _bit_task(flaws, wanted=jnp.ones_like, budget=lambda length: 5 * length + 20, **settings)
+    return _bit_task(flaws, wanted=jnp.ones_like, **settings)
 
 
-def pack(**settings: Any) -> Task:
+def pack(max_length: int, validation_length: int | None, **settings: Any) -> Task:
     """Gather the ones in one block, anywhere on the tape."""
 
     def flaws(case: TapeCase, tape: Tape) -> tuple[Array, Array]:
@@ -37,6 +38,8 @@ def pack(**settings: Any) -> Task:
     def budget(length: Array) -> Array:
         return 4 * jnp.minimum(length, _LONGEST_COUNTED) ** 2 + 20
 
+    longest = max(_PACK_VALIDATION_LENGTH, max_length) if validation_length is None else validation_length
+    settings |= {"max_length": max_length, "validation_length": longest}
     return _bit_task(flaws, wanted=lambda word: word, budget=budget, errors=errors, **settings)
 
 
@@ -63,17 +66,16 @@ def _bit_task(
     within("task.holes_penalty", holes_penalty, 1e-9)
     within("task.ones_penalty", ones_penalty, 1e-9)
 
-    def paper_errors(case: TapeCase, tape: Tape) -> Array:
+    def paper_errors(holes_penalty: Array, ones_penalty: Array, case: TapeCase, tape: Tape) -> Array:
         (holes, surplus), given = flaws(case, tape), _count(case.cells == 1)
-        return holes_penalty * holes / jnp.maximum(case.length - given, 1) + ones_penalty * surplus / jnp.maximum(
-            given, 1
-        )
+        for_holes = holes_penalty * holes / jnp.maximum(case.length - given, 1)
+        return for_holes + ones_penalty * surplus / jnp.maximum(given, 1)
 
-    def usual_word(key: Array, size: int) -> Array:
+    def usual_word(ones: Array, key: Array, size: int) -> Array:
         bits = word(key, size, ones)
         return bits if max_zeros >= size else bits | (jnp.cumsum(bits == 0) > max_zeros)
 
-    def word(key: Array, size: int, density: Array | float) -> Array:
+    def word(key: Array, size: int, density: Array) -> Array:
         return random.bernoulli(random.split_array(key, size), density).astype(jnp.int8)
 
     def word_of_any_density(key: Array, size: int) -> Array:
@@ -83,8 +85,8 @@ def _bit_task(
     return tape_task(
         symbols=2,
         letters=(0, 1),
-        paper_errors=paper_errors,
-        usual_word=usual_word,
+        paper_errors=bind(paper_errors, np.float32(holes_penalty), np.float32(ones_penalty), jit=False),
+        usual_word=bind(usual_word, np.float32(ones), jit=False),
         unusual_word=word_of_any_density,
         **tape,
     )

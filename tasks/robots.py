@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import Descriptor, InputError, Sampler, Task, arrays, listed, one_of, quoted, random, within
+from jaxevo import Descriptor, InputError, Sampler, Task, arrays, bind, listed, one_of, quoted, random, within
 from jaxevo.worlds.plane import PlaneWorld, Pose
 
 from .arena_file import ArenaFile, number
@@ -51,10 +51,10 @@ def robot_task(
     within("task.starts_seed", starts_seed, 0, 2**32 - 1)
     within("task.steps", steps, 1)
 
-    def errors(_: Any, state: Any) -> Array:
+    def errors(hit_penalty: Array, tolerance: Array, _: Any, state: Any) -> Array:
         distance = world.distance(state)
         missed = (distance > tolerance) * distance**2 if formula == "paper" else jnp.maximum(distance - tolerance, 0)
-        return state.hits * jnp.float32(hit_penalty) + missed
+        return state.hits * hit_penalty + missed
 
     def describe(case: Any, state: Any) -> dict[str, Any]:
         x, y, heading = map(_rounded, world.pose(state))
@@ -72,7 +72,15 @@ def robot_task(
         Descriptor("end x", 0, world.size[0], lambda _, state: world.units(state.x)),
     )
     return Task(
-        world, training, validation, errors, lambda _: steps, max_steps, descriptors=ends, read=read, describe=describe
+        world=world,
+        training=training,
+        validation=validation,
+        errors=bind(errors, np.float32(hit_penalty), np.float32(tolerance), jit=False),
+        budget=lambda _: steps,
+        max_steps=max_steps,
+        descriptors=ends,
+        read=read,
+        describe=describe,
     )
 
 

@@ -3,16 +3,17 @@
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jaxevo import Task, arrays, random, tape_task, within
+from jaxevo import Task, arrays, bind, random, tape_task, within
 
 
 def switch(symbols: int, max_zeros: int, **tape: Any) -> Task:
     within("task.symbols", symbols, 1, 9)
     within("task.max_zeros", max_zeros, 0, 100_000)
 
-    def word(key: Array, size: int, most_zeros: Array | int) -> Array:
+    def word(most_zeros: Array, key: Array, size: int) -> Array:
         """A symbol, then up to `most_zeros` zeros, again and again."""
 
         def cell(zeros: Array, key: Array) -> tuple[Array, Array]:
@@ -24,16 +25,15 @@ def switch(symbols: int, max_zeros: int, **tape: Any) -> Task:
 
     def word_of_any_density(key: Array, size: int) -> Array:
         for_word, for_density = random.split(key, 2)
-        return word(for_word, size, (1 << random.below(for_density, size.bit_length() + 1)) - 1)
+        return word((1 << random.below(for_density, size.bit_length() + 1)) - 1, for_word, size)
 
     return tape_task(
         symbols=symbols + 1,
         letters=range(symbols + 1),
         wanted=carry_symbols,
-        usual_word=lambda key, size: word(key, size, max_zeros),
+        usual_word=bind(word, np.int32(max_zeros), jit=False),
         unusual_word=word_of_any_density,
         mend=lambda word: jnp.where(jnp.arange(len(word)) == 0, jnp.maximum(word, 1), word),
-        budget=lambda length: 5 * length + 20,
         **tape,
     )
 

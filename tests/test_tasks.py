@@ -6,6 +6,8 @@ import jax
 import pytest
 
 import jaxevo
+from jaxevo.config.settings import compose
+from jaxevo.core.parameters import combine, partition
 from tests import reference
 from tests.support import item
 
@@ -58,3 +60,33 @@ def test_registers_and_actions(name):
 def test_inputs_outside_the_task_are_refused(inputs):
     with pytest.raises(jaxevo.InputError):
         jaxevo.load_task("switch", symbols=3).cases_from(inputs)
+
+
+@pytest.mark.parametrize(
+    ("name", "fixed"),
+    [(name, {"formula": "paper"}) for name in WORDS] + [(name, {}) for name in ("find_target", "dock")],
+)
+def test_traced_settings_change_the_arguments_and_not_the_code(name, fixed):
+    def traced(**settings):
+        task = jaxevo.load_task(name, **fixed, **settings)
+        numbers, static = partition((task.training.draw, task.errors))
+
+        def errors(numbers):
+            draw, errors = combine(numbers, static)
+            case = draw(jax.random.key(0), jax.numpy.int32(0))
+            return case, errors(case, task.world.reset(case))
+
+        return jax.jit(errors).lower(numbers).as_text(), numbers
+
+    (code, numbers), section = traced(), compose({"task": name})["task"]
+    changed = {key: section[key] + 1 if isinstance(section[key], int) else 0.125 for key in section["_traced_"]}
+    other_code, other_numbers = traced(**changed)
+    assert other_code == code
+    differing = [new for old, new in zip(numbers, other_numbers, strict=True) if old != new]
+    assert sorted(differing) == sorted(changed.values())
+
+
+@pytest.mark.parametrize(("name", "max_length", "longest"), [("pack", 120, 120), ("fill", 600, 600), ("fill", 9, 500)])
+def test_validation_has_words_as_long_as_training(name, max_length, longest):
+    task = jaxevo.load_task(name, max_length=max_length)
+    assert jax.eval_shape(task.validation.sample, jax.random.key(0)).cells.shape[1] == longest + 4

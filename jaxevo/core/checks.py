@@ -3,6 +3,7 @@
 import difflib
 import io
 import math
+import numbers
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -22,7 +23,10 @@ class InputError(ValueError):
         self.item = item  # Where a list was given, the index of the one at fault.
 
 
-def within(name: str, value: float, low: float, high: float = MAX_INT32) -> None:
+def within(name: str, value: float, low: float, high: float = MAX_INT32, whole: bool = False) -> None:
+    """Raise an `InputError` that names the setting, unless its value is from `low` to `high`, and whole if asked."""
+    if whole and (isinstance(value, bool) or not isinstance(value, numbers.Integral)):
+        raise InputError(f"{name} is {quoted(str(value))}, but must be a whole number")
     if not low <= value <= high:
         bound = f"at least {low}" if value < low and high == MAX_INT32 else f"from {low} to {high}"
         raise InputError(f"{name} is {value}, but must be {bound}")

@@ -7,18 +7,20 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxevo.core import arrays, random
 from jaxevo.core.checks import InputError, one_of, quoted, within
+from jaxevo.core.parameters import bind
 from jaxevo.core.task import Sampler, Task
 from jaxevo.worlds.tape import Tape, TapeCase, TapeWorld, output
 
 MAX_CELLS = 1 << 24
 _LARGEST_STEP_FACTOR = 4  # An infinite tape must hold every kind of program, and trees get four times the steps.
 _PATTERNS = 800  # Validation has every short pattern, up to the longest length of which there are this many.
-_RANDOM_WORDS = 1024
+_RANDOM_WORDS, _VALIDATION_LENGTH = 1024, 500
 
-Word = Callable[[Array, int], Array]  # (seed, n) -> int[n], which is then cut to a length
+Word = Callable[[Array, int], Array]  # (key, n) -> int[n], which is then cut to a length
 
 
 def wrong_cells(case: TapeCase, tape: Tape) -> Array:
@@ -35,38 +37,57 @@ def tape_task(
     letters: Sequence[int],
     wanted: Callable[[Array], Array],
     usual_word: Word,
-    unusual_word: Word,
-    budget: Callable[[Array], Array],
+    unusual_word: Word | None = None,
+    budget: Callable[[Array], Array] = lambda length: 5 * length + 20,
     errors: Callable[[TapeCase, Tape], Array] = wrong_cells,
     paper_errors: Callable[[TapeCase, Tape], Array] = wrong_share,
     mend: Callable[[Array], Array] = lambda word: word,
-    formula: str,
-    cases: int,
-    min_length: int,
-    max_length: int,
-    short: float,
-    unusual: float,
-    validation_length: int,
-    padding: int,
-    markers: bool,
-    infinite: bool,
-    max_steps: int | None,
+    formula: str = "errors",
+    cases: int = 24,
+    min_length: int = 1,
+    max_length: int = 60,
+    short: float = 0.5,
+    unusual: float = 0.5,
+    validation_length: int | None = None,
+    padding: int = 0,
+    markers: bool = True,
+    infinite: bool = False,
+    max_steps: int | None = None,
 ) -> Task:
-    """A task on a tape of `symbols` symbols whose input words are made of `letters`.
+    """A task in which a program turns the word on a tape into another.
 
-    `wanted` maps a word to its right output, cell by cell, and `budget` a length to an automaton's steps.
-    Training has usual words and a share of unusual ones. Validation has unusual words, and the edge cases: every
-    short pattern of letters, alone and repeated to `validation_length`, after `mend` has made it a legal input.
+    Args:
+        symbols: How many symbols the tape has. They are numbered from 0.
+        letters: The symbols that input words are made of.
+        wanted: From a word, int[n], to its right output. It must hold for every beginning of the word too.
+        usual_word: From a key and n to a random word, int[n], which is then cut to a random length.
+        unusual_word: The same, for validation and for a share `unusual` of training. By default `usual_word`.
+        budget: From a word's length to an automaton's steps.
+        errors: From a case and the final tape to one number, zero if it is right. By default the wrong cells.
+        paper_errors: Replaces `errors` if `formula` is "paper".
+        mend: Makes a legal input of any word of `letters`. Validation has every short one, alone and repeated.
+
+    The other arguments are the settings of the bundled tape tasks, which docs/tapes.md describes.
+
+    >>> task = tape_task(
+    ...     symbols=2,
+    ...     letters=(0, 1),
+    ...     wanted=lambda word: 1 - word,
+    ...     usual_word=lambda key, n: jax.random.randint(key, (n,), 0, 2),
+    ... )
+    >>> task.world.actions
+    ('left', 'right', 'write0', 'write1')
     """
     one_of("task.formula", formula, ("errors", "paper"))
     within("task.cases", cases, 1, 100_000)
     within("task.min_length", min_length, 1, 100_000)
     within("task.max_length", max_length, min_length, 100_000)
-    within("task.validation_length", validation_length, 1, 100_000)
+    longest = max(_VALIDATION_LENGTH, max_length) if validation_length is None else validation_length
+    within("task.validation_length", longest, 1, 100_000, whole=True)
     within("task.short", short, 0, 1)
     within("task.unusual", unusual, 0, 1)
     within("task.padding", padding, 0, 100_000)
-    world = TapeWorld(symbols, markers)
+    world, unusual_word = TapeWorld(symbols, markers), unusual_word or usual_word
 
     def padding_for(length: Array) -> Array | int:
         if not infinite:
@@ -81,7 +102,8 @@ def tape_task(
         cells, start = world.lay(word, length, padding_for(length), most)
         return TapeCase(cells, world.lay(wanted(word), length, padding_for(length), most)[0], start, length)
 
-    def training_case(key: Array, _: Array) -> TapeCase:
+    def training_case(words: tuple[Word, Word], numbers: tuple[Array, ...], key: Array, _: Array) -> TapeCase:
+        (usual_word, unusual_word), (unusual, min_length, short) = words, numbers
         for_kind, for_word, for_length = random.split(key, 3)
         odd = random.bernoulli(for_kind, unusual)
         word = jnp.where(odd, unusual_word(for_word, max_length), usual_word(for_word, max_length))
@@ -89,21 +111,22 @@ def tape_task(
 
     patterns, periods = _short_patterns(letters)
 
-    def validation_case(key: Array, index: Array) -> TapeCase:
+    def validation_case(unusual_word: Word, key: Array, index: Array) -> TapeCase:
         for_word, for_length = random.split(key, 2)
         edge = index - _RANDOM_WORDS
         pattern, period = arrays.at((patterns, periods), edge // 2)
-        repeated = mend(arrays.take(pattern, jnp.arange(validation_length) % period))
-        word = jnp.where(edge < 0, unusual_word(for_word, validation_length), repeated)
-        edge_length = jnp.where(edge % 2, validation_length - random.below(for_length, 2 * period), period)
-        length = jnp.where(edge < 0, _random_length(for_length, 1, validation_length, 0.5), edge_length)
-        return case_of(word, jnp.clip(length, 1, validation_length))
+        repeated = mend(arrays.take(pattern, jnp.arange(longest) % period))
+        word = jnp.where(edge < 0, unusual_word(for_word, longest), repeated)
+        edge_length = jnp.where(edge % 2, longest - random.below(for_length, 2 * period), period)
+        length = jnp.where(edge < 0, _random_length(for_length, 1, longest, 0.5), edge_length)
+        return case_of(word, jnp.clip(length, 1, longest))
 
+    numbers = np.float32(unusual), np.int32(min_length), np.float32(short)
     cases_of = jax.jit(lambda words, lengths: arrays.batch_map(lambda item: case_of(*item), (words, lengths)))
     return Task(
         world=world,
-        training=Sampler(cases, training_case),
-        validation=Sampler(_RANDOM_WORDS + 2 * len(patterns), validation_case),
+        training=Sampler(cases, bind(training_case, (usual_word, unusual_word), numbers, jit=False)),
+        validation=Sampler(_RANDOM_WORDS + 2 * len(patterns), bind(validation_case, unusual_word, jit=False)),
         errors=paper_errors if formula == "paper" else errors,
         budget=lambda case: budget(case.length),
         max_steps=max_steps,
@@ -115,7 +138,7 @@ def tape_task(
     )
 
 
-def _random_length(key: Array, low: int, high: int, short: float) -> Array:
+def _random_length(key: Array, low: ArrayLike, high: int, short: ArrayLike) -> Array:
     """Uniform, but for a share that leans to the short end, where a program's first ideas show."""
     for_kind, for_length, for_cap = random.split(key, 3)
     cap = jnp.where(~random.bernoulli(for_kind, short), high, low + ((high - low) >> random.between(for_cap, 1, 4)))
