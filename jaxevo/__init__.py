@@ -14,9 +14,11 @@ if not (Path(__file__).parent / "configs").is_dir():
 _MODULES = {
     "core": ["arrays", "random"],
     "core.parameters": ["bind"],
-    "core.checks": ["InputError", "one_of", "quoted", "read_text", "within"],
+    "core.checks": ["InputError", "at_line", "one_of", "quoted", "read_text", "within"],
     "evaluation.population": ["Outcome", "evaluate", "finish"],
-    "core.genome": ["parse", "texts"],
+    "core.genome": ["Genome", "parse", "texts"],
+    "core.kind": ["Kind", "register_kind"],
+    "genomes": ["syntax"],
     "config.loading": ["load_algorithm", "load_genome", "load_task"],
     "exporting.plain": ["as_python", "plain_task"],
     "runs.evolve": ["evolve"],
@@ -26,7 +28,7 @@ _MODULES = {
     "core.task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
     "config.trial": ["check_task"],
     "worlds.tape_task": ["tape_task"],
-    "core.world": ["World", "with_arguments"],
+    "core.world": ["World", "action_names", "with_arguments"],
     "worlds.stream": ["Output"],
     "worlds.tape": ["Tape", "TapeCase"],
 }
@@ -36,13 +38,15 @@ if TYPE_CHECKING:
     from jaxevo.config.loading import load_algorithm, load_genome, load_task
     from jaxevo.config.trial import check_task
     from jaxevo.core import arrays, random
-    from jaxevo.core.checks import InputError, one_of, quoted, read_text, within
-    from jaxevo.core.genome import parse, texts
+    from jaxevo.core.checks import InputError, at_line, one_of, quoted, read_text, within
+    from jaxevo.core.genome import Genome, parse, texts
+    from jaxevo.core.kind import Kind, register_kind
     from jaxevo.core.parameters import bind
     from jaxevo.core.task import Descriptor, Guide, Sampler, Task, Vocabulary, listed
-    from jaxevo.core.world import World, with_arguments
+    from jaxevo.core.world import World, action_names, with_arguments
     from jaxevo.evaluation.population import Outcome, evaluate, finish
     from jaxevo.exporting.plain import as_python, plain_task
+    from jaxevo.genomes import syntax
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Result
     from jaxevo.runs.saved import load_run

@@ -27,12 +27,14 @@ Run a program, as written, on inputs, and draw what it does.
 import json
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jaxevo.commands import files, shell
 from jaxevo.commands.request import KEYS, request_from
 from jaxevo.core.checks import InputError, numbered_lines, one_of, read_text
+from jaxevo.core.kind import kind_in
 from jaxevo.runs import folder
 
 if TYPE_CHECKING:
@@ -53,8 +55,9 @@ def main(arguments: Sequence[str]) -> None:
         request = request_from(settings, program, file, run and run / folder.BEST)
         inputs = files.Inputs(settings.pop("input", None), file, read_text(file) if file else "")
         text = read_text(program) if program else ""
-        if not run and [line.lower() for _, line in numbered_lines(text)[:1]] == ["dfa"]:
-            settings.setdefault("task", "classify")  # No other task runs one.
+        if program and not run and "task" not in settings:
+            with suppress(InputError):  # A text that names no kind is refused later, with its file's name.
+                settings |= {"task": task} if (task := kind_in(numbered_lines(text)).task) else {}
         config = files.config_of(run, settings)
         history = _history(run, program) if request and request.view == "generations" else None
         source = program or (run if history else files.best_of(run))

@@ -9,6 +9,7 @@ import pytest
 
 import jaxevo
 from jaxevo.core import xla
+from jaxevo.core.kind import kind_of
 from jaxevo.evaluation.interpreter import interpret
 from jaxevo.evaluation.population import finish, with_draws
 from tests import reference
@@ -34,7 +35,7 @@ def generic(task, programs, cases):
     def observe(case, state):
         return task.errors(case, state), state
 
-    budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
+    budgets = jax.vmap(lambda case: task.steps_allowed(case, kind_of(programs).step_factor))(cases)
     seeded = with_draws(programs, jax.random.key(0))
     (errors, states), steps = interpret(task.world, observe, seeded, cases, budgets)
     return (errors, steps), states

@@ -20,6 +20,12 @@ class Number(NamedTuple):
     def size(self):
         return jnp.int32(1)
 
+    def text(self, world):
+        return f"number {self.digits[0]}\n"
+
+
+jaxevo.register_kind(jaxevo.Kind("number", Number, lambda lines, _: Number(np.int32(lines[0][1].split()[1:]))))
+
 
 def _random(seed):
     return Number(1000 + random.below(seed, 1000)[None])

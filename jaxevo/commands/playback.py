@@ -13,7 +13,8 @@ from jaxevo.config import loading
 from jaxevo.config.settings import Config, override
 from jaxevo.core import arrays
 from jaxevo.core.checks import InputError, numbered_lines, prefixed
-from jaxevo.core.genome import Programs, kind_of, parse
+from jaxevo.core.genome import Programs, parse
+from jaxevo.core.kind import kind_in
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case, World
 from jaxevo.evaluation.population import finish
@@ -30,7 +31,7 @@ def task_for(config: Config, source: str, text: str) -> Task:
     """The task, with the settings that the program implies."""
     with prefixed(f"{source}, "):
         lines = numbered_lines(text)
-        implied: dict[str, str] = getattr(kind_of(lines), "implied_settings", lambda _: {})(lines)
+        implied = kind_in(lines).implied_settings(lines)
     known = {key: value for key, value in implied.items() if key.removeprefix("task.") in config["task"]}
     return loading.build_task(override(config, known))
 

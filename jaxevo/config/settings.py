@@ -76,8 +76,6 @@ def recalled(settings: Mapping[str, Any]) -> Config:
 
 def stage_configs(config: Config) -> list[Config]:
     """The settings of each stage of an incremental search. The last stage is the task itself."""
-    if config["freeze"] and config["stages"] and "transitions" not in config["genome"]:
-        raise InputError("freeze keeps transitions as they are, so it needs genome=fsa or genome=weighted")
     stages = []
     for number, stage in enumerate(config["stages"], 1):
         with prefixed(f"stage {number}: "):

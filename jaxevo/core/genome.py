@@ -1,9 +1,7 @@
-"""The two contracts of a kind of program: what one program can do, and how a search varies it."""
+"""Genomes, which are the operators that vary programs, and populations to and from their text form."""
 
-import importlib
 from collections.abc import Callable, Sequence
-from types import ModuleType
-from typing import Any, NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
@@ -11,101 +9,143 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random
-from jaxevo.core.checks import InputError, at_line, numbered_lines, one_of, prefixed
+from jaxevo.core.checks import InputError, numbered_lines, prefixed
+from jaxevo.core.kind import Kind, Lines, kind_in, kind_of
 from jaxevo.core.task import Task
+from jaxevo.core.user_errors import explanation
 
-KINDS = ("fsa", "weighted", "tree", "sda", "dfa")  # Each is a module here, with `parse(lines, world)`.
 MUTATIONS = ("change", "exchange", "insert", "remove", "replace")  # The FSA paper's, for automata and trees.
 ATTEMPTS = 4  # A mutation that cannot apply is replaced by another at most three times.
 
-Programs = Any  # A population: `Program`s of one kind, stacked along a leading axis.
+Program = Any  # One program: an instance of a `Kind`'s class.
+Programs = Any  # A population: programs of one kind, stacked along a leading axis.
+
+# Algorithms prefer each of these to the operator that it is a variant of.
+_VARIANTS = {"mutate_at": "mutate", "mutate_by": "mutate", "renew": "random"}
 
 
-class Program(Protocol):
-    """One program, as a pytree of fixed-shape arrays whose padding is all zeros.
+class _Fields(NamedTuple):
+    random: Callable[[Array], Program]
+    mutate: Callable[[Array, Program], Program]
+    cross: Callable[[Array, Program, Program], tuple[Program, Program]] = lambda key, mother, father: (mother, father)
+    adopt: Callable[[Programs], Programs] | None = None
+    simplify: Callable[[Array, Program], Program] | None = None
+    tighten: Callable[[Array, Program], Program] | None = None
+    renew: Callable[[Array, Program], Program] | None = None
+    mutate_at: Callable[[Array, Program, Array], Program] | None = None
+    mutate_by: Callable[[Array, Program, Array], Program] | None = None
+    initial: Callable[[], Programs] | None = None
+    strength: tuple[Any, Any] = (2, 2)
 
-    A kind that acts on a `World` also has `lower(world, readings)`, which gives the machine that is run.
+
+class Genome(_Fields):
+    """A search space: the operators that make and vary programs of one `Kind`.
+
+    An operator is a pure JAX function of a key and single programs, and returns valid programs whose arrays have the
+    shapes and dtypes that `random` gives. Only the first two are required. To change one operator of a bundled
+    genome, write `load_genome("fsa", task)._replace(mutate=mine)`.
+
+    Attributes:
+        random: `(key) -> program`.
+        mutate: `(key, program) -> program`.
+        cross: `(key, mother, father) -> (child, child)`. By default the children are copies of their parents.
+        adopt: `(programs) -> programs`, on NumPy arrays. It prepares the programs of `initial=`, or refuses them.
+        simplify: `(key, program) -> program`, a change that tends to leave less after trimming. Solutions are shrunk
+            with it; without it they are only trimmed.
+        tighten: `(key, program) -> program`, with a state less than a trimmed one, for a task with `minimize`.
+        renew: `(key, program) -> program`, a variant of `random` that keeps what is frozen in the program.
+        mutate_at: `(key, program, focus) -> program`, a variant of `mutate` aimed at the focus of the task's `Guide`.
+        mutate_by: `(key, program, counts) -> program`, a variant of `mutate` with its strength given, int32[2].
+        initial: `() -> programs`, called outside `jit`. They join the first population.
+        strength: the first counts of `mutate_by`.
     """
 
-    def size(self) -> Array:
-        """int32[]; among programs of equal loss, the smaller is better."""
+    __slots__ = ()
 
-    def trim(self, world: Any, cases: Any) -> Self:
-        """The same actions and steps, without what cannot run. Only an SDA needs the cases, for their length."""
+    def _replace(self, **changes: Any) -> Self:
+        """A copy with these fields changed. The variants of a changed operator go, so that no algorithm bypasses it."""
+        return super()._replace(**{name: None for name, plain in _VARIANTS.items() if plain in changes} | changes)
 
-    def text(self, world: Any) -> str:
-        """The text form. Not for use under `jit`."""
-
-
-class Genome(NamedTuple):
-    """A search space. Each function takes a JAX key first and returns valid programs within the bounds."""
-
-    random: Callable[[Array], Program]
-    mutate: Callable[[Array, Any], Program]
-    cross: Callable[[Array, Any, Any], tuple[Program, Program]]
-    # The rest are optional, and serve the searches that can use them.
-    adopt: Callable[[Programs], Programs] | None = None  # Makes given programs its own, or refuses them.
-    simplify: Callable[[Array, Any], Program] | None = None  # A change that tends to leave less after trimming.
-    tighten: Callable[[Array, Any], Program] | None = None  # From a trimmed program, one with a state less.
-    renew: Callable[[Array, Any], Program] | None = None  # As `random`, but keeping what is frozen in a program.
-    mutate_at: Callable[[Array, Any, Array], Program] | None = None  # Aimed at the focus of the task's `Guide`.
-    mutate_by: Callable[[Array, Any, Array], Program] | None = None  # With the counts (m_t, m_r) given.
-    initial: Callable[[], Programs] | None = None  # Called on the host; they join the first population.
-    strength: tuple[int, int] = (2, 2)  # Those counts, at first.
+    __replace__ = _replace
 
 
 def blank(genome: Genome) -> Any:
-    """Zeros in the shape of a program: a place to be filled."""
+    """NumPy zeros in the shape of a genome's programs."""
     one = jax.eval_shape(lambda: genome.random(jax.random.key(0)))
     return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), one)
 
 
 def renewed(genome: Genome, key: Array, programs: Programs) -> Programs:
-    """A random program in place of each."""
-    renew = genome.renew or (lambda key, _: genome.random(key))
+    """A random program in place of each, with what was frozen in it."""
+    renew = genome.renew or (lambda key, old: kind_of(old).keep_frozen(old, genome.random(key)))
     return arrays.sharded_map(lambda item: renew(*item), (random.split_array(key, arrays.count(programs)), programs))
 
 
 def parse(texts: Sequence[str], task: Task) -> Programs:
-    """A population from programs of one kind in text form, in arrays sized to fit the largest."""
+    """A population from a list of programs of one kind in text form, in arrays sized to fit the largest.
+
+    The task gives the names of registers, actions and symbols. A mistake raises an `InputError` with its line.
+    """
     if isinstance(texts, str) or not texts:
         raise InputError("parse takes a list of one or more programs, each a string")
     programs = []
     for number, text in enumerate(texts, 1):
         with prefixed(f"program {number}: " * (len(texts) > 1)):
             lines = numbered_lines(text)
-            programs.append(kind_of(lines).parse(lines, task.world))
+            programs.append(parsed(kind_in(lines), lines, task.world))
             if type(programs[-1]) is not type(programs[0]):
                 raise InputError("it is of another kind than the first, but a population has one kind")
     return jax.device_put(jax.tree.map(_stack_padded, *programs))
 
 
+def parsed(kind: Kind, lines: Lines, world: Any) -> Program:
+    """One program in NumPy arrays. Whatever goes wrong in a user's `parse` is an `InputError`."""
+    try:
+        program = kind.parse(lines, world)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"cannot read this {kind.name} program: {explanation(error, 'Kind.parse')}") from error
+    if type(program) is not kind.program:
+        raise InputError(f"Kind.parse returns a {type(program).__name__}, but must return a {kind.program.__name__}")
+    return jax.tree.map(np.asarray, program)
+
+
 def fitted(programs: Programs, genome: Genome) -> Programs:
     """A population in NumPy arrays of a genome's shape, to be bred by it."""
-    model = blank(genome)
-    if type(programs) is not type(model):
-        raise InputError("it is of another kind than the genome; set genome= to its first word")
-
-    def fit(leaf: Array, like: np.ndarray) -> np.ndarray:
-        inside = np.asarray(leaf)[(slice(None), *map(slice, like.shape))]
-        if np.count_nonzero(inside) != np.count_nonzero(leaf):
-            raise InputError(
-                "it does not fit the genome; raise genome.states, transitions, nodes or node_weights.repeat"
-            )
-        return np.pad(
-            inside, [(0, 0), *((0, want - have) for want, have in zip(like.shape, inside.shape[1:], strict=True))]
-        )
-
-    programs = jax.tree.map(fit, programs, model)
-    if np.max(getattr(programs, "states", 0)) > len(model[0]):  # Empty states are all zeros, but may be targets.
-        raise InputError("it does not fit the genome; raise genome.states")
+    programs = resized(programs, blank(genome))
     return genome.adopt(programs) if genome.adopt else programs
 
 
+def resized(programs: Programs, model: Program) -> Programs:
+    """A population in NumPy arrays with the shapes of one program. Only padding is added or cut."""
+    kind = kind_of(model)
+    if kind_of(programs).name != kind.name:
+        raise InputError("it is of another kind than the genome; set genome= to its first word")
+    too_large = InputError(f"it does not fit the genome; raise {kind.bounds}")
+
+    def fit(leaf: Array, like: np.ndarray) -> np.ndarray:
+        inside = np.asarray(leaf, like.dtype)[(slice(None), *map(slice, like.shape))]
+        if np.count_nonzero(inside) != np.count_nonzero(leaf):
+            raise too_large
+        return np.pad(inside, [(0, 0), *((0, room) for room in np.subtract(like.shape, inside.shape[1:]))])
+
+    programs = arrays.rebuilt(model, [*map(fit, jax.tree.leaves(programs), jax.tree.leaves(model))])
+    # An empty state is all zeros, but may be a target.
+    if kind.states and max(map(kind.states, members(programs))) > kind.capacity(model):
+        raise too_large
+    return programs
+
+
+def members(programs: Programs) -> list[Program]:
+    """The programs of a population one by one, in NumPy arrays."""
+    leaves, structure = jax.tree.flatten(jax.device_get(programs))
+    return [jax.tree.unflatten(structure, program) for program in zip(*leaves, strict=True)]
+
+
 def texts(programs: Programs, task: Task) -> list[str]:
-    """The text form of each program of a population."""
-    leaves = jax.device_get(jax.tree.leaves(programs))
-    return [arrays.rebuilt(programs, program).text(task.world) for program in zip(*leaves, strict=True)]
+    """The text form of each program of a population, in the task's names. Not for use under `jit`."""
+    return [program.text(task.world) for program in members(programs)]
 
 
 def fingerprints(items: Any) -> Array:
@@ -122,17 +162,6 @@ def fingerprints(items: Any) -> Array:
         return total
 
     return arrays.batch_map(one, [leaf.reshape(len(leaf), -1) for leaf in jax.tree.leaves(items)])
-
-
-def kind_of(lines: list[tuple[int, str]]) -> ModuleType:
-    """The module of the kind that a program's numbered lines name."""
-    if not lines:
-        raise InputError(f"the program is empty; its first word must name its kind: {', '.join(KINDS)}")
-    number, header = lines[0]
-    kind = header.split()[0].lower()
-    with at_line(number):
-        one_of("kind of program", kind, KINDS)
-    return importlib.import_module(f"jaxevo.genomes.{kind}.program")
 
 
 def _stack_padded(*leaves: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from jax import Array
 from jaxevo.core import arrays
 from jaxevo.core.checks import InputError, one_of, quoted, within
 from jaxevo.core.genome import Programs
+from jaxevo.core.kind import kind_of, trim
 from jaxevo.core.task import Descriptor, Task
 from jaxevo.core.world import Case, State
 from jaxevo.evaluation.population import Outcome, run, with_draws
@@ -26,8 +27,9 @@ def descriptors_of(task: Task, programs: Programs) -> list[Descriptor]:
         return [_checked(descriptor) for descriptor in task.descriptors]
     if isinstance(task.world, Stream):
         return composition(task.world.alphabet)
-    most = jax.tree.leaves(programs)[0].shape[1]  # Every kind's first array has a row for each state or node.
-    name = "states used" if hasattr(programs, "states") else "nodes used"
+    kind = kind_of(programs)
+    most = kind.capacity(jax.eval_shape(lambda programs: arrays.at(programs, 0), programs))
+    name = f"{'states' if kind.states else kind.unit} used"
     return [Descriptor(name, 0.5, most + 0.5, "states", most), Descriptor("share of the step budget", 0, 1, "steps")]
 
 
@@ -56,7 +58,7 @@ def described(task: Task, programs: Programs, cases: Case, key: Array) -> tuple[
         return task.errors(case, state), [_measured(descriptor, case, state) for descriptor in descriptors]
 
     (errors, measured), steps = run(task, observe, with_draws(programs, key), cases)
-    budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
+    budgets = jax.vmap(lambda case: task.steps_allowed(case, kind_of(programs).step_factor))(cases)
 
     def place(item: tuple, cases: Case, budgets: Array) -> Array:
         program, measured, steps = item
@@ -75,8 +77,8 @@ def described(task: Task, programs: Programs, cases: Case, key: Array) -> tuple[
 
 def _states_used(task: Task, program: Any, cases: Case) -> Array:
     """The states that trimming leaves, or the size for a kind that has none."""
-    trimmed = program.trim(task.world, cases)
-    return trimmed.states if hasattr(trimmed, "states") else trimmed.size()
+    trimmed = trim(program, task.world, cases)
+    return states(trimmed) if (states := kind_of(program).states) else trimmed.size()
 
 
 def _measured(descriptor: Descriptor, case: Case, state: State) -> Array | None:

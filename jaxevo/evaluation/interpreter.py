@@ -9,8 +9,8 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, xla
 from jaxevo.core.genome import Programs
-from jaxevo.core.world import DONE, FIRST_OWN, Case, State, World, reading_index, readings
-from jaxevo.genomes.table import STUCK, Machine
+from jaxevo.core.world import DONE, FIRST_OWN, Case, State, World, reading_index
+from jaxevo.genomes.table import STUCK, Machine, lower
 
 Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
 
@@ -58,7 +58,7 @@ def interpret(world: World, observe: Observe, programs: Programs, cases: Case, b
     """What `observe` keeps of each run, and its steps. Both have the leading axes `[programs, cases]`."""
 
     def run_program(program: Any, cases: Case, budgets: Array) -> tuple[Any, Array]:
-        machine = program.lower(world, readings(world))
+        machine = lower(program, world)
 
         def finish(item: tuple[Case, Array, Array]) -> tuple[Any, Array]:
             run = run_case(world, machine, *item)

@@ -18,11 +18,11 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, xla
 from jaxevo.core.genome import Programs
-from jaxevo.core.world import Case, reading_index, readings
+from jaxevo.core.world import Case, reading_index
 from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.folding import folded, look_ahead
 from jaxevo.evaluation.interpreter import Observe, Run, begin, interpret, step, tuned
-from jaxevo.genomes.table import STUCK
+from jaxevo.genomes.table import STUCK, lower
 from jaxevo.worlds.small import SmallWorld
 
 _LANES = 64  # Loops of 32 or fewer are not vectorised.
@@ -75,7 +75,7 @@ class _Decided(NamedTuple):
 def run_lanes(
     world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
-    lane = jax.eval_shape(lambda: (arrays.at(programs, 0).lower(world, readings(world)), arrays.at(cases, 0)))
+    lane = jax.eval_shape(lambda: (lower(arrays.at(programs, 0), world), arrays.at(cases, 0)))
     few = arrays.count(programs) * len(budgets) < _LANES // 4  # Most lanes would be idle.
     if (
         few
@@ -91,7 +91,7 @@ def _run_block(
 ) -> tuple[Any, Array]:
     size, count = arrays.count(programs), len(budgets)
     runs = size * count
-    machines = lax.map(lambda program: folded(program.lower(world, readings(world))), programs)
+    machines = lax.map(lambda program: folded(lower(program, world)), programs)
     starts = lax.map(lambda case: begin(world, arrays.at(machines, 0), case, jnp.int32(0)), cases)
 
     def lane_for(number: Array) -> Lane:

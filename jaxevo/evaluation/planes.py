@@ -22,7 +22,7 @@ from jaxevo.core import arrays
 from jaxevo.core.genome import Programs
 from jaxevo.core.world import DONE, FIRST_OWN
 from jaxevo.evaluation.interpreter import Observe
-from jaxevo.genomes.table import STUCK, Machine, Table, pack, unpack
+from jaxevo.genomes.table import STUCK, Machine, Table, lower, pack, unpack
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld, effect
 
 _WORD = 32
@@ -81,7 +81,7 @@ def run_planes(
 def _lower(world: TapeWorld, depth: int, program: Any) -> Machine:
     """A program's machine over all symbols from VOID up. A table has our entries; others have them as their actions."""
     symbols = np.arange(VOID, world.symbols, dtype=np.int32)
-    machine = program.lower(world, symbols[:, None])
+    machine = lower(program, world, symbols[:, None])
     symbol, (target, action) = symbols.reshape(-1, *[1] * (machine.entries.ndim - 2)), unpack(machine.entries)
     action = jnp.where(symbol == VOID, STUCK, action)
     written, move = effect(symbol, action - FIRST_OWN)

@@ -10,6 +10,7 @@ from jax import Array
 
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.genome import Programs
+from jaxevo.core.kind import Seeded, kind_of
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case, State
 from jaxevo.evaluation import lanes, reader, stream, tape  # noqa: F401  Each registers its world's shortcut.
@@ -73,19 +74,19 @@ def _evaluate(task: Task, programs: Programs, cases: Case, key: Array | None) ->
 
 def run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple[Any, Array]:
     """What `observe` keeps of every run, and its steps; under a trace, for programs that have their draws."""
-    budgets = jax.vmap(lambda case: task.steps_allowed(case, getattr(programs, "step_factor", 1)))(cases)
+    budgets = jax.vmap(lambda case: task.steps_allowed(case, kind_of(programs).step_factor))(cases)
     return arrays.sharded(partial(bounded, partial(tuned, task.world, observe)), programs, cases, budgets)
 
 
 def draws(programs: Programs) -> bool:
     """Whether this kind of program leaves something to chance."""
-    return hasattr(programs, "seeded")
+    return kind_of(programs).draws
 
 
 def with_draws(programs: Programs, key: Array) -> Programs:
     """Give each program that draws a seed of its own, before the population is split up."""
     return (
-        programs.seeded(random.bits(random.split_array(key, arrays.count(programs)))) if draws(programs) else programs
+        Seeded(programs, random.bits(random.split_array(key, arrays.count(programs)))) if draws(programs) else programs
     )
 
 

@@ -22,7 +22,7 @@ from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.interpreter import Observe, interpret, tuned
 from jaxevo.evaluation.planes import run_planes
 from jaxevo.evaluation.tape_tables import Layout, Tables
-from jaxevo.genomes.table import Counting, Drawing, count_up, draw, run_seed
+from jaxevo.genomes.table import Counting, Drawing, count_up, draw, has_table, run_seed
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld
 
 _LANES = 16
@@ -43,7 +43,7 @@ class Lanes(NamedTuple):
 def run_tapes(
     world: TapeWorld, observe: Observe, programs: Programs, cases: TapeCase, budgets: Array
 ) -> tuple[Any, Array]:
-    if type(world) is not TapeWorld:  # A subclass may have rules of its own.
+    if type(world) is not TapeWorld or not has_table(programs):  # A subclass may have rules of its own.
         return interpret(world, observe, programs, cases, budgets)
     if xla.is_vectorised():
         return run_planes(world, observe, programs, cases, budgets)

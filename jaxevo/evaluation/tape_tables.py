@@ -14,8 +14,9 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, xla
 from jaxevo.core.genome import Programs
+from jaxevo.core.kind import kind_of
 from jaxevo.core.world import DONE, FIRST_OWN
-from jaxevo.genomes.table import STUCK, Counting, Drawing, Machine, unpack
+from jaxevo.genomes.table import STUCK, Counting, Drawing, Machine, lower, unpack
 from jaxevo.worlds.tape import VOID, TapeWorld, effect
 
 # An entry is an int32. From the lowest bit: the symbol written (8 bits), the move plus one (2), the steps it costs
@@ -46,7 +47,7 @@ def layout_of(world: TapeWorld, programs: Programs) -> Layout:
     machine = jax.eval_shape(lambda programs: _lower(world, programs, 0), programs)
     states, symbols, *forks = machine.entries.shape
     # Joining pays where most steps stay in place, as a tree's inner nodes do, and where cells have few entries.
-    joined = 1 if isinstance(machine, Drawing) else 2 * getattr(programs, "step_factor", 1)
+    joined = 1 if isinstance(machine, Drawing) else 2 * kind_of(programs).step_factor
     return Layout(type(machine), states, states * symbols, forks[0] if forks else 1, joined)
 
 
@@ -103,7 +104,7 @@ def _symbols(world: TapeWorld) -> np.ndarray:
 
 
 def _lower(world: TapeWorld, programs: Programs, number: Array | int) -> Machine:
-    return arrays.at(programs, number).lower(world, _symbols(world)[:, None])
+    return lower(arrays.at(programs, number), world, _symbols(world)[:, None])
 
 
 def _rules(machine: Machine) -> tuple[Array | None, Any]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from jaxevo.core.checks import InputError, numbered_lines
-from jaxevo.core.genome import kind_of
+from jaxevo.core.kind import kind_in
 from jaxevo.core.world import DONE, FIRST_OWN, World, action_names
 from jaxevo.genomes.dfa import program as dfa
 from jaxevo.genomes.fsa import program as fsa
@@ -87,12 +87,12 @@ class Named(World):
 def listing(text: str, world: Any = None) -> Listing:
     """Without a world, the registers and actions are those that the text names, and a tree does not restart."""
     lines = numbered_lines(text)
-    kind = kind_of(lines)
-    if kind is dfa:
+    kind = kind_in(lines)
+    if kind.name == "dfa":
         if world:
             dfa.parse(lines, world)  # Refuses one that does not suit the task.
         return Classifier(dfa.read(lines))
-    if kind is sda:
+    if kind.name == "sda":
         world = world or Stream(sda.implied_settings(lines)["task.alphabet"], 1)
         return _generator(sda.parse(lines, world), world.alphabet)
     named, world = world is None, world or _named_in(lines)
@@ -134,7 +134,7 @@ def _nodes(program: Tree, world: World) -> list[Node]:
     kinds, actions = {number: name for name, number in tree_text.INNER.items()}, action_names(world)
     nodes, sequels = [], {1: 1 if world.restart else ENDED}  # What runs after each subtree.
     for number, row in enumerate(program.nodes[: int(program.size())].tolist(), 1):
-        sequel, kind = sequels[number], kinds.get(row[tree_text.KIND], "action")
+        sequel, kind = sequels[number], kinds.get(row[tree_text.NODE], "action")
         if kind == "action":
             action = row[tree_text.ACTION]
             nodes.append(Node(kind, actions[action], (ENDED if action == DONE else sequel,)))
@@ -149,7 +149,7 @@ def _nodes(program: Tree, world: World) -> list[Node]:
 def _argument(kind: str, row: list[int], world: World) -> str:
     if kind == "repeat":
         return str(row[tree_text.TIMES])
-    return "" if kind == "seq" else condition_text(row[: tree_text.KIND], world)
+    return "" if kind == "seq" else condition_text(row[: tree_text.NODE], world)
 
 
 def _generator(program: sda.SDA, alphabet: str) -> Generator:

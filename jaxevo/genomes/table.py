@@ -1,21 +1,28 @@
 """The machines that programs are lowered to: dense tables from state and reading to next state and action.
 
-State 0 is the start, and a reading is one combination of register values. A machine's *control* is all that it
-remembers during a run. `start(case number)` gives the first, and `decide(control, reading)` the next and an action.
+State 0 is the start, and a reading is the number of one combination of register values. A machine's *control* is all
+that it remembers during a run. `start(case number)` gives the first, and `decide(control, reading)` the next and an
+action. The one interpreter needs no more than these two methods; the worlds' shortcuts read the tables.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random, xla
+from jaxevo.core.checks import InputError
+from jaxevo.core.kind import kind_of
+from jaxevo.core.world import World, readings
 
 STUCK = -1  # In place of an action: nothing fires, and the run ends without a step.
 
 
 class Table(NamedTuple):
-    """An automaton, or a tree without repeats, whose nodes are its states."""
+    """A machine that remembers only its state, such as an automaton, or a tree whose nodes are its states."""
 
     entries: Array  # int32[states, readings]: the action in the upper half, the next state in the lower
 
@@ -27,7 +34,7 @@ class Table(NamedTuple):
 
 
 class Counting(NamedTuple):
-    """A tree with repeats. A state with a limit takes its first entry that many times, then its second once."""
+    """A machine with counters. A state with a limit takes its first entry that many times, then its second once."""
 
     entries: Array  # int32[states, readings, 2]
     limits: Array  # int32[states]; zero where there is only the first entry
@@ -43,7 +50,7 @@ class Counting(NamedTuple):
 
 
 class Drawing(NamedTuple):
-    """A weighted automaton. The draw of a step depends only on the seed, the case and the step's number."""
+    """A machine that draws. The draw of a step depends only on the seed, the case and the step's number."""
 
     entries: Array  # int32[states, readings, transitions]
     edges: Array  # float32, the same shape: the chance that this transition or an earlier one fires
@@ -62,14 +69,59 @@ class Drawing(NamedTuple):
         return (target, control[1], control[2] + 1), action
 
 
-Machine = Table | Counting | Drawing
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Direct:
+    """A program whose memory is more than a state, so that no table holds it. Its kind's `act` makes each step."""
+
+    program: Any
+    ranges: tuple[tuple[int, int], ...] = field(metadata={"static": True})  # The world's `registers`.
+
+    def start(self, case: Array) -> Any:
+        return jax.tree.map(jnp.asarray, kind_of(self.program).first_memory(self.program))  # type: ignore[misc]
+
+    def decide(self, memory: Any, reading: Array) -> tuple[Any, Array]:
+        values = jnp.unravel_index(reading, [high - low + 1 for low, high in self.ranges])
+        registers = jnp.array([value + low for value, (low, _) in zip(values, self.ranges, strict=True)], jnp.int32)
+        memory, action = kind_of(self.program).act(self.program, memory, registers)  # type: ignore[misc]
+        return jax.tree.map(jnp.asarray, memory), jnp.int32(action)
+
+
+Machine = Table | Counting | Drawing | Direct
+
+
+def lower(program: Any, world: World, values: np.ndarray | None = None) -> Any:
+    """The `Machine` that runs a program of any kind. One of a kind that draws must be `Seeded`.
+
+    A table has a column for each row of `values`, int32[readings, registers], which is `readings(world)` by default.
+    """
+    kind, values = kind_of(program), readings(world) if values is None else values
+    if kind.lower:
+        return (
+            kind.lower(program.program, world, values, program.seed)
+            if kind.draws
+            else kind.lower(program, world, values)
+        )
+    if not (act := kind.act):
+        raise InputError(f"a program of the kind {kind.name} cannot act on a world: its Kind has no `act` or `lower`")
+    if kind.first_memory:
+        return Direct(program, tuple((int(low), int(high)) for low, high in world.registers))
+    states = jnp.arange(kind.capacity(program) if kind.states else 1)
+    return Table(jax.vmap(lambda state: jax.vmap(lambda row: pack(*act(program, state, row)))(values))(states))
+
+
+def has_table(programs: Any) -> bool:
+    """Whether programs of this kind are lowered to tables, which some shortcuts and outside worlds need."""
+    return not kind_of(programs).first_memory
 
 
 def pack(target: Array | int, action: Array | int) -> Array:
+    """A table's entry, from the next state and the action."""
     return jnp.int32(action) << 16 | jnp.int32(target)
 
 
 def unpack(entry: Array) -> tuple[Array, Array]:
+    """The next state and the action of a table's entry."""
     return entry & 0xFFFF, entry >> 16
 
 
@@ -84,4 +136,5 @@ def run_seed(seed: Array, case: Array) -> Array:
 
 
 def draw(seed: Array, step: Array) -> Array:
+    """The number in [0, 1) that a run with this `run_seed` draws at this step."""
     return random.uniform(random.fold_in(random.from_bits(seed), step))

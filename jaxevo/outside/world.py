@@ -10,9 +10,9 @@ from jax import Array
 from jaxevo.core import arrays
 from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Programs
-from jaxevo.core.world import World, readings
+from jaxevo.core.world import World
 from jaxevo.evaluation.interpreter import Observe, tuned
-from jaxevo.genomes.table import Machine
+from jaxevo.genomes.table import Machine, has_table, lower
 from jaxevo.outside.fleet import Fleet, Source
 from jaxevo.outside.links import Manner
 from jaxevo.outside.session import fleet_at
@@ -56,7 +56,9 @@ def fleet_of(world: object) -> Fleet | None:
 def run_outside(
     world: OutsideWorld, observe: Observe, programs: Programs, cases: Array, budgets: Array
 ) -> tuple[Any, Array]:
-    machines = arrays.batch_map(lambda program: program.lower(world, readings(world)), programs)
+    if not has_table(programs):
+        raise InputError("an outside world is driven from a program's table, which a Kind with `first_memory` lacks")
+    machines = arrays.batch_map(lambda program: lower(program, world), programs)
     runs = arrays.count(programs), len(budgets)
     shapes = (
         jax.ShapeDtypeStruct((*runs, 1 + len(world.greeting.figures)), np.float32),

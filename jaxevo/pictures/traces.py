@@ -13,11 +13,13 @@ from jax import Array, lax
 from jaxevo.core import arrays
 from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Programs
+from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
-from jaxevo.core.world import Case, State, World, reading_index, readings
+from jaxevo.core.world import Case, State, World, reading_index
 from jaxevo.evaluation import interpreter
 from jaxevo.evaluation.interpreter import Run
 from jaxevo.evaluation.population import finish, with_draws
+from jaxevo.genomes.table import lower
 from jaxevo.worlds.reader import Reader
 
 Keep = Callable[[Any, State], Any]  # What to record of a state in a world.
@@ -85,9 +87,7 @@ def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array,
     moments = int(np.clip(_BYTES // (strides.size * (size + 8)), 2, _MOMENTS))
 
     def one_run(machine: Any, case: Case, index: Array, stride: Array) -> tuple:
-        advance = partial(
-            interpreter.step, world, machine, task.steps_allowed(case, getattr(programs, "step_factor", 1))
-        )
+        advance = partial(interpreter.step, world, machine, task.steps_allowed(case, kind_of(programs).step_factor))
 
         def note(run: Run, is_last: Array) -> tuple[Run, tuple]:
             action = machine.decide(run.control, reading_index(world, world.sense(run.state)))[1]
@@ -100,7 +100,7 @@ def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array,
         return *history, end.state, task.errors(case, end.state), end.steps
 
     def one_program(program: Any, strides: Array) -> tuple:
-        machine = program.lower(world, readings(world))
+        machine = lower(program, world)
         return lax.map(lambda each: one_run(machine, *each), (cases, jnp.arange(len(strides)), strides))
 
     return lax.map(lambda each: one_program(*each), (with_draws(programs, key), strides))

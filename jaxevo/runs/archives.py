@@ -10,6 +10,7 @@ import numpy as np
 from jaxevo.core import arrays
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.genome import Programs, texts
+from jaxevo.core.kind import trim
 from jaxevo.core.task import Descriptor, Task
 from jaxevo.evaluation.descriptors import descriptors_of
 from jaxevo.search.grid import shape_of
@@ -70,4 +71,4 @@ def _labels(descriptor: Descriptor, bins: int) -> list[str]:
 @partial(jax.jit, static_argnums=0)
 def _trimmed(task: Task, programs: Programs) -> Programs:
     cases = task.training.sample(jax.random.key(0))
-    return arrays.batch_map(lambda program, cases: program.trim(task.world, cases), programs, cases)
+    return arrays.batch_map(lambda program, cases: trim(program, task.world, cases), programs, cases)

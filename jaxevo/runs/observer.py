@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jaxevo.core.heatmap import Heatmap
+from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.runs import archives, events, folder
 from jaxevo.runs.engine import Engine
@@ -41,7 +42,11 @@ class Observer:
             parents, *children = map(np.asarray, engine.offspring(self._number, progress))
             self.journal.put(f"offspring/{generation}", offspring_rows(parents, couples(len(parents)), *children))
         if study["connections"]:
-            self._keep(f"connections/{generation}", "diversity/connections", members.connections(engine.task.world))
+            self._keep(
+                f"connections/{generation}",
+                "diversity/connections",
+                kind_of(members).connections(members, engine.task.world),
+            )
 
     def archive(self, engine: Engine, progress: Progress, last: bool) -> None:
         if arrays := archives.heatmap_arrays(engine.algorithm, engine.task, progress.algorithm):

@@ -11,6 +11,7 @@ from jaxevo.core import arrays
 from jaxevo.core.algorithm import Seeds
 from jaxevo.core.checks import InputError, prefixed
 from jaxevo.core.genome import Programs, fitted, parse, texts
+from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.runs.engine import Engine, Kit
 
@@ -28,6 +29,13 @@ class Plan:
         self.paint, kit = paint, kit or Kit()
         seeded = bool(config["initial"] or config["stages"])
         self.engines = [Engine(stage, own_task, seeded, kit) for stage in stage_configs(config)]
+        kind = kind_of(self.engines[0].blank)
+        if config["freeze"] and config["stages"] and not kind.freeze:
+            raise InputError(
+                f"freeze keeps transitions as they are, which a {kind.name} program cannot; try genome=fsa"
+            )
+        if config["study"]["connections"] and not kind.connections:
+            raise InputError(f"study.connections counts what programs share, which a {kind.name} program does not say")
         self.population = config["population"]
         self.initial = self._initial(config["initial"], config["initial_share"]) if config["initial"] else None
         for number, (earlier, later) in enumerate(zip(self.engines, self.engines[1:], strict=False), 1):
@@ -49,7 +57,7 @@ class Plan:
         """The next stage's first population: this one's last, or everyone a frozen copy of its trimmed solution."""
         source, target = self.engines[stage : stage + 2]
         if source.config["freeze"]:
-            return self.everyone(self.moved(_one(solution), source, target).freeze())
+            return self.everyone(kind_of(solution).freeze(self.moved(_one(solution), source, target)))
         return self.everyone(self.moved(members, source, target))
 
     def everyone(self, programs: Programs) -> Seeds:

@@ -13,6 +13,7 @@ from jaxevo.core import arrays
 from jaxevo.core.algorithm import Seeds
 from jaxevo.core.checks import MAX_INT32, InputError
 from jaxevo.core.fitness import ALL_NAN
+from jaxevo.core.kind import states_of
 from jaxevo.evaluation.population import draws
 from jaxevo.runs import checkpoint, judge, team
 from jaxevo.runs.compiled import Order
@@ -177,10 +178,10 @@ class Run:
             self._champion, self._tally.eager_from = solution, MAX_INT32
             return
         solution = solution._replace(program=engine.trim(self.number, solution.program))
-        if first or self._champion is None or solution.program.states < self._champion.program.states:
+        if first or self._champion is None or states_of(solution.program) < states_of(self._champion.program):
             self._champion = solution
         self._start_again(self.plan.everyone(engine.tighten(self.number, self.generation, self._champion.program)))
-        if self._champion.program.states == 1:
+        if states_of(self._champion.program) == 1:
             self._progress = self._progress._replace(finished=np.True_)  # type: ignore[arg-type]
 
     def _start_again(self, seeds: Seeds) -> None:
@@ -201,7 +202,7 @@ class Run:
     def _result(self, found: Tested, final: Tested) -> RunResult:
         task, tally, (cases, failed, errors, full_score) = self.plan.engines[-1].task, self._tally, final.verdict
         effort = (self._in_last_stage() and tally.solved) or (self.generation, tally.evaluations)
-        finite, has_states = math.isfinite(errors), hasattr(final.program, "states")
+        finite = math.isfinite(errors)
         held_out = task.test and self.plan.engines[-1].test(self.number, final.program)
         return RunResult(
             solved=final.solved,
@@ -216,8 +217,8 @@ class Run:
             trained=tally.trained,
             stages=tally.stages,
             problem=task.problems[self.number % len(task.problems)] if task.problems else None,
-            states=int(final.program.states) if has_states else None,
-            total_states=int(found.program.states) if has_states else None,
+            states=states_of(final.program),
+            total_states=states_of(found.program),
             test=task.test and held_out and Validation(held_out.cases, held_out.failed, task.test.fixed),
             metrics=task.metrics(arrays.stack(final.program)) if task.metrics else {},
         )

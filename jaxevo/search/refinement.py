@@ -7,9 +7,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
-from jaxevo.core.world import readings
+from jaxevo.core.kind import Seeded
 from jaxevo.evaluation.interpreter import run_case
-from jaxevo.genomes.table import Drawing
+from jaxevo.genomes.table import Drawing, lower
 from jaxevo.genomes.weighted.program import Weighted
 from jaxevo.search.scoring import Scorer
 
@@ -60,7 +60,7 @@ def refine(key: Array, program: Weighted, score: Scorer, steps: int, rate: float
 def loss_gradient(key: Array, program: Weighted, score: Scorer) -> Array:
     """An unbiased estimate of the loss's gradient by the log-weights, float32[states, transitions]."""
     task, world = score.task, score.task.world
-    machine = Recording(program.seeded(random.bits(key)).lower(world, readings(world)))
+    machine = Recording(lower(Seeded(program, random.bits(key)), world))
 
     def of_case(item: tuple) -> Array:
         case, number = item

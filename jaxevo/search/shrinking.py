@@ -9,6 +9,7 @@ from jax import Array, lax
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.fitness import best_of, fitness_of
 from jaxevo.core.genome import Genome
+from jaxevo.core.kind import trim
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import evaluate
 
@@ -27,12 +28,12 @@ def shrink(
     world, simplify = task.world, genome.simplify
     if simplify is None:
         cases = task.cases_of(task.training, key, problem)
-        return xla.native(lambda program, cases: program.trim(world, cases))(program, cases)
+        return xla.native(lambda program, cases: trim(program, world, cases))(program, cases)
 
     def child(item: tuple[Array, Array], parent: Any) -> Any:
         seed, changes = item
         changed = lax.fori_loop(0, changes, lambda turn, child: simplify(random.fold_in(seed, turn), child), parent)
-        return changed.trim(world, None)
+        return trim(changed, world)
 
     def generation(number: Array, parent: Any) -> Any:
         for_cases, for_children, for_draws = jax.random.split(jax.random.fold_in(key, number), 3)

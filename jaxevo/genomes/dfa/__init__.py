@@ -1,1 +1,23 @@
-"""Deterministic automata that label words."""
+"""Deterministic automata that label words: the class `DFA` of their arrays."""
+
+from jaxevo.core.kind import Kind, register_kind
+from jaxevo.genomes.dfa import program
+from jaxevo.genomes.dfa.program import DFA
+
+__all__ = ["DFA", "KIND"]
+
+KIND = register_kind(
+    Kind(
+        "dfa",
+        DFA,
+        program.parse,
+        states=lambda automaton: automaton.states,
+        unit="transitions",
+        bounds="genome.states",
+        trim=DFA.trim,
+        check=DFA.check,
+        connections=DFA.connections,
+        implied_settings=program.implied_settings,
+        task="classify",
+    )
+)

@@ -12,6 +12,7 @@ from jaxevo.core import arrays, xla
 from jaxevo.core.checks import InputError, at_line, quoted
 from jaxevo.core.heatmap import Heatmap, transitions_shared
 from jaxevo.genomes.states import States
+from jaxevo.genomes.validity import check_padding, check_range
 from jaxevo.worlds.reader import MAX_LABELS, MAX_SYMBOLS, Reader
 from jaxevo.worlds.symbols import spelled, unspelled
 
@@ -20,9 +21,18 @@ _TRANSITION = re.compile(r"(\S+?)\s*->\s*([0-9]{1,9})")
 
 
 class DFA(NamedTuple):
-    table: Array  # int32[max_states, symbols], the targets
-    labels: Array  # int32[max_states], from 1; all 0 in a search, where the training words give them
-    states: Array  # int32[]
+    """A deterministic automaton. Symbols are indices into the task's alphabet, and a word is read from state 0.
+
+    Attributes:
+        table: int32[max_states, symbols], the targets, which are below `states`. The rows from `states` on are zeros.
+        labels: int32[max_states], each state's label, counted from 1. In a search they are all 0, and a state gets
+            the commonest label of the training words that end in it.
+        states: int32[], at least 1.
+    """
+
+    table: Array
+    labels: Array
+    states: Array
 
     def size(self) -> Array:
         return self.states * self.table.shape[1]
@@ -37,6 +47,15 @@ class DFA(NamedTuple):
         """The smallest automaton that gives every word the same label, with its labels written in."""
         program = self.labelled(world)
         return reachable(program._replace(table=arrays.take(_equivalents(program), program.table)))
+
+    def check(self, world: Reader) -> None:
+        table, labels, states = map(np.asarray, self)
+        check_range("states", states, True, 1, len(table), "the possible numbers of states")
+        used = np.arange(len(table)) < states
+        check_padding("table", table, used)
+        check_range("table[{}]", table, used[:, None], 0, states - 1, "this program's states")
+        check_padding("labels", labels, used & (labels[0] != 0))
+        check_range("labels[{}]", labels, used & (labels[0] != 0), 1, len(world.labels), "labels")
 
     def connections(self, world: Reader) -> Heatmap:
         """A connection is a state's transition on some symbol to some state."""

@@ -1,7 +1,6 @@
 """Random DFAs, their mutations and their crossover. All are without labels, and have only states that are reached."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +10,7 @@ from jax import Array
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.checks import InputError, weights_of, within
 from jaxevo.core.genome import Genome
+from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.genomes.dfa.merging import merged
 from jaxevo.genomes.dfa.program import DFA, reachable
@@ -28,23 +28,31 @@ def dfa(task: Task, *, states: int, merging: bool, mutation_weights: Mapping[str
     if not isinstance(task.world, Reader):
         raise InputError("genome=dfa gives words a label, which this task does not score; it needs task=classify")
     within("genome.states", states, 1, MAX_SEARCH_STATES)
-    wheel = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
-    change = partial(changed, wheel)
-    change = partial(offer, merged(task.world, states), change) if merging else change
+    weights = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
+    change = bind(changed, weights, jit=False)
+    change = bind(offer, merged(task.world, states), change, jit=False) if merging else change
     return Genome(
-        random=jax.jit(partial(random_program, (states, len(task.world.alphabet)))),
-        mutate=jax.jit(lambda key, program: _of(change(key, program))),
-        cross=jax.jit(cross),
-        adopt=lambda programs: jax.device_get(jax.jit(jax.vmap(lambda one: _of(one.table)))(programs)),
-        simplify=jax.jit(lambda key, program: _of(changed(random.cumulative_weights((1, 0, 1)), key, program))),
+        random=bind(random_program, (states, len(task.world.alphabet))),
+        mutate=bind(_mutate, change),
+        cross=bind(cross),
+        adopt=_adopt,
+        simplify=bind(_mutate, bind(changed, random.cumulative_weights((1, 0, 1)), jit=False)),
     )
+
+
+def _mutate(change: Callable[[Array, DFA], Array], key: Array, program: DFA) -> DFA:
+    return _of(change(key, program))
+
+
+def _adopt(programs: DFA) -> DFA:
+    return jax.device_get(jax.jit(jax.vmap(_of))(programs.table))
 
 
 def random_program(shape: tuple[int, int], key: Array) -> DFA:
     return _of(random.below(random.split_array(key, *shape), min(shape[0], _FIRST_STATES)))
 
 
-def changed(wheel: Array, key: Array, program: DFA) -> Array:
+def changed(cumulative: Array, key: Array, program: DFA) -> Array:
     """The table with one transition led to another state or to a copy of its target, or all into a state to another.
 
     A copy has its own label, so it shows at once whether the words that take this transition differ from the others.
@@ -52,7 +60,7 @@ def changed(wheel: Array, key: Array, program: DFA) -> Array:
     """
     for_kind, for_place, for_targets, for_symbol, for_twist = random.split(key, 5)
     (size, symbols), table, states = program.table.shape, program.table.ravel(), program.states
-    kind, place = random.cumulative_choice(for_kind, wheel), random.below(for_place, states * symbols)
+    kind, place = random.cumulative_choice(for_kind, cumulative), random.below(for_place, states * symbols)
     split, old = (kind == _SPLIT) & (states < size), arrays.at(table, place)
     new = jnp.where(split, states, random.below(for_targets, states - 1))
     new += (new >= old) & ~split & (states > 1)

@@ -1,1 +1,24 @@
-"""Finite-state automata."""
+"""Finite-state automata: the class `FSA` of their arrays, and the columns of a transition."""
+
+from jaxevo.core.kind import Kind, register_kind
+from jaxevo.genomes.fsa import program
+from jaxevo.genomes.fsa.program import ACTION, CONSTANT, FIELDS, FSA, REGISTER, RELATION, TARGET, tidy
+
+__all__ = ["ACTION", "CONSTANT", "FIELDS", "FSA", "KIND", "REGISTER", "RELATION", "TARGET", "tidy"]
+
+KIND = register_kind(
+    Kind(
+        "fsa",
+        FSA,
+        program.parse,
+        lower=FSA.lower,
+        states=lambda automaton: automaton.states,
+        unit="transitions",
+        bounds="genome.states or genome.transitions",
+        trim=FSA.trim,
+        check=FSA.check,
+        freeze=FSA.freeze,
+        keep_frozen=FSA.keep_frozen,
+        connections=FSA.connections,
+    )
+)

@@ -14,10 +14,11 @@ from jaxevo.core.checks import InputError, at_line, quoted
 from jaxevo.core.heatmap import Heatmap, transitions_shared
 from jaxevo.core.world import DONE, World, action_names, readings
 from jaxevo.genomes.states import States
-from jaxevo.genomes.syntax import acting, condition_text, parse_action, parse_condition, satisfied
+from jaxevo.genomes.syntax import acting, check_conditions, condition_text, parse_action, parse_condition, satisfied
 from jaxevo.genomes.table import STUCK, Table, pack
+from jaxevo.genomes.validity import check_padding, check_range
 
-REGISTER, RELATION, CONSTANT, TARGET, ACTION = range(5)  # The fields of a transition.
+REGISTER, RELATION, CONSTANT, TARGET, ACTION = range(5)  # The columns of a transition.
 FIELDS = 5
 _SPELLED_OUT = 16  # Lists up to this length are lowered without a loop over them, in one pass of vector code.
 
@@ -25,10 +26,21 @@ _TRANSITION = re.compile(r"(\d{1,9})\s+(\S+)", re.ASCII)
 
 
 class FSA(NamedTuple):
-    transitions: Array  # int16[max_states, max_transitions, FIELDS]; padding is zeros, which never hold
-    counts: Array  # int32[max_states], transitions in each state
-    states: Array  # int32[]
-    frozen: Array  # int32[max_states], how many of each state's first transitions no operator may touch
+    """A finite-state automaton. A run starts in state 0, and a state's first transition that holds fires.
+
+    Attributes:
+        transitions: int16[max_states, max_transitions, FIELDS]. The columns are a condition of `jaxevo.syntax`
+            (REGISTER, RELATION, CONSTANT), the TARGET, which is below `states`, and the ACTION, an index into
+            `action_names(world)`. The rows of a state from its count on are zeros; `tidy` makes them so.
+        counts: int32[max_states], the transitions of each state; 0 from `states` on.
+        states: int32[], at least 1.
+        frozen: int32[max_states], how many of each state's first transitions operators must keep as they are.
+    """
+
+    transitions: Array
+    counts: Array
+    states: Array
+    frozen: Array
 
     def size(self) -> Array:
         return self.counts.sum()
@@ -70,6 +82,25 @@ class FSA(NamedTuple):
     def freeze(self) -> Self:
         return self._replace(frozen=self.counts)
 
+    def keep_frozen(self, new: Self) -> Self:
+        """`new`, with what is frozen in this automaton laid over it."""
+        rows = arrays.choose(is_frozen(self), self.transitions, new.transitions)
+        return type(self)(
+            rows, jnp.maximum(new.counts, self.frozen), jnp.maximum(new.states, founders(self)), self.frozen
+        )
+
+    def check(self, world: World) -> None:
+        rows, counts, states, frozen = map(np.asarray, self)
+        check_range("states", states, True, 1, len(counts), "the possible numbers of states")
+        check_padding("counts", counts, np.arange(len(counts)) < states)
+        check_range("counts[{}]", counts, True, 0, rows.shape[1], "the possible numbers of transitions")
+        check_range("frozen[{}]", frozen, True, 0, counts, "the possible numbers of frozen transitions")
+        used = np.arange(rows.shape[1]) < counts[:, None]
+        check_padding("transitions", rows, used)
+        check_conditions("transitions", rows, used, world)
+        check_range("transitions[{}, TARGET]", rows[..., TARGET], used, 0, states - 1, "this program's states")
+        check_range("transitions[{}, ACTION]", rows[..., ACTION], used, 0, len(action_names(world)) - 1, "actions")
+
     def connections(self, world: World) -> Heatmap:
         """A connection is a state's transition with some action to some state."""
         member, state, slot = np.nonzero(np.arange(self.transitions.shape[2]) < self.counts[..., None])
@@ -94,6 +125,23 @@ def tidy(program: FSA) -> FSA:
     """The automaton with zeros in all its padding."""
     used = jnp.arange(program.transitions.shape[1]) < program.counts[:, None]
     return program._replace(transitions=program.transitions * used[..., None])
+
+
+def is_frozen(program: FSA) -> Array:
+    """bool[max_states, max_transitions]"""
+    return jnp.arange(program.transitions.shape[1]) < program.frozen[:, None]
+
+
+@jax.jit
+def founders(program: FSA) -> Array:
+    """How many of the first states must keep their numbers: the start, and all that frozen transitions touch."""
+
+    def count() -> Array:
+        touched = jnp.maximum(program.transitions[..., TARGET], jnp.arange(len(program.counts))[:, None])
+        return 1 + (touched * is_frozen(program)).max()
+
+    # The start has frozen transitions if any state has.
+    return lax.cond(program.frozen[0] > 0, count, lambda: jnp.int32(1))
 
 
 def with_targets(transitions: Array, targets: Array) -> Array:
@@ -162,4 +210,5 @@ def _breadth_first(transitions: Array, counts: Array) -> tuple[Array, Array]:
         return place + 1, order, found
 
     start = (jnp.int32(0), jnp.zeros(len(counts), jnp.int32), jnp.int32(1))
-    return lax.while_loop(lambda search: search[0] < search[2], visit, start)[1:]
+    # The minimum ends the loop for an invalid automaton too.
+    return lax.while_loop(lambda search: search[0] < jnp.minimum(search[2], len(counts)), visit, start)[1:]

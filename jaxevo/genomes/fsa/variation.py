@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
+from types import MappingProxyType
 
 import jax
 import jax.numpy as jnp
@@ -12,15 +13,16 @@ from jax import Array, lax
 from jaxevo.core import arrays, random
 from jaxevo.core.checks import weights_of, within
 from jaxevo.core.genome import ATTEMPTS, MUTATIONS, Genome
+from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
-from jaxevo.genomes.fsa.program import ACTION, FSA, TARGET, positions, tidy, with_targets
+from jaxevo.genomes.fsa.program import ACTION, FSA, TARGET, founders, is_frozen, positions, tidy, with_targets
 from jaxevo.genomes.states import MAX_TRANSITIONS
-from jaxevo.genomes.syntax import Syntax, syntax
+from jaxevo.genomes.syntax import Syntax, of_task
 
 MAX_SEARCH_STATES = 256
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Space:
     """The bounds of a search. Transitions are counted per state."""
 
@@ -35,24 +37,31 @@ class Space:
 def fsa(
     task: Task,
     *,
-    min_states: int,
-    states: int,
-    min_transitions: int,
-    transitions: int,
-    mutation_weights: Mapping[str, float],
-    shuffle: float,
-    relation_weights: Mapping[str, float],
-    action_weights: Mapping[str, float],
+    min_states: int = 1,
+    states: int = 8,
+    min_transitions: int = 1,
+    transitions: int = 8,
+    mutation_weights: Mapping[str, float] = MappingProxyType(
+        {"change": 8, "exchange": 0.2, "insert": 2, "remove": 0.5, "replace": 0.05}
+    ),
+    shuffle: float = 0.1,
+    relation_weights: Mapping[str, float] = MappingProxyType(
+        {"eq": 1, "ne": 0, "lt": 0, "gt": 0, "le": 0, "ge": 0, "always": 0}
+    ),
+    action_weights: Mapping[str, float] = MappingProxyType({}),
     further: Callable[[Array], Array] | None = None,
     alter: tuple[Callable | None, float] = (None, 0),
 ) -> Genome:
-    """The genome of configs/genome/fsa.yaml. With `further` fields, `alter` is their mutation and its share."""
+    """The operators of automata for a task. configs/genome/fsa.yaml explains the settings.
+
+    For a kind whose transitions have more columns, `further` draws those, and `alter` is their mutation and its share.
+    """
     within("genome.min_states", min_states, 1, MAX_SEARCH_STATES)
     within("genome.states", states, min_states, MAX_SEARCH_STATES)
     within("genome.min_transitions", min_transitions, 0, MAX_TRANSITIONS)
     within("genome.transitions", transitions, max(1, min_transitions), MAX_TRANSITIONS)
     within("genome.shuffle", shuffle, 0, 1)
-    words = syntax(task, relation_weights, action_weights)
+    words = of_task(task, relation_weights, action_weights)
     space = Space(words, min_states, states, min_transitions, transitions, further)
     change, exchange, insert, remove, replace = weights_of("genome.mutation_weights", mutation_weights, MUTATIONS)
     altering, change = change * alter[1], change * (1 - alter[1])
@@ -75,10 +84,10 @@ def fsa(
     loose = Space(words.with_always(), 1, states, 0, transitions, further)
     edits = {change_action: 2, change_target: 3, follow_target: 1, change_condition: 3, remove_transition: 2}
     return Genome(
-        random=jax.jit(partial(random_program, space)),
+        random=bind(random_program, space),
         mutate=_mutation(space, weights),
-        renew=jax.jit(partial(replace_all, space)),
-        cross=jax.jit(partial(cross, space)),
+        renew=bind(replace_all, space),
+        cross=bind(cross, space),
         simplify=_mutation(loose, edits | {shuffle_state: 1, merge_states: 1, insert_transition: 1}),
     )
 
@@ -92,14 +101,14 @@ def random_program(space: Space, key: Array, fewest: Array | int = 1) -> FSA:
 
 
 def _mutation(space: Space, weights: Mapping) -> Callable:
-    return jax.jit(partial(mutate, space, [*weights], random.cumulative_weights([*weights.values()])))
+    return bind(mutate, space, [*weights], random.cumulative_weights([*weights.values()]))
 
 
-def mutate(space: Space, mutations: list[Callable], wheel: Array, key: Array, program: FSA) -> FSA:
-    """One mutation, drawn by cumulative weights. Each is a function of (space, seed, program, state, slot)."""
+def mutate(space: Space, mutations: list[Callable], cumulative: Array, key: Array, program: FSA) -> FSA:
+    """One mutation, drawn by cumulative weights. Each is a function of (space, key, program, state, slot)."""
     for_kind, for_place, for_change = random.split(key, 3)
     possible = _possible(space, program)
-    drawn = random.cumulative_choice(random.split_array(for_kind, ATTEMPTS), wheel)
+    drawn = random.cumulative_choice(random.split_array(for_kind, ATTEMPTS), cumulative)
     applies = arrays.take(jnp.stack([possible.get(mutation, possible[change_action]) for mutation in mutations]), drawn)
     kind = jnp.where(applies.any(), arrays.at(drawn, jnp.argmax(applies)), len(mutations))
     branches = [partial(mutation, space) for mutation in mutations] + [lambda key, program, *place: program]
@@ -119,7 +128,7 @@ def _possible(space: Space, program: FSA) -> dict:
         insert_transition: open_state,
         insert_state: room & (any_transition | open_state),
         remove_transition: _removable(space, program).any(),
-        remove_state: program.states > jnp.maximum(space.min_states, _founders(program)),
+        remove_state: program.states > jnp.maximum(space.min_states, founders(program)),
         merge_states: program.states > 1,
     }
 
@@ -207,7 +216,7 @@ def remove_state(space: Space, key: Array, program: FSA, *_: Array) -> FSA:
     """Remove a state, never the start. What led to it leads to random states; the last state takes its number."""
     for_state, for_targets = random.split(key, 2)
     last = program.states - 1
-    gone = random.between(for_state, _founders(program), last)
+    gone = random.between(for_state, founders(program), last)
     moved = _set_state(program, gone, *arrays.at((program.transitions, program.counts), last))
     moved = moved._replace(counts=arrays.put(moved.counts, last, 0), states=last)
     targets = moved.transitions[..., TARGET]
@@ -217,16 +226,14 @@ def remove_state(space: Space, key: Array, program: FSA, *_: Array) -> FSA:
 
 def replace_all(space: Space, key: Array, program: FSA, *_: Array) -> FSA:
     """A random automaton, with what is frozen in this one laid over it."""
-    new = random_program(space, key, _founders(program))
-    rows = arrays.choose(_is_frozen(program), program.transitions, new.transitions)
-    return FSA(rows, jnp.maximum(new.counts, program.frozen), new.states, program.frozen)
+    return program.keep_frozen(random_program(space, key, founders(program)))
 
 
 def cross(space: Space, key: Array, mother: FSA, father: FSA) -> tuple[FSA, FSA]:
     """Topological crossover: the parents trade random sets of states, and each keeps its start and what is frozen."""
     for_number, for_return, for_sets, for_children = random.split(key, 4)
     parents, states = arrays.stack(mother, father), jnp.arange(space.states)
-    spare = parents.states - jax.vmap(_founders)(parents)
+    spare = parents.states - jax.vmap(founders)(parents)
     given = random.between(for_number, jnp.minimum(1, spare[0]), spare[0])
     # The number that comes back must leave both children within bounds; `given` itself may be too many.
     fewest = given - jnp.minimum(mother.states - space.min_states, space.states - father.states)
@@ -234,7 +241,7 @@ def cross(space: Space, key: Array, mother: FSA, father: FSA) -> tuple[FSA, FSA]
     returned = random.between(for_return, jnp.maximum(fewest, 0), jnp.minimum(most, spare[1]))
 
     def traded(key: Array, parent: FSA, number: Array) -> Array:
-        free = _states_where(parent, states >= _founders(parent))
+        free = _states_where(parent, states >= founders(parent))
         return free & (_ranks(key, free) < number)
 
     sets = jax.vmap(traded)(random.split_array(for_sets, 2), parents, jnp.stack([given, returned]))
@@ -283,7 +290,7 @@ def _random_place(key: Array, program: FSA) -> tuple[Array, Array]:
 
 
 def _ranks(key: Array, members: Array) -> Array:
-    """A permutation that gives the members the lowest numbers at random_program, and the others the rest in order."""
+    """A permutation that gives the members the lowest numbers at random, and the others the rest in order."""
     places = jnp.arange(len(members))
     lots = (
         jnp.where(members, (random.bits(random.split_array(key, len(members))) >> 10).astype(jnp.int32), 1 << 22) << 8
@@ -296,24 +303,8 @@ def _free(program: FSA) -> Array:
     return program.counts - program.frozen
 
 
-def _is_frozen(program: FSA) -> Array:
-    return jnp.arange(program.transitions.shape[1]) < program.frozen[:, None]
-
-
 def _removable(space: Space, program: FSA) -> Array:
     return program.counts > jnp.maximum(space.min_transitions, program.frozen)
-
-
-@jax.jit
-def _founders(program: FSA) -> Array:
-    """How many of the first states must keep their numbers: the start, and all that frozen transitions touch."""
-
-    def count() -> Array:
-        touched = jnp.maximum(program.transitions[..., TARGET], jnp.arange(len(program.counts))[:, None])
-        return 1 + (touched * _is_frozen(program)).max()
-
-    # The start has frozen transitions if any state has.
-    return lax.cond(program.frozen[0] > 0, count, lambda: jnp.int32(1))
 
 
 def _states_where(program: FSA, flags: Array) -> Array:
@@ -345,5 +336,5 @@ def _add_state(program: FSA, row: Array, count: Array | int) -> FSA:
 
 
 def _retarget(program: FSA, targets: Array) -> FSA:
-    targets = jnp.where(_is_frozen(program), program.transitions[..., TARGET], targets)
+    targets = jnp.where(is_frozen(program), program.transitions[..., TARGET], targets)
     return tidy(program._replace(transitions=with_targets(program.transitions, targets)))

@@ -1,1 +1,22 @@
-"""Self-driving automata."""
+"""Self-driving automata: the class `SDA` of their arrays, and the bit fields of a transition."""
+
+from jaxevo.core.kind import Kind, register_kind
+from jaxevo.genomes.sda import program
+from jaxevo.genomes.sda.program import LENGTH, RESPONSE, SDA, TARGET, response
+
+__all__ = ["KIND", "LENGTH", "RESPONSE", "SDA", "TARGET", "response"]
+
+KIND = register_kind(
+    Kind(
+        "sda",
+        SDA,
+        program.parse,
+        states=lambda automaton: automaton.states,
+        unit="transitions",
+        bounds="genome.states",
+        trim=SDA.trim,
+        check=SDA.check,
+        connections=SDA.connections,
+        implied_settings=program.implied_settings,
+    )
+)

@@ -13,10 +13,10 @@ from jaxevo.core import arrays
 from jaxevo.core.checks import InputError, at_line, quoted
 from jaxevo.core.heatmap import Heatmap, transitions_shared
 from jaxevo.genomes.states import States
+from jaxevo.genomes.validity import check_padding, check_range
 from jaxevo.worlds.stream import MAX_SYMBOLS, Stream
 
-# The transition table and the response table share an int32 a transition, so that a step is one look-up. From the
-# lowest bit: the response's first symbol (8 bits), its second (8), its length (2), the target. Zero is no transition.
+# The transition table and the response table share an int32 a transition, so that a step is one look-up.
 LENGTH, TARGET = 16, 18
 RESPONSE = (1 << TARGET) - 1
 
@@ -25,9 +25,19 @@ _TRANSITION = re.compile(r"(\S)\s*->\s*([0-9]{1,9})\s+(\S+)")
 
 
 class SDA(NamedTuple):
-    table: Array  # int32[max_states, symbols]
-    start: Array  # int32[], the first symbol of the output
-    states: Array  # int32[]
+    """A self-driving automaton. Symbols are indices into the task's alphabet, and a run starts in state 0.
+
+    Attributes:
+        table: int32[max_states, symbols], a transition for each state and symbol read, or 0 for none. It is
+            `response(first, second, length) | target << TARGET`; so `entry >> TARGET` is its target, which is below
+            `states`, and `entry & RESPONSE` its response. The rows from `states` on are zeros.
+        start: int32[], the first symbol of the output.
+        states: int32[], at least 1.
+    """
+
+    table: Array
+    start: Array
+    states: Array
 
     def size(self) -> Array:
         """The transitions that it has; once trimmed, those that it uses."""
@@ -56,6 +66,18 @@ class SDA(NamedTuple):
         states, places = (met < never).sum(dtype=jnp.int32), jnp.arange(size)
         rows = arrays.take(kept, jnp.argmax(numbers == places[:, None], axis=1))
         return SDA(jnp.where(places[:, None] < states, rows, 0), self.start, states)
+
+    def check(self, world: Stream) -> None:
+        table, start, states = map(np.asarray, self)
+        used, length, last = table != 0, response_length(table), len(world.alphabet) - 1
+        check_range("states", states, True, 1, len(table), "the possible numbers of states")
+        check_range("start", start, True, 0, last, "symbols")
+        check_padding("table", table, np.arange(len(table)) < states)
+        check_range("the target of table[{}]", table >> TARGET, used, 0, states - 1, "this program's states")
+        check_range("the response's length in table[{}]", length, used, 1, 2, "lengths")
+        check_range("the first symbol of table[{}]", table & 0xFF, used, 0, last, "symbols")
+        check_range("the second symbol of table[{}]", table >> 8 & 0xFF, length == 2, 0, last, "symbols")
+        check_range("the second symbol of table[{}]", table >> 8 & 0xFF, length == 1, 0, 0, "unused symbols")
 
     def connections(self, world: Stream) -> Heatmap:
         """A connection is a state's transition on some symbol to some state (the SDA paper's figure 5)."""
@@ -87,6 +109,7 @@ def response_length(entry: Any) -> Any:
 
 
 def response(first: Any, second: Any, length: Any) -> Any:
+    """The bits of a response of `length` 1 or 2: from the lowest, its first symbol (8), second (8) and length (2)."""
     return first | second * (length - 1) << 8 | length << LENGTH
 
 

@@ -5,11 +5,13 @@ from functools import partial
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, random
 from jaxevo.core.checks import InputError, one_of, within
 from jaxevo.core.genome import Genome
+from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.genomes.sda.program import RESPONSE, SDA, TARGET, response, unfold
 from jaxevo.genomes.states import MAX_STATES
@@ -22,41 +24,51 @@ _NEAR, _REACH = 0.8, 5.0  # The share of aimed changes near the first mistake, a
 def sda(
     task: Task,
     *,
-    states: int,
-    crossover: str,
-    mutation: str,
-    target_mutations: int,
-    response_mutations: int,
-    most_changes: int,
+    states: int = 20,
+    crossover: str = "two_point",
+    mutation: str = "aimed",
+    target_mutations: int = 2,
+    response_mutations: int = 2,
+    most_changes: int = 5,
 ) -> Genome:
-    """The genome of configs/genome/sda.yaml."""
+    """The operators of self-driving automata for a task. configs/genome/sda.yaml explains the settings."""
     if not isinstance(world := task.world, Stream):
         raise InputError("genome=sda writes a string, which this task does not score; choose fsa, weighted or tree")
     within("genome.states", states, 1, MAX_STATES)
     within("genome.target_mutations", target_mutations, 0, 10_000)
     within("genome.response_mutations", response_mutations, 0, 10_000)
     within("genome.most_changes", most_changes, 1, 10_000)
-    strength = (target_mutations, response_mutations)
+    strength = (np.int32(target_mutations), np.int32(response_mutations))
     spans = {"two_point": _two_points, "one_state": _one_state}
     mutations = {
-        "aimed": partial(aimed, world),
-        "paper": partial(counted, strength=strength),
-        "older": partial(older, most_changes),
+        "aimed": bind(aimed, world),
+        "paper": bind(counted, strength),
+        "older": bind(older, np.int32(most_changes)),
     }
     one_of("genome.crossover", crossover, spans)
     one_of("genome.mutation", mutation, mutations)
     return Genome(
-        random=jax.jit(lambda key: random_program(key, (states, len(world.alphabet)), jnp.int32(states))),
-        mutate=jax.jit(mutations[mutation]),
-        cross=jax.jit(partial(cross, spans[crossover])),
+        random=bind(_random_complete, states, len(world.alphabet)),
+        mutate=mutations[mutation],
+        cross=bind(cross, spans[crossover]),
         strength=strength,
-        mutate_by=jax.jit(counted) if mutation == "paper" else None,
-        mutate_at=jax.jit(partial(aimed, world)) if mutation == "aimed" else None,
-        adopt=lambda programs: jax.device_get(
-            jax.vmap(complete)(random.split_array(random.key(0), len(programs.start)), programs)
-        ),
-        tighten=jax.jit(tighten),
+        mutate_by=bind(_counted_by) if mutation == "paper" else None,
+        mutate_at=mutations[mutation] if mutation == "aimed" else None,
+        adopt=_adopt,
+        tighten=bind(tighten),
     )
+
+
+def _random_complete(states: int, symbols: int, key: Array) -> SDA:
+    return random_program(key, (states, symbols), jnp.int32(states))
+
+
+def _counted_by(key: Array, program: SDA, strength: Array) -> SDA:
+    return counted(strength, key, program)
+
+
+def _adopt(programs: SDA) -> SDA:
+    return jax.device_get(jax.vmap(complete)(random.split_array(random.key(0), len(programs.start)), programs))
 
 
 def random_program(key: Array, shape: tuple[int, ...], states: Array) -> SDA:
@@ -66,7 +78,7 @@ def random_program(key: Array, shape: tuple[int, ...], states: Array) -> SDA:
     return SDA(jnp.where(jnp.arange(shape[0])[:, None] < states, table, 0), random.below(for_start, shape[1]), states)
 
 
-def counted(key: Array, program: SDA, strength: Array | tuple[int, int]) -> SDA:
+def counted(strength: Array | tuple[Array, Array], key: Array, program: SDA) -> SDA:
     """The paper's operator: now and then a new start symbol, then m_t new targets and m_r new responses."""
     for_chance, for_start, for_changes = random.split(key, 3)
     start = jnp.where(
@@ -82,7 +94,7 @@ def counted(key: Array, program: SDA, strength: Array | tuple[int, int]) -> SDA:
     return SDA(table.reshape(program.table.shape), start, program.states)
 
 
-def older(most: int, key: Array, program: SDA) -> SDA:
+def older(most: Array, key: Array, program: SDA) -> SDA:
     """From 1 to `most` single changes: of a target or a response, or now and then of the start symbol."""
 
     def change(turn: Array, program: SDA) -> SDA:

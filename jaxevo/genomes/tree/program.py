@@ -8,31 +8,36 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, xla
+from jaxevo.core.checks import InputError
 from jaxevo.core.heatmap import Heatmap, shared
 from jaxevo.core.world import DONE, NOP, World, action_names, readings
-from jaxevo.genomes.syntax import satisfied
+from jaxevo.genomes.syntax import check_conditions, satisfied
 from jaxevo.genomes.table import STUCK, Counting, Table, pack, unpack
 from jaxevo.genomes.tree import text as tree_text
-from jaxevo.genomes.tree.text import ACTION, IF, INNER, KIND, LEAF, REPEAT, SEQ, TIMES, WHILE
+from jaxevo.genomes.tree.text import ACTION, IF, INNER, LEAF, NODE, REPEAT, SEQ, TIMES, WHILE
+from jaxevo.genomes.validity import check_padding, check_range
 
 
 class Tree(NamedTuple):
-    """Node i's first subtree begins at i + 1, and its second where that ends. A row of padding always follows."""
+    """A GP-tree in prefix order: node i's first subtree begins at i + 1, and its second where that ends.
 
-    nodes: Array  # int16[max_nodes + 1, fields], with the fields of tree_text; without TIMES if there are no repeats
-    spans: Array  # int32[max_nodes + 1], the size of the subtree at each node
+    Attributes:
+        nodes: int16[max_nodes + 1, columns]. The column NODE is LEAF, SEQ, IF, WHILE or REPEAT. An IF or a WHILE has
+            a condition of `jaxevo.syntax` (REGISTER, RELATION, CONSTANT), a LEAF has an ACTION, which is an index into
+            `action_names(world)`, and a REPEAT has its TIMES; that column exists only where repeats may occur. All
+            else is zero, as are the rows after the last node, of which there is at least one.
+        spans: int32[max_nodes + 1], the size of the subtree at each node. `tree_of` works them out.
+    """
 
-    @property
-    def step_factor(self) -> int:
-        """Trees spend steps on inner nodes, so they get this many times an automaton's budget."""
-        return 4
+    nodes: Array
+    spans: Array
 
     def size(self) -> Array:
         return self.spans[0]
 
     def lower(self, world: World, values: np.ndarray) -> Table | Counting:
         """Every node becomes a state and every step a transition, so that nothing needs a stack."""
-        kind, first, second = self.nodes[:, KIND], jnp.arange(len(self.spans)) + 1, _second(self.spans)
+        kind, first, second = self.nodes[:, NODE], jnp.arange(len(self.spans)) + 1, _second(self.spans)
         limits = self.nodes[:, TIMES].astype(jnp.int32) if self.nodes.shape[1] > TIMES else jnp.zeros_like(first)
         enters = satisfied(self.nodes, values) | ((kind == SEQ) | (limits > 0))[:, None]
         leaves = pack(_sequels(self, world.restart), jnp.where(kind == LEAF, self.nodes[:, ACTION], STUCK))
@@ -42,10 +47,33 @@ class Tree(NamedTuple):
             return Table(entries)
         return Counting(jnp.stack([entries, jnp.broadcast_to(no[:, None], entries.shape)], -1), limits)
 
+    def check(self, world: World) -> None:
+        nodes, spans = map(np.asarray, self)
+        check_range("spans[0]", spans[0], True, 1, len(spans) - 1, "the possible numbers of nodes")
+        used, kinds, repeats = np.arange(len(spans)) < spans[0], nodes[:, NODE], nodes.shape[1] > TIMES
+        check_padding("nodes", nodes, used)
+        check_padding("spans", spans, used)
+        check_range("nodes[{}, NODE]", kinds, used, LEAF, REPEAT if repeats else WHILE, "the kinds of node")
+        sizes: list[int] = []  # Of the subtrees that still lack their parent.
+        for node in reversed(range(spans[0])):
+            if kinds[node] > LEAF and len(sizes) < 2:
+                raise InputError(f"the tree is malformed: the inner node {node} lacks a subtree")
+            sizes.append(1 + (sizes.pop() + sizes.pop() if kinds[node] > LEAF else 0))
+            if sizes[-1] != spans[node]:
+                raise InputError(
+                    f"the tree is malformed: spans[{node}] is {spans[node]}, but that subtree has {sizes[-1]} nodes"
+                )
+        tests = (kinds == IF) | (kinds == WHILE)
+        check_conditions("nodes", nodes, tests, world)
+        check_range("nodes[{}, ACTION]", nodes[:, ACTION], kinds == LEAF, 0, len(action_names(world)) - 1, "actions")
+        check_range("nodes[{}, TIMES]", nodes[:, -1], kinds == REPEAT, 0, tree_text.MAX_TIMES, "numbers of repeats")
+        meant = np.stack([tests, tests, tests, used, kinds == LEAF, kinds == REPEAT], 1)
+        check_padding("nodes", nodes, meant[:, : nodes.shape[1]])
+
     def connections(self, world: World) -> Heatmap:
         """A connection is an inner node of some kind whose first or second subtree begins with some kind of node."""
         kinds, actions, spans = (
-            np.asarray(part) for part in (self.nodes[..., KIND], self.nodes[..., ACTION], self.spans)
+            np.asarray(part) for part in (self.nodes[..., NODE], self.nodes[..., ACTION], self.spans)
         )
         labels = np.where(kinds == LEAF, len(INNER) + actions, kinds - SEQ)
         member, node = np.nonzero(kinds > LEAF)
@@ -62,7 +90,7 @@ class Tree(NamedTuple):
 
         def spread(node: Array, possible: Array) -> Array:
             # Nodes are first entered in prefix order. A way back leads to a loop, where anything may hold.
-            kind, here = arrays.at(self.nodes, node, KIND), arrays.at(possible, node)
+            kind, here = arrays.at(self.nodes, node, NODE), arrays.at(possible, node)
             here = jnp.where((kind == SEQ) | (kind == IF), here, here.any()) & (arrays.at(actions, node)[:, 0] != DONE)
             ways = arrays.at(targets, node)[:, : 1 + (targets.shape[2] > 1)]
             taken = (ways[:, 0] == jnp.arange(len(possible))[:, None]) | (kind == REPEAT) & (
@@ -73,7 +101,7 @@ class Tree(NamedTuple):
         start = jnp.zeros((len(self.spans), len(values)), bool) | (jnp.arange(len(self.spans)) == 0)[:, None]
         reached = lax.fori_loop(0, self.size(), spread, start).any(1)
         return pruned(
-            self, ~reached, jnp.zeros_like(self.nodes) + (jnp.arange(self.nodes.shape[1]) == KIND) * jnp.int16(LEAF)
+            self, ~reached, jnp.zeros_like(self.nodes) + (jnp.arange(self.nodes.shape[1]) == NODE) * jnp.int16(LEAF)
         )
 
     def text(self, world: World) -> str:
@@ -83,19 +111,19 @@ class Tree(NamedTuple):
 def parse(lines: list[tuple[int, str]], world: World) -> Tree:
     """A tree in NumPy arrays from the numbered lines of its text."""
     rows, spans = tree_text.read(lines, world)
-    fields = TIMES + any(row[KIND] == REPEAT for row in rows)
+    fields = TIMES + any(row[NODE] == REPEAT for row in rows)
     padding = 16 - len(rows) % 16  # Sizes are rounded up, so that similar programs share a compilation.
     nodes: Any = np.pad(np.array(rows, np.int16)[:, :fields], ((0, padding), (0, 0)))
     return Tree(nodes, np.pad(np.array(spans, np.int32), (0, padding)))  # type: ignore[arg-type]
 
 
 def tree_of(nodes: Array, size: Array) -> Tree:
-    """The tree in the first `size` rows."""
+    """The `Tree` of the first `size` rows of `nodes`, with its spans worked out and its padding cleared."""
 
     def measure(turn: Array, spans: Array) -> Array:
         node = size - 1 - turn
         first = arrays.at(spans, node + 1)
-        inner = arrays.at(nodes, node, KIND) > LEAF
+        inner = arrays.at(nodes, node, NODE) > LEAF
         return arrays.put(spans, node, xla.fusion_barrier(1 + inner * (first + arrays.at(spans, node + 1 + first))))
 
     kept = nodes * (jnp.arange(len(nodes)) < size)[:, None]
@@ -108,11 +136,16 @@ def pruned(tree: Tree, cut: Array, leaves: Array) -> Tree:
     def copy(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         node, size, nodes = carry
         is_cut, leaf, row, span = arrays.at((cut, leaves, tree.nodes, tree.spans), node)
-        return node + jnp.where(is_cut, span, 1), size + 1, arrays.put(nodes, size, jnp.where(is_cut, leaf, row))
+        return node + stride(is_cut, span), size + 1, arrays.put(nodes, size, jnp.where(is_cut, leaf, row))
 
     start = (jnp.int32(0), jnp.int32(0), jnp.zeros_like(tree.nodes))
     _, size, nodes = lax.while_loop(lambda carry: carry[0] < tree.size(), copy, start)
     return tree_of(nodes, size)
+
+
+def stride(skips: Array, span: Array) -> Array:
+    """How far to the next node, past the subtree if it `skips`. Never 0, so a walk ends in an invalid tree too."""
+    return jnp.where(skips, jnp.maximum(span, 1), 1)
 
 
 def depths(tree: Tree) -> Array:
@@ -128,7 +161,7 @@ def _sequels(tree: Tree, restart: bool) -> Array:
     """For each node, the node that runs after its subtree has finished. After the root that is the padding."""
 
     def for_subtrees(node: Array, sequel: Array) -> tuple[Array, Array]:
-        kind = arrays.at(tree.nodes, node, KIND)
+        kind = arrays.at(tree.nodes, node, NODE)
         loops = (kind == WHILE) | (kind == REPEAT)
         return jnp.where(
             kind == SEQ, node + 1 + arrays.at(tree.spans, node + 1), jnp.where(loops, node, sequel)

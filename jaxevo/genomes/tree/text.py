@@ -1,4 +1,4 @@
-"""The fields of a tree's nodes, and the text form, in plain Python."""
+"""The columns of a tree's nodes, and the text form, in plain Python."""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from jaxevo.core.checks import InputError, at_line, one_of, quoted
 from jaxevo.core.world import World, action_names
 from jaxevo.genomes.syntax import acting, condition_text, parse_action, parse_condition
 
-# A node's row begins with a condition, as a transition's does. A field without a meaning for the node is zero.
-KIND, ACTION, TIMES = 3, 4, 5
+# A node's row begins with a condition, as a transition's does. A column without a meaning for the node is zero.
+NODE, ACTION, TIMES = 3, 4, 5
 LEAF, SEQ, IF, WHILE, REPEAT = range(1, 6)  # Zero is padding.
 INNER = {"seq": SEQ, "if": IF, "while": WHILE, "repeat": REPEAT}
 MAX_NODES, MAX_DEPTH, MAX_TIMES = 16_383, 255, 2**15 - 1
@@ -25,7 +25,7 @@ def write(rows: list[Row], world: World) -> str:
 
     def subtree(indent: int) -> list[str]:
         row = next(nodes)
-        if row[KIND] == LEAF:
+        if row[NODE] == LEAF:
             return [names[row[ACTION]]]
         head, below = _head(row, world), subtree(indent + 2) + subtree(indent + 2)
         below[-1] += ")"
@@ -50,9 +50,9 @@ def read(lines: list[tuple[int, str]], world: World) -> tuple[list[Row], list[in
 
 
 def _head(row: Row, world: World) -> str:
-    name, condition = next(name for name, kind in INNER.items() if kind == row[KIND]), row[:KIND]
-    if row[KIND] in (SEQ, REPEAT):
-        return f"({name} {row[TIMES]}" if row[KIND] == REPEAT else "(seq"
+    name, condition = next(name for name, kind in INNER.items() if kind == row[NODE]), row[:NODE]
+    if row[NODE] in (SEQ, REPEAT):
+        return f"({name} {row[TIMES]}" if row[NODE] == REPEAT else "(seq"
     text = condition_text(condition, world)
     return f"({name} {text}" if text == "always" else f"({name} ({text})"
 

@@ -7,6 +7,8 @@ rows, that its child is made of, and one function puts them together.
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from types import MappingProxyType
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,10 +18,11 @@ from jax import Array, lax
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.checks import InputError, weights_of, within
 from jaxevo.core.genome import ATTEMPTS, MUTATIONS, Genome
+from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
-from jaxevo.genomes.syntax import Syntax, syntax
-from jaxevo.genomes.tree.program import Tree, depths, pruned, tree_of
-from jaxevo.genomes.tree.text import ACTION, IF, INNER, KIND, LEAF, MAX_DEPTH, MAX_TIMES, REPEAT, SEQ, TIMES, WHILE
+from jaxevo.genomes.syntax import Syntax, of_task
+from jaxevo.genomes.tree.program import Tree, depths, pruned, stride, tree_of
+from jaxevo.genomes.tree.text import ACTION, IF, INNER, LEAF, MAX_DEPTH, MAX_TIMES, NODE, REPEAT, SEQ, TIMES, WHILE
 
 MAX_SEARCH_NODES = 4095
 CHANGE, EXCHANGE, INSERT, REMOVE, REPLACE = range(len(MUTATIONS))
@@ -28,16 +31,23 @@ _RUNS = 5  # The most that an operator needs.
 Run = tuple[Array | int, Array | int]  # The first row and the one after the last.
 
 
-@dataclass(frozen=True, eq=False)
+@partial(
+    jax.tree_util.register_dataclass,
+    data_fields=["insert_copy", "max_repeat"],
+    meta_fields=["syntax", "nodes", "depth", "first_depth", "insert_depth", "node_weights"],
+)
+@dataclass(frozen=True)
 class Space:
+    """The bounds of a search, and how new nodes are drawn."""
+
     syntax: Syntax
     nodes: int
     depth: int  # The root's is 0.
     first_depth: int
     insert_depth: int
-    insert_copy: float
-    node_weights: list[float]
-    max_repeat: int
+    insert_copy: Any  # float32[]
+    node_weights: tuple[float, ...]
+    max_repeat: Any  # int32[]
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -47,20 +57,24 @@ class Space:
 def tree(
     task: Task,
     *,
-    nodes: int,
-    depth: int,
-    first_depth: int,
-    insert_depth: int,
-    insert_copy: float,
-    max_repeat: int,
-    node_weights: Mapping[str, float],
-    mutation_weights: Mapping[str, float],
-    combine: float,
-    homologic: float,
-    relation_weights: Mapping[str, float],
-    action_weights: Mapping[str, float],
+    nodes: int = 47,
+    depth: int = 23,
+    first_depth: int = 4,
+    insert_depth: int = 1,
+    insert_copy: float = 0.7,
+    max_repeat: int = 10,
+    node_weights: Mapping[str, float] = MappingProxyType({"seq": 1, "if": 2, "while": 0.7, "repeat": 0}),
+    mutation_weights: Mapping[str, float] = MappingProxyType(
+        {"change": 3, "exchange": 0.5, "insert": 4, "remove": 2, "replace": 0.05}
+    ),
+    combine: float = 0.1,
+    homologic: float = 0.3,
+    relation_weights: Mapping[str, float] = MappingProxyType(
+        {"eq": 1, "ne": 0.25, "lt": 0, "gt": 0, "le": 0, "ge": 0, "always": 0.1}
+    ),
+    action_weights: Mapping[str, float] = MappingProxyType({"done": 0.2}),
 ) -> Genome:
-    """The genome of configs/genome/tree.yaml."""
+    """The operators of trees for a task. configs/genome/tree.yaml explains the settings."""
     within("genome.nodes", nodes, 1, MAX_SEARCH_NODES)
     within("genome.depth", depth, 0, MAX_DEPTH)
     within("genome.first_depth", first_depth, 0, 30)
@@ -69,35 +83,35 @@ def tree(
     within("genome.insert_copy", insert_copy, 0, 1)
     within("genome.combine", combine, 0, 1)
     within("genome.homologic", homologic, 0, 1)
-    words, kinds = (
-        syntax(task, relation_weights, action_weights),
-        weights_of("genome.node_weights", node_weights, INNER),
+    words = of_task(task, relation_weights, action_weights)
+    kinds = tuple(weights_of("genome.node_weights", node_weights, INNER))
+    space = Space(
+        words, nodes, depth, min(first_depth, depth), insert_depth, np.float32(insert_copy), kinds, np.int32(max_repeat)
     )
-    space = Space(words, nodes, depth, min(first_depth, depth), insert_depth, insert_copy, kinds, max_repeat)
-
-    def adopt(programs: Tree) -> Tree:
-        if np.max(programs.spans[:, 0]) > nodes or arrays.batch_map(depths, programs).max() > depth:
-            raise InputError("it is larger than the genome's bounds; raise genome.nodes or genome.depth")
-        return programs
-
-    wheel = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
+    cumulative = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
     return Genome(
-        random=jax.jit(partial(random_program, space)),
-        mutate=jax.jit(partial(mutate, space, wheel)),
-        cross=jax.jit(partial(cross, space, combine * (kinds[0] > 0), homologic)),
-        simplify=jax.jit(partial(mutate, space, random.cumulative_weights([3, 2, 1, 4, 0]))),
-        adopt=adopt,
+        random=bind(random_program, space),
+        mutate=bind(mutate, space, cumulative),
+        cross=bind(cross, space, np.float32(combine * (kinds[0] > 0)), np.float32(homologic)),
+        simplify=bind(mutate, space, random.cumulative_weights([3, 2, 1, 4, 0])),
+        adopt=bind(_adopt, nodes, depth, jit=False),
     )
+
+
+def _adopt(nodes: int, depth: int, programs: Tree) -> Tree:
+    if np.max(programs.spans[:, 0]) > nodes or arrays.batch_map(depths, programs).max() > depth:
+        raise InputError("it is larger than the genome's bounds; raise genome.nodes or genome.depth")
+    return programs
 
 
 def random_program(space: Space, key: Array) -> Tree:
     return tree_of(*_grow(space, key, space.first_depth))
 
 
-def mutate(space: Space, wheel: Array, key: Array, program: Tree) -> Tree:
+def mutate(space: Space, cumulative: Array, key: Array, program: Tree) -> Tree:
     for_kind, for_node, for_other, for_inner, for_spare, for_new, for_side, for_copy = random.split(key, 8)
     size, places, spans = program.size(), jnp.arange(space.nodes + 1), program.spans
-    drawn = random.cumulative_choice(random.split_array(for_kind, ATTEMPTS), wheel)
+    drawn = random.cumulative_choice(random.split_array(for_kind, ATTEMPTS), cumulative)
     applies = arrays.take(jnp.stack([np.True_, size > 1, size + 2 <= space.nodes, size > 1, np.True_]), drawn)
     kind = jnp.where(applies.any(), arrays.at(drawn, jnp.argmax(applies)), len(MUTATIONS))
 
@@ -151,7 +165,7 @@ def cross(space: Space, combine: float, homologic: float, key: Array, mother: Tr
         random.bernoulli(for_homology, homologic), lambda: _same_place(for_place, mother, father), lambda: anywhere
     )
     joint, spare = np.zeros((1, space.shape[1]), np.int16), space.nodes + 1
-    joint[0, KIND] = SEQ
+    joint[0, NODE] = SEQ
 
     def child(item: tuple[Tree, Array, Tree, Array]) -> Tree:
         host, node, donor, given = item
@@ -183,7 +197,7 @@ def _same_place(key: Array, mother: Tree, father: Tree) -> tuple[Array, Array]:
         chosen = arrays.choose(random.below(random.fold_in(key, seen), seen + 1) == 0, (one, other), chosen)
         spans = arrays.at(mother.spans, one), arrays.at(father.spans, other)
         both_inner = (spans[0] > 1) & (spans[1] > 1)
-        return one + jnp.where(both_inner, 1, spans[0]), other + jnp.where(both_inner, 1, spans[1]), seen + 1, chosen
+        return one + stride(~both_inner, spans[0]), other + stride(~both_inner, spans[1]), seen + 1, chosen
 
     zero = jnp.int32(0)
     return lax.while_loop(lambda carry: carry[0] < mother.size(), visit, (zero, zero, zero, (zero, zero)))[3]
@@ -204,9 +218,11 @@ def _assemble(space: Space, sources: list, recipes: list[list[Run]], which: Arra
 
     def build() -> Tree:
         nodes = lax.scan(append, (jnp.zeros(2 * rows * fields, jnp.int16), jnp.int32(0)), runs)[0][0]
-        return _within_depth(space, tree_of(nodes[: rows * fields].reshape(space.shape), size))
+        # Under `vmap` this branch runs for a child that is too large as well, whose rows are no tree.
+        return _within_depth(space, tree_of(nodes[: rows * fields].reshape(space.shape), size * fits))
 
-    return lax.cond(size <= space.nodes, build, lambda: parent)
+    fits = size <= space.nodes
+    return lax.cond(fits, build, lambda: parent)
 
 
 def _within_depth(space: Space, program: Tree) -> Tree:
@@ -238,15 +254,15 @@ def _grow(space: Space, key: Array, reach: Array | int, room: Array | None = Non
     return lax.while_loop(lambda carry: carry[2] >= 0, add, (jnp.zeros(space.shape, jnp.int16), zero, zero, zero))[:2]
 
 
-@partial(jax.jit, static_argnums=0)
+@jax.jit
 def _random_node(space: Space, key: Array, inner: Array) -> Array:
     for_kind, for_rest = random.split(key, 2)
     return _node(space, for_rest, jnp.where(inner, SEQ + random.weighted_choice(for_kind, space.node_weights), LEAF))
 
 
-@partial(jax.jit, static_argnums=0)
+@jax.jit
 def _node(space: Space, key: Array, kind: Array) -> Array:
-    """A node of this kind with random arguments. Only one kind of argument is kept, so they can share the seed."""
+    """A node of this kind with random arguments. Only one kind of argument is kept, so they can share the key."""
     condition = space.syntax.condition(key) * ((kind == IF) | (kind == WHILE))
     rest = [
         kind,
@@ -259,7 +275,7 @@ def _node(space: Space, key: Array, kind: Array) -> Array:
 def _changed(space: Space, key: Array, node: Array) -> Array:
     """Another node with as many subtrees; or, half the time if it has any, the same with other arguments."""
     for_choice, for_node = random.split(key, 2)
-    kind, keeps = node[KIND].astype(jnp.int32), random.bernoulli(for_choice, 0.5)
+    kind, keeps = node[NODE].astype(jnp.int32), random.bernoulli(for_choice, 0.5)
     action, has_argument = space.syntax.argument(for_node, node[ACTION])
     argued = jnp.where(kind == LEAF, arrays.put(node, ACTION, action), _node(space, for_node, kind))
     keeps &= jnp.where(kind == LEAF, has_argument, kind != SEQ)

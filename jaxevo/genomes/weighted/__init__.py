@@ -1,1 +1,19 @@
-"""Weighted automata."""
+"""Weighted automata: the class `Weighted` of their arrays, whose first columns are those of `jaxevo.genomes.fsa`."""
+
+from jaxevo.core.kind import register_kind
+from jaxevo.genomes import fsa
+from jaxevo.genomes.weighted import program
+from jaxevo.genomes.weighted.program import Weighted
+
+__all__ = ["KIND", "Weighted"]
+
+KIND = register_kind(
+    fsa.KIND._replace(
+        name="weighted",
+        program=Weighted,
+        parse=program.parse,
+        lower=program.lower,
+        draws=True,
+        check=Weighted.check,
+    )
+)

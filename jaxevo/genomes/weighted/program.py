@@ -1,7 +1,6 @@
 """Weighted automata (the FSA paper's "HMM", 3.1): of the transitions that hold, one fires, drawn by weight."""
 
 import math
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -15,58 +14,65 @@ from jaxevo.genomes.fsa import program as fsa
 from jaxevo.genomes.fsa.program import ACTION, FIELDS, FSA, TARGET
 from jaxevo.genomes.syntax import satisfied
 from jaxevo.genomes.table import STUCK, Drawing, pack
+from jaxevo.genomes.validity import check_range
 
 LIGHTEST, HEAVIEST = 1e-30, 1e30  # A weight is zero or between these, so that sums of them stay finite.
 
 
 class Weighted(FSA):
-    """A transition has two more fields, the halves of its float32 weight, so every operator moves it along."""
+    """An `FSA` whose transitions have two more columns: the halves of a float32 weight, which so moves with its row.
+
+    `weights` and `with_weights` read and write them. A weight is 0 or from 1e-30 to 1e30, and 0 in the padding.
+    """
 
     def weights(self) -> Array:
-        """float32[states, transitions]"""
+        """float32[max_states, max_transitions]"""
         return lax.bitcast_convert_type(self.transitions[..., FIELDS:], jnp.float32)
 
     def with_weights(self, weights: Array) -> "Weighted":
+        """The same automaton with these weights."""
         return self._replace(transitions=jnp.concatenate([self.transitions[..., :FIELDS], halves(weights)], -1))
 
-    def seeded(self, seed: Array) -> "Seeded":
-        return Seeded(self, seed)
+    def check(self, world: World) -> None:
+        super().check(world)
+        weights, (low, high) = self.numpy_weights(), np.float32([LIGHTEST, HEAVIEST])
+        check_range("weights()[{}]", weights, weights != 0, low, high, "weights other than 0")
+
+    def numpy_weights(self) -> np.ndarray:
+        return np.ascontiguousarray(np.asarray(self.transitions)[..., FIELDS:]).view(np.float32)[..., 0]
 
     def live(self, world: World) -> Array:
         return satisfied(self.transitions, readings(world)).any(-1) & (self.weights() > 0)
 
     def suffixes(self) -> np.ndarray:
-        weights = np.ascontiguousarray(np.asarray(self.transitions)[..., FIELDS:]).view(np.float32)[..., 0]
-        return np.char.add(" @ ", weights.astype(str))
+        return np.char.add(" @ ", self.numpy_weights().astype(str))
 
 
-class Seeded(NamedTuple):
-    """A weighted automaton with the seed of its draws: what is run."""
-
-    program: Weighted
-    seed: Array  # uint32[]
-
-    def lower(self, world: World, values: np.ndarray) -> Drawing:
-        transitions = self.program.transitions
-        shares = satisfied(transitions, values) * self.program.weights()[..., None]  # [states, transitions, readings]
-        total, sums = lax.scan(
-            lambda total, share: (total + share,) * 2, jnp.zeros_like(shares[:, 0]), shares.swapaxes(0, 1)
-        )
-        # From the last transition that can fire, the edge is exactly 1, which no draw reaches.
-        edges = jnp.where(sums == total, 1, sums / total).transpose(1, 2, 0)
-        entries = pack(transitions[..., TARGET], transitions[..., ACTION])[:, None]
-        return Drawing(jnp.where(total[..., None] > 0, entries, pack(0, STUCK)), edges, self.seed)
+def lower(program: Weighted, world: World, values: np.ndarray, seed: Array) -> Drawing:
+    """The table of the transitions, with the chance of each in each reading."""
+    transitions = program.transitions
+    shares = satisfied(transitions, values) * program.weights()[..., None]  # [states, transitions, readings]
+    total, sums = lax.scan(
+        lambda total, share: (total + share,) * 2, jnp.zeros_like(shares[:, 0]), shares.swapaxes(0, 1)
+    )
+    # From the last transition that can fire, the edge is exactly 1, which no draw reaches.
+    edges = jnp.where(sums == total, 1, sums / total).transpose(1, 2, 0)
+    entries = pack(transitions[..., TARGET], transitions[..., ACTION])[:, None]
+    return Drawing(jnp.where(total[..., None] > 0, entries, pack(0, STUCK)), edges, seed)
 
 
 def halves(weights: Array) -> Array:
     return lax.bitcast_convert_type(jnp.float32(weights), jnp.int16)
 
 
-def yield_to_frozen(world: World, program: Weighted) -> Weighted:
-    """Frozen transitions keep their precedence: a later one that could fire in their place gets no weight."""
+def yield_to_frozen(values: Array, program: Weighted) -> Weighted:
+    """Frozen transitions keep their precedence: a later one that could fire in their place gets no weight.
+
+    `values` are the world's `readings`.
+    """
 
     def silence() -> Weighted:
-        holds = satisfied(program.transitions, readings(world))
+        holds = satisfied(program.transitions, values)
         frozen = jnp.arange(holds.shape[1]) < program.frozen[:, None]
         rivals = ~frozen & (holds & (holds & frozen[..., None]).any(1, keepdims=True)).any(2)
         return program.with_weights(program.weights() * ~rivals)
