@@ -14,7 +14,7 @@ if not (Path(__file__).parent / "configs").is_dir():
 _MODULES = {
     "core": ["arrays", "random"],
     "core.parameters": ["bind"],
-    "core.checks": ["InputError", "at_line", "one_of", "quoted", "read_text", "within"],
+    "core.checks": ["InputError", "InputFile", "at_line", "one_of", "quoted", "read_text", "within"],
     "evaluation.population": ["Outcome", "evaluate", "finish"],
     "core.genome": ["Genome", "parse", "texts"],
     "core.kind": ["Kind", "register_kind"],
@@ -22,7 +22,7 @@ _MODULES = {
     "config.loading": ["load_algorithm", "load_genome", "load_task"],
     "exporting.plain": ["as_python", "plain_task"],
     "runs.evolve": ["evolve"],
-    "runs.results": ["Result"],
+    "runs.results": ["Generation", "Result", "RunResult"],
     "runs.saved": ["load_run"],
     "worlds.string_task": ["generator_task", "stream"],
     "core.task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
     from jaxevo.config.loading import load_algorithm, load_genome, load_task
     from jaxevo.config.trial import check_task
     from jaxevo.core import arrays, random
-    from jaxevo.core.checks import InputError, at_line, one_of, quoted, read_text, within
+    from jaxevo.core.checks import InputError, InputFile, at_line, one_of, quoted, read_text, within
     from jaxevo.core.genome import Genome, parse, texts
     from jaxevo.core.kind import Kind, register_kind
     from jaxevo.core.parameters import bind
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
     from jaxevo.exporting.plain import as_python, plain_task
     from jaxevo.genomes import syntax
     from jaxevo.runs.evolve import evolve
-    from jaxevo.runs.results import Result
+    from jaxevo.runs.results import Generation, Result, RunResult
     from jaxevo.runs.saved import load_run
     from jaxevo.worlds.stream import Output
     from jaxevo.worlds.string_task import generator_task, stream

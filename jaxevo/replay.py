@@ -12,7 +12,7 @@ Run a program, as written, on inputs, and draw what it does.
 
   run=DIR       that run's task and best program
   task=NAME     with settings such as task.symbols=3
-  program=FILE  a program in text form
+  program=FILE  a program in text form; for a kind of your own, add genome=FILE.py
   input=TEXT    one case; input= alone is the empty word
   inputs=FILE   one case a line; with no input, the task's own cases are run
   max_steps=N   replaces the task's own step budget
@@ -35,12 +35,12 @@ from jaxevo.commands import files, shell
 from jaxevo.commands.request import KEYS, request_from
 from jaxevo.core.checks import InputError, numbered_lines, one_of, read_text
 from jaxevo.core.kind import kind_in
-from jaxevo.runs import folder
+from jaxevo.runs import folder, results
 
 if TYPE_CHECKING:
     from jaxevo.pictures.history import History
 
-_KEYS = ("run", "task", "program", "input", "inputs", "max_steps", "format", "seed", "experiment", *KEYS)
+_KEYS = ("run", "task", "genome", "program", "input", "inputs", "max_steps", "format", "seed", "experiment", *KEYS)
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -62,6 +62,7 @@ def main(arguments: Sequence[str]) -> None:
         history = _history(run, program) if request and request.view == "generations" else None
         source = program or (run if history else files.best_of(run))
         text = history.programs[max(history.programs)] if history else text if program else read_text(str(source))
+        by_problem = results.best_programs(run) if run and not (program or history) else {}
 
         from jaxevo.commands.playback import draw, play, prepare
         from jaxevo.commands.startup import configure_jax_for_cpu
@@ -69,13 +70,14 @@ def main(arguments: Sequence[str]) -> None:
 
         configure_jax_for_cpu()
         with session():
-            playback = prepare(config, str(source), text, inputs)
+            playback = prepare(config, str(source), text, inputs, by_problem)
             picture = request and draw(playback, request, history)
             records = play(playback)
         if request and picture:
             files.write(request.target, picture, config)
         for record in records:
-            print(json.dumps(record) if form == "json" else playback.task.layout(record))
+            title = f"{record.pop('problem')}\n" if playback.paired and form == "text" else ""
+            print(json.dumps(record) if form == "json" else title + playback.task.layout(record))
 
 
 def _history(run: Path | None, program: Path | None) -> "History":

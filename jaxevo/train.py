@@ -13,8 +13,9 @@ Evolve a program for a task, print it, and keep the run in a folder.
   python -m jaxevo.train config=runs/pack/config.yaml seed=2
 
   task=         {task}, or your own FILE.py
-  genome=       {genome}
-  algorithm=    {algorithm}
+  genome=       {genome}, or your own FILE.py
+  algorithm=    {algorithm}, or your own FILE.py
+  algorithm.selection=FILE.py                    your own choice of parents
   experiment=   {experiment}
   seed=0 runs=1 population=300 generations=1000
   max_steps=N   replaces the task's own step budget
@@ -41,13 +42,13 @@ from pathlib import Path
 
 import yaml
 
+from jaxevo import config as configs
 from jaxevo.commands import hosts, shell, summary
 from jaxevo.commands.flags import Flags, flags_from, printed
-from jaxevo.config import settings as configs
-from jaxevo.config.settings import Config
+from jaxevo.config import Config, paths
 from jaxevo.core.checks import InputError, read_text
-from jaxevo.runs import folder
-from jaxevo.runs.evolve import resumed, started
+from jaxevo.runs import folder, inputs
+from jaxevo.runs.evolve import resumed, search, started
 from jaxevo.runs.results import Result
 from jaxevo.sweeps import grammar, grid, sweep
 from jaxevo.sweeps.submitit_settings import CHOICE, PREFIX, Launcher, launcher_from
@@ -121,7 +122,10 @@ def _single(settings: dict[str, str], compose: Callable[[dict], Config]) -> Conf
 
 def _composer(settings: dict[str, str]) -> Callable[[dict], Config]:
     saved = configs.read_settings(file) if (file := shell.path_from(settings, "config")) else {}
-    return lambda given: configs.compose(configs.layered(saved, given))
+    if file and (file.parent / folder.INPUTS).is_dir():  # A run's own: it has copies of the files that are gone.
+        saved = inputs.reopened(file.parent, saved, "new")
+    files: paths.Files = {}
+    return lambda given: configs.compose(configs.layered(saved, given), files)
 
 
 def _search(config: Config | None, path: Path | None) -> Result:
@@ -129,10 +133,9 @@ def _search(config: Config | None, path: Path | None) -> Result:
     with _advising(path, sweep.places_of(config) if config else {}):
         from jaxevo.commands.snapshots import Snapshots
         from jaxevo.commands.startup import configure_jax
-        from jaxevo.runs.driver import search
 
         configure_jax()
-        return search(hosts.leaders_config(config), None, path, progress=bool(path), paint=Snapshots())
+        return search(hosts.leaders_config(config), path, progress=bool(path), paint=Snapshots())
 
 
 def _sweep(resume: Path | None, settings: dict[str, str], launcher: Launcher | None, hydra: dict[str, str]) -> None:

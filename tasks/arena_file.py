@@ -9,7 +9,7 @@ from typing import NoReturn
 import numpy as np
 import yaml
 
-from jaxevo import InputError, one_of, quoted, read_text
+from jaxevo import InputError, InputFile, one_of, quoted, read_text
 from jaxevo.config import yaml_text
 
 _LARGEST = 1e6  # Of any number; float32 would blur the ponds of a larger arena.
@@ -24,7 +24,7 @@ class ArenaFile:
     def __init__(
         self, name: str, bundled: Sequence[str], required: Sequence[str], optional: Sequence[str], also: Sequence[str]
     ) -> None:
-        if name not in bundled and Path(name).name == Path(name).stem and not Path(name).exists():
+        if name not in bundled and Path(name).name == Path(name).stem and not isinstance(name, InputFile):
             one_of("task.arena", name, [*bundled, *also, "FILE.yaml"])
         self.name = name
         path = str(resources.files(__package__) / "arenas" / f"{name}.yaml") if name in bundled else name

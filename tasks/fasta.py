@@ -1,17 +1,14 @@
 """The targets that `task.target` names: a bundled sequence, a literal one, or the records of a FASTA file."""
 
-import gzip
 import io
 import re
 import string
 from collections import Counter
-from contextlib import suppress
 from importlib import resources
-from pathlib import Path
 
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 
-from jaxevo import InputError, one_of, quoted, read_text
+from jaxevo import InputError, InputFile, one_of, quoted, read_text
 
 _LOOKS_LIKE_PATH = re.compile(r"[/\\]|\.[A-Za-z]\w{0,5}$|^seq\d+$")
 _CLEANED = str.maketrans(string.ascii_lowercase, string.ascii_uppercase, string.whitespace + "\xa0")
@@ -22,27 +19,13 @@ def read_targets(target: str, record: str) -> list[tuple[str, str]]:
     bundled = _records("", (resources.files(__package__) / "sequences.fasta").read_text())
     if target in dict(bundled):
         targets = [(target, dict(bundled)[target])]
-    elif _is_file(target) or _LOOKS_LIKE_PATH.search(target):
-        targets = _records(target, _read(target))
+    elif isinstance(target, InputFile) or _LOOKS_LIKE_PATH.search(target):
+        targets = _records(target, read_text(target))
     elif target:
         targets = [("target", target)]
     else:
         raise InputError("task.target is empty; give seq0, seq1, a sequence or a FASTA file")
     return [_pick(targets, record, target)] if record else targets
-
-
-def _is_file(target: str) -> bool:
-    try:
-        return Path(target).is_file()
-    except OSError:  # A literal sequence may be too long for a file's name.
-        return False
-
-
-def _read(path: str) -> str:
-    packed = False
-    with suppress(OSError, ValueError), Path(path).open("rb") as file:  # `read_text` explains these.
-        packed = file.read(2) == b"\x1f\x8b"
-    return read_text(path, gzip.open if packed else open)
 
 
 def _records(source: str, text: str) -> list[tuple[str, str]]:

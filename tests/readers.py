@@ -8,10 +8,10 @@ import numpy as np
 from jaxevo.tasks import ant, fasta, word_file
 
 import jaxevo
+from jaxevo import config
 from jaxevo.commands import files, shell
 from jaxevo.commands.inputs import inputs_for
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from jaxevo.exporting import listing
 from jaxevo.sweeps import grid
 from tests.support import ROOT

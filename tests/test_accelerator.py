@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 
 import jaxevo
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from jaxevo.core import arrays, xla
 from jaxevo.core import fitness as ranking
 from jaxevo.core.genome import blank

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.config import settings as config
+from jaxevo import config
 from tests import reference
 
 NAN, INF = np.nan, np.inf

@@ -5,7 +5,7 @@ import re
 import pytest
 
 import jaxevo
-from jaxevo.config import settings as config
+from jaxevo import config
 from tests.support import ROOT
 
 LAMPS = (ROOT / "docs/lamps.py").read_text()

@@ -7,8 +7,8 @@ import jax
 import pytest
 
 import jaxevo
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from jaxevo.evaluation.population import finish
 from tests import reference
 from tests.support import SHARED, arguments, limited, record, replay

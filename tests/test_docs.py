@@ -15,8 +15,8 @@ import sys
 import pytest
 
 import jaxevo
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from tests.support import ROOT, command
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -76,7 +76,7 @@ def clone(here, monkeypatch):
 def test_commands_run(page, clone, monkeypatch):
     for number, block in enumerate(blocks(page, "sh")):
         if number == IN_FULL.get(page, 0) and not os.environ.get("DOCS_IN_FULL"):
-            monkeypatch.setattr("jaxevo.runs.driver.together", rehearse_searches)
+            monkeypatch.setattr("jaxevo.runs.scheduler.run", rehearse_searches)
             for costly in ("commands.playback._records", "commands.playback.draw", "reporting.assembly.write"):
                 monkeypatch.setattr(f"jaxevo.{costly}", stop)
         for module, words in commands(block):

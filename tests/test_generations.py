@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.config import settings as config
+from jaxevo import config
 from jaxevo.core import xla
 from jaxevo.search import loop
 from tests.corridor import corridor

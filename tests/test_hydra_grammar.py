@@ -4,7 +4,7 @@ import pytest
 import yaml
 from hydra.core.override_parser.overrides_parser import OverridesParser
 
-from jaxevo.config import settings as config
+from jaxevo import config
 from jaxevo.core.checks import InputError
 from jaxevo.sweeps.grid import expand
 from tests.support import assert_refused, command

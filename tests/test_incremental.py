@@ -9,10 +9,11 @@ import pytest
 import yaml
 
 import jaxevo
-from jaxevo.config import settings as config
+from jaxevo import config
 from jaxevo.core.algorithm import Seeds
 from jaxevo.runs import checkpoint
-from jaxevo.runs.plan import Plan
+from jaxevo.runs.search import Search
+from jaxevo.runs.stages import Shared, next_population
 from tests import reference
 from tests.programs import FILL
 from tests.support import arguments, assert_refused, batched, command, copies, item, machines, saved_runs, wait_for
@@ -138,17 +139,20 @@ def test_a_seeded_stage_is_frozen_into_the_next_however_the_run_is_interrupted(t
     assert arrays["progress/algorithm/programs/frozen"].tolist() == [[2, 0, 0]] * 20
 
 
-def plan_of(settings):
-    return Plan(config.compose({"task": "switch", "population": 10} | settings), None)
+def search_of(settings):
+    search = Search(config.compose({"task": "switch", "population": 10} | settings), None)
+    search.build(Shared())
+    return search
 
 
 @pytest.mark.parametrize("kind", ["weighted", "tree"])
 def test_without_freezing_a_whole_population_passes_to_the_next_stage(kind):
     smaller = {"genome.nodes": 9} if kind == "tree" else {"genome.states": 2}
-    plan = plan_of({"genome": kind, "stages": [{"task.symbols": 2} | smaller]})
-    first, last = plan.engines
+    search = search_of({"genome": kind, "stages": [{"task.symbols": 2} | smaller]})
+    first, last = search.stages
     members = batched(first.genome.random, 10)(0)
-    seeds = plan.seeds_after(0, members, item(members, 0))
+    first.members = lambda _: members
+    seeds = next_population(first, last, None, item(members, 0))
     assert seeds.members == 10
     assert jaxevo.texts(seeds.programs, last.task) == jaxevo.texts(members, first.task)
     assert jax.tree.map(np.shape, item(seeds.programs, 0)) == jax.tree.map(np.shape, last.blank)
@@ -158,10 +162,10 @@ def test_a_folder_of_programs_supplies_its_share_of_the_first_population(tmp_pat
     texts = [FILL, FILL.replace("right", "left")]
     for name, text in zip(("a.txt", "b.txt", "notes.md"), [*texts, "not a program"], strict=True):
         (tmp_path / name).write_text(text)
-    plan = plan_of({"initial": tmp_path, "initial_share": 0.4})
-    (engine,), key = plan.engines, jax.random.key(0)
-    algorithm = jaxevo.load_algorithm("generational", engine.genome._replace(mutate=lambda _, one: one), 10)
-    found = jaxevo.texts(algorithm.ask(key, algorithm.init(key, plan.initial))[0], engine.task)
+    search = search_of({"initial": tmp_path, "initial_share": 0.4})
+    (stage,), key = search.stages, jax.random.key(0)
+    algorithm = jaxevo.load_algorithm("generational", stage.genome._replace(mutate=lambda _, one: one), 10)
+    found = jaxevo.texts(algorithm.ask(key, algorithm.init(key, search.initial))[0], stage.task)
     assert [found.count(text) for text in texts] == [2, 2]
     assert len(set(found)) == 2 + 6
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.config import settings as config
+from jaxevo import config
 from jaxevo.core.fitness import Fitness
 from jaxevo.search import migration
 from tests.toy import DRIFTING, STILL, Scorer, seeds, unoptimised, values  # noqa: F401

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import jaxevo
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from jaxevo.core.genome import blank
 from jaxevo.runs import memory
 from tests.support import assert_refused, command

@@ -5,7 +5,7 @@ import re
 import pytest
 import yaml
 
-from jaxevo.config import settings as config
+from jaxevo import config
 from tests.programs import FILL
 from tests.support import assert_refused, command, contents, python
 

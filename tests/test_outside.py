@@ -16,8 +16,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo import simulator
-from jaxevo.config import settings as config
+from jaxevo import config, simulator
 from jaxevo.outside.links import MAX_LINE, StoppedError, WorldError
 from jaxevo.outside.session import session
 from jaxevo.outside.world import OutsideWorld

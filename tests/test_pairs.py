@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.config import settings as config
+from jaxevo import config
 from jaxevo.search import loop
 from tests import reference
 from tests.support import item, machines

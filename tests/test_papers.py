@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from jaxevo import config
 from jaxevo.commands import shell
-from jaxevo.config import settings as config
 from jaxevo.reporting.stats import Interval
 from jaxevo.runs import checkpoint
 from jaxevo.search.loop import Progress

@@ -3,8 +3,8 @@
 import pytest
 
 import jaxevo
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 
 BUDGETS = {"switch": 300, "fill": 200, "pack": 200, "abcd": 150}
 PRESETS = [name for name in config.options("experiment") if name.startswith("fsa_")]

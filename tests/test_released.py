@@ -18,11 +18,8 @@ KINDS = ("fsa", "weighted", "tree", "sda", "dfa")
 
 @pytest.fixture
 def runs(tmp_path):
-    """The runs of a copy of the project, as if they had been made where the copy is."""
-    project = shutil.copytree(RELEASED, tmp_path / "project")
-    for file in (*project.rglob("config.yaml"), *project.rglob("sweep.json")):
-        file.write_text(file.read_text().replace("/tmp/project", str(project)))
-    return project / "runs"
+    """The runs of a copy of the project, whose files are no longer where config.yaml says."""
+    return shutil.copytree(RELEASED, tmp_path / "moved") / "runs"
 
 
 @pytest.mark.parametrize("name", POPULATIONS)
@@ -51,7 +48,7 @@ def test_a_run_replays_as_it_did(name, words, field, printed, runs):
 
 
 def test_a_record_replays_with_the_score_of_its_run(runs):
-    assert replay(f"run={runs / 'sda'}")[1]["score"] == saved_runs(runs / "sda")[1]["score"]
+    assert [one["score"] for one in replay(f"run={runs / 'sda'}")] == [run["score"] for run in saved_runs(runs / "sda")]
 
 
 def test_a_report_has_every_run_with_its_figures(runs, here):

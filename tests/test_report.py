@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.config import settings as configs
+from jaxevo import config as configs
 from jaxevo.core import xla
 from jaxevo.reporting import assembly, settings
 from jaxevo.runs import checkpoint, folder

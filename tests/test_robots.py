@@ -12,8 +12,8 @@ import pytest
 import yaml
 
 import jaxevo
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from jaxevo.core import xla
 from jaxevo.evaluation.interpreter import interpret
 from jaxevo.evaluation.lanes import run_lanes

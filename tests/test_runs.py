@@ -8,8 +8,9 @@ import pytest
 import yaml
 
 import jaxevo
-from jaxevo.config import settings as config
-from jaxevo.runs import checkpoint, results
+from jaxevo import config
+from jaxevo.config import paths
+from jaxevo.runs import results
 from tests import reference
 from tests.support import (
     SMALL,
@@ -158,5 +159,5 @@ def test_an_earlier_run_is_never_overwritten(copy, here, words, mention):
 def test_a_file_that_is_only_named_like_a_choice_is_no_input(here):
     for name in ("errors", "switch", "words.csv"):
         (here / name).write_text(name)
-    assert checkpoint.file_digests(config.compose({})["task"]) == []
-    assert len(checkpoint.file_digests(config.compose({"task": "classify", "task.file": "words.csv"})["task"])) == 1
+    assert paths.digests(config.compose({})) == []
+    assert len(paths.digests(config.compose({"task": "classify", "task.file": "words.csv"}))) == 1

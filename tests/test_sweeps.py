@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 import submitit  # noqa: F401  It resets logging, which within a redirected command would close pytest's capture.
 
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from jaxevo.core.checks import InputError
 from jaxevo.runs import folder
-from jaxevo.runs.dials import shape_of
 from jaxevo.runs.saved import find, load_run
+from jaxevo.runs.stages import static_config
 from jaxevo.search import loop
 from jaxevo.sweeps.grid import expand
 from tests.support import (
@@ -106,7 +106,7 @@ def test_eight_settings_compile_as_much_as_one_and_each_is_the_search_on_its_own
     assert [line.split()[0] for line in done.stdout.splitlines()[:-1]] == [cell.name for cell in find(out)]
 
 
-def test_traced_act_as_the_same_numbers_do_when_they_are_compiled_in(swept):
+def test_traced_settings_act_as_the_same_numbers_do_when_they_are_compiled_in(swept):
     saved = load_run(find(swept[0])[-1])
     task = loading.build_task(saved.config)
     algorithm = loading.build_algorithm(saved.config, loading.build_genome(saved.config, task))
@@ -117,7 +117,7 @@ def test_traced_act_as_the_same_numbers_do_when_they_are_compiled_in(swept):
 
 
 @pytest.mark.parametrize("group", config.GROUPS)
-def test_every_dial_is_a_number_or_weights(group):
+def test_every_traced_setting_is_a_number_or_weights(group):
     for name in config.options(group):
         section = config.compose({group: name})[group]
         assert all(type(section[key]) in (int, float, dict) for key in section.get("_traced_", [])), name
@@ -184,9 +184,9 @@ def test_what_a_sweep_varies_or_read_from_a_file_cannot_change(swept, here):
     assert_refused(command("train", "seed=1,2"), "-m")
 
 
-def test_traced_are_the_same_when_read_back(here):
+def test_traced_settings_are_the_same_when_read_back(here):
     (here / "config.yaml").write_text(config.to_text(first := config.compose({})))
-    assert shape_of(config.compose(config.read_settings(here / "config.yaml"))) == shape_of(first)
+    assert static_config(config.compose(config.read_settings(here / "config.yaml"))) == static_config(first)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import jaxevo
-from jaxevo.config import settings as config
-from jaxevo.runs import traces
+from jaxevo import config
+from jaxevo.runs import stages
 from tests.support import ROOT, assert_refused, command, contents, replay, saved_runs
 
 LAMPS = (ROOT / "docs/lamps.py").read_text()
@@ -118,7 +118,7 @@ def test_a_moved_file_is_resumed_but_not_after_an_edit_of_it_or_its_imports_or_d
     assert_refused(refusal("train", "resume=run"), "changed")
     assert contents(run) == before
     moved.unlink()
-    assert_refused(command("replay", "run=run"), "cannot read", "my walk.py")
+    assert [record["errors"] for record in replay("run=run")] == [0, 0]  # With the copies, and so a stride of 1.
     assert jaxevo.load_run(run).results[1].solved
     assert command("show", "run=run").returncode == 0
 
@@ -127,7 +127,7 @@ def test_the_digest_follows_imports_and_data_even_within_a_process(tmp_path):
     path, paths = write_walk(tmp_path), list(sys.path)
 
     def digest():
-        return traces.task_digest(jaxevo.load_task(path))
+        return stages.task_digest(jaxevo.load_task(path))
 
     digests = [digest(), digest()]
     for file, text in (("parts/rules.py", "STRIDE = 2\n"), ("doors.txt", "3 6")):

@@ -6,7 +6,7 @@ import jax
 import pytest
 
 import jaxevo
-from jaxevo.config.settings import compose
+from jaxevo.config import compose
 from jaxevo.core.parameters import combine, partition
 from tests import reference
 from tests.support import item

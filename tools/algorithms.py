@@ -12,7 +12,7 @@ from typing import Any
 import jax
 
 import jaxevo
-from jaxevo.config import settings as config
+from jaxevo import config
 
 # The settings of each, and the evaluations that a run may use.
 TASKS: dict[str, tuple[dict[str, str], int]] = {

@@ -16,8 +16,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo import InputError, Task, evaluate
-from jaxevo.config import loading
-from jaxevo.config.settings import compose
+from jaxevo.config import compose, loading
 from jaxevo.core import arrays
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.search import loop

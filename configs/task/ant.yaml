@@ -1,4 +1,5 @@
 _target_: jaxevo.tasks.ant.ant
+_paths_: {trail: [random]}
 trail: random  # Fresh trails every generation. Or a file of rows: '#' food, '.' empty, 'S' the start.
 cases: 8  # Random trails a generation.
 moves: 600  # The ant's actions, turns included, after which its run ends.

@@ -1,4 +1,5 @@
 _target_: jaxevo.tasks.classify.classify
+_paths_: {file: [], test: []}
 file: ""  # A table of word,label, or an Abbadingo file.
 test: ""  # A file of words to judge the result on, in place of a held-out share.
 holdout: 0.2  # The share of the different words that no search sees.

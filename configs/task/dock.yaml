@@ -1,4 +1,5 @@
 _target_: jaxevo.tasks.dock.dock
+_paths_: {arena: [dock]}
 _traced_: [wall_penalty, tolerance]
 arena: dock  # Or a YAML file.
 starts: listed  # The arena's own. Or random: fresh ones every generation. Or a number of them, drawn once.

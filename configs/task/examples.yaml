@@ -1,4 +1,5 @@
 _target_: jaxevo.tasks.examples.examples
+_paths_: {file: [], test: []}
 file: ""  # A table of input,output.
 test: ""  # A file of examples to judge the result on, in place of a held-out share.
 holdout: 0.2  # The share of the examples that no search sees.

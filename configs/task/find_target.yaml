@@ -1,4 +1,5 @@
 _target_: jaxevo.tasks.find_target.find_target
+_paths_: {arena: [fence, complex, ten_around, cup, random]}
 _traced_: [hit_penalty]
 arena: fence  # Or complex, ten_around, cup, a YAML file, or random: new ponds for each case.
 starts: listed  # The arena's own. Or random: fresh ones every generation. Or a number of them, drawn once.

@@ -1,4 +1,6 @@
 _target_: jaxevo.tasks.outside.outside
+_unsaved_: [command, address]
+_resumable_: [command, address, copies, timeout, echo]
 command: ""  # A program to start, which speaks on its standard input and output. It is never given to a shell.
 address: ""  # Or HOST:PORT of one that is running; several with commas between.
 copies: 1  # Children, or connections to each address.

@@ -1,4 +1,5 @@
 _target_: jaxevo.tasks.sequence.sequence
+_paths_: {target: [seq0, seq1]}
 target: seq0  # Or seq1, a literal sequence, or a FASTA file.
 record: ""  # One record of the file, by name or number. By default each gets runs of its own.
 alphabet: auto  # Or dna, rna, protein, or the symbols themselves.

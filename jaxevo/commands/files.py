@@ -2,15 +2,17 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from jaxevo import config as configs
 from jaxevo.commands import shell
-from jaxevo.config import settings as configs
-from jaxevo.core.checks import InputError, one_of, prefixed, read_text
+from jaxevo.config import paths
+from jaxevo.core.checks import InputError, InputFile, one_of, prefixed, read_text
 from jaxevo.exporting import signature
-from jaxevo.runs import folder
+from jaxevo.runs import folder, results
+from jaxevo.runs.evolve import reopened
 
 if TYPE_CHECKING:
     from jaxevo.exporting.listing import Listing
@@ -39,10 +41,31 @@ def source_from(settings: dict[str, str], own_keys: Iterable[str], runs_task: bo
     """
     run, program = (shell.path_from(settings, key) for key in ("run", "program"))
     for key in settings:
-        one_of("setting", key.partition(".")[0], ("program", "run", *own_keys, "task", "experiment"))
+        one_of("setting", key.partition(".")[0], ("program", "run", *own_keys, "task", "genome", "experiment"))
     config = config_of(run, settings) if settings or (run and runs_task) else None
+    if run and not program and (own := results.best_programs(run)):
+        return _of_one_problem(run, own, config)
     path = program or best_of(run)
-    return Source(path, read_text(path), None if config and config["task"]["name"] == configs.OWN_TASK else config)
+    return Source(path, read_text(path), None if config and config["task"]["name"] == configs.OWN else config)
+
+
+def _of_one_problem(run: Path, programs: dict[str, InputFile], config: configs.Config | None) -> Source:
+    """Of a run's programs for several problems, that for the one to which the settings narrow its task."""
+    config = None if config and config["task"]["name"] == configs.OWN else config
+    problems: Sequence[str] = ()
+    if config:
+        from jaxevo.config.loading import build_task
+
+        problems = build_task(config).problems
+    if len(problems) == 1 and (file := programs.get(problems[0])):
+        return Source(Path(file), read_text(file), config)
+    text = read_text(best := best_of(run))
+    name = next((name for name, file in programs.items() if read_text(file) == text), "one of them")
+    print(
+        f"{run / folder.PROGRAMS} has a program for each of {len(programs)} problems; this is that of {name}",
+        file=sys.stderr,
+    )
+    return Source(best, text, config)
 
 
 def listing_of(source: Source) -> "Listing":
@@ -61,7 +84,13 @@ def listing_of(source: Source) -> "Listing":
 
 
 def config_of(run: Path | None, settings: dict[str, str]) -> configs.Config:
-    return configs.compose(configs.layered(folder.saved_settings(run), settings) if run else settings)
+    """With the files as the run read them. No search follows, so a user's algorithm is left out, and is not run."""
+    saved = (
+        {key: value for key, value in reopened(run).items() if not key.startswith(("algorithm", "stages"))}
+        if run
+        else {}
+    )
+    return configs.compose(configs.layered(saved, settings))
 
 
 def best_of(run: Path | None) -> Path:
@@ -88,7 +117,9 @@ def write(target: Path, content: bytes, config: configs.Config | None) -> None:
     """Write `to=target` and say so. Even an earlier export is kept if the task of `config` names or imports it."""
     if config:
         modules = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
-        _refuse_inputs(target, [*config["task"].values(), *modules])
+        _refuse_inputs(
+            target, [*(name for file in paths.files_read(config) for name in (file, file.location)), *modules]
+        )
     signature.write(target, content)
     print(f"wrote {target}", file=sys.stderr)
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from jaxevo.commands import shell
-from jaxevo.config.settings import Config
+from jaxevo.config import Config, compose, flattened
 from jaxevo.core.checks import InputError, quoted, within
 
 KEYS = ("coordinator", "processes", "process")
@@ -103,6 +103,8 @@ def _connect(team: dict[str, Any]) -> bool:
 
 
 def leaders_config(config: Config | None) -> Config:
-    from jaxevo.runs import team
+    """The others make their own from its settings, and read the files that those name for themselves."""
+    from jaxevo.runs import distributed
 
-    return json.loads(team.leaders(lambda: json.dumps(config).encode()))
+    settings = json.loads(distributed.from_leader(lambda: json.dumps(flattened(config or {})).encode()))
+    return config or compose(settings)

@@ -1,7 +1,8 @@
 """One program on a user's inputs, as records to print and as a picture."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
@@ -9,10 +10,9 @@ import jax
 from jaxevo.commands.files import Inputs
 from jaxevo.commands.inputs import alphabet_of, inputs_for
 from jaxevo.commands.request import Request
-from jaxevo.config import loading
-from jaxevo.config.settings import Config, override
+from jaxevo.config import Config, loading, override
 from jaxevo.core import arrays
-from jaxevo.core.checks import InputError, numbered_lines, prefixed
+from jaxevo.core.checks import InputError, InputFile, numbered_lines, prefixed, read_text
 from jaxevo.core.genome import Programs, parse
 from jaxevo.core.kind import kind_in
 from jaxevo.core.task import Task
@@ -29,6 +29,8 @@ _BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; 
 
 def task_for(config: Config, source: str, text: str) -> Task:
     """The task, with the settings that the program implies."""
+    if config["genome"].get("_maker_"):  # It may register the program's kind.
+        loading.build_genome(config, loading.build_task(config))
     with prefixed(f"{source}, "):
         lines = numbered_lines(text)
         implied = kind_in(lines).implied_settings(lines)
@@ -38,21 +40,35 @@ def task_for(config: Config, source: str, text: str) -> Task:
 
 class Playback(NamedTuple):
     task: Task
-    program: Programs  # A population of one.
+    program: Programs  # A population of one, or of one for each of the task's problems.
     inputs: Sequence[tuple[str, str]]  # Each one's place and text; with none, the task's training cases are run.
     key: jax.Array
 
+    @property
+    def paired(self) -> bool:
+        """Whether each of the task's problems has a program of its own."""
+        return arrays.count(self.program) > 1
 
-def prepare(config: Config, source: str, text: str, given: Inputs) -> Playback:
+
+def prepare(config: Config, source: str, text: str, given: Inputs, by_problem: Mapping[str, InputFile]) -> Playback:
+    """The programs `by_problem` take the place of `text`, for the problems that they were evolved for."""
     task = task_for(config, source, text)
     inputs = inputs_for(task, given)
+    own = task.problems and {*task.problems} <= by_problem.keys() and (len(task.problems) == 1 or not inputs)
+    texts = [read_text(by_problem[name]) for name in task.problems] if own else [text]
     with prefixed(f"{source}, "):
-        return Playback(task, parse([text], task), inputs, jax.random.key(config["seed"]))
+        return Playback(task, parse(texts, task), inputs, jax.random.key(config["seed"]))
 
 
 def play(playback: Playback) -> list[dict[str, Any]]:
     """A record for each case."""
     task, program, inputs, key = playback
+    if playback.paired:
+        pairs = jax.device_get((program, _own_cases(task, key)))
+        return [
+            {"problem": name} | _records(task, *jax.tree.map(itemgetter(slice(row, row + 1)), pairs), key)[0]
+            for row, name in enumerate(task.problems)
+        ]
     if not inputs:
         return _records(task, program, _own_cases(task, key), key)
     records: dict[int, dict[str, Any]] = {}
@@ -69,6 +85,8 @@ def draw(playback: Playback, request: Request, history: "History | None") -> byt
 
     task, program, inputs, key = playback
     cases = _cases(task, inputs[: views.most_cases(task)]) if inputs else _own_cases(task, key)
+    if playback.paired:  # A picture is of one program.
+        program, cases = arrays.first((program, cases), 1)
     if request.view == "map":
         return start_map.start_map(task, program, cases, request.heading, key, request.form)
     if history is None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from jaxevo.config import task_file
+from jaxevo.config import user_files
 from jaxevo.core.checks import MAX_KEY, InputError, quoted
 from jaxevo.core.user_errors import explanation
 
@@ -42,7 +42,7 @@ def path_from(settings: dict[str, str], key: str) -> Path | None:
 @contextmanager
 def reporting_mistakes() -> Iterator[None]:
     """Turn a user's mistake into one message and status 2, and an interruption into the usual status."""
-    task_file.before_running[:] = [_configure_jax]
+    user_files.before_running[:] = [_configure_jax]
     if isinstance(sys.stdout, io.TextIOWrapper):  # A user's words may be beyond the terminal's encoding.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
@@ -61,7 +61,7 @@ def reporting_mistakes() -> Iterator[None]:
         print(f"error: {message}", file=sys.stderr)
         sys.exit(2)
     finally:
-        task_file.before_running.clear()
+        user_files.before_running.clear()
 
 
 def _configure_jax() -> None:

@@ -1,13 +1,17 @@
-"""From settings to the task, genome and algorithm that they name."""
+"""From settings to the task, genome and algorithm that they name. Each is built and checked once."""
 
 import dataclasses
 import functools
 import pkgutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from jaxevo.config import task_file
-from jaxevo.config.settings import OWN_TASK, PRIVATE, Config, compose, task_search
+from jaxevo.config.contract import check_shapes
+from jaxevo.config.groups import Config
+from jaxevo.config.keys import public
+from jaxevo.config.makers import Maker
+from jaxevo.config.settings import compose, task_search
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Genome
@@ -15,53 +19,102 @@ from jaxevo.core.task import Task, Vocabulary
 
 
 def load_task(name: str | Path, max_steps: int | None = None, **settings: Any) -> Task:
-    """A bundled task, or that of a .py file. `settings` are those that `train` takes as `task.KEY`.
+    """A bundled task, or that of a .py file.
+
+    `settings` are those that `train` takes as `task.KEY`. `max_steps` replaces the task's own step budget.
 
     >>> load_task("switch", symbols=2).world.actions
     ('left', 'right', 'write0', 'write1', 'write2')
     """
-    task = build_task(_compose("task", str(name), settings, max_steps=max_steps))
-    return task if task_file.is_named(name) else dataclasses.replace(task, search=task_search(str(name)))
+    config = _compose("task", name, settings, max_steps=max_steps)
+    task = build_task(config)
+    return task if "_maker_" in config["task"] else dataclasses.replace(task, search=task_search(str(name)))
 
 
-def load_genome(name: str, task: Task, **settings: Any) -> Genome:
-    """A search space for a task. `settings` are the keys of its file in configs/genome."""
+def load_genome(name: str | Path, task: Task, **settings: Any) -> Genome:
+    """The search space of a bundled genome, such as "fsa", or of a .py file, for a task.
+
+    `settings` are those that `train` takes as `genome.KEY`. Use `_replace` on the result to change an operator.
+    """
     return build_genome(_compose("genome", name, settings), task)
 
 
-def load_algorithm(name: str, genome: Genome, population: int = 300, **settings: Any) -> Algorithm:
-    """An algorithm over a genome. `settings` are the keys of its file in configs/algorithm."""
+def load_algorithm(name: str | Path, genome: Genome, population: int = 300, **settings: Any) -> Algorithm:
+    """A bundled algorithm, such as "lexicase", or that of a .py file, over a genome.
+
+    `settings` are those that `train` takes as `algorithm.KEY`. `selection` may be a function of your own.
+    """
     return build_algorithm(_compose("algorithm", name, settings, population=population), genome)
 
 
 def build_task(config: Config) -> Task:
-    if config["task"]["name"] == OWN_TASK:
-        raise InputError("this run's task was made in Python; pass it again, as in jaxevo.evolve(task, resume=...)")
-    own = {key: value for key, value in config["task"].items() if key not in Vocabulary._fields}
-    vocabulary = Vocabulary(*(config["task"][key] for key in Vocabulary._fields))
-    if task_file.is_named(own["name"]):
-        task = task_file.TaskFile(own["name"]).task(own, config["max_steps"], checked=True)
-        return dataclasses.replace(task, vocabulary=vocabulary, max_steps=config["max_steps"] or task.max_steps)
-    return dataclasses.replace(_build(own, max_steps=config["max_steps"]), vocabulary=vocabulary)
+    section, max_steps = config["task"], config["max_steps"]
+    vocabulary = {key: section[key] for key in Vocabulary._fields if key in section}
+    if "_maker_" in section:
+        maker = _maker(section["_maker_"], "task")
+        task = maker.make(section, max_steps=max_steps)
+        if maker.file:
+            with maker.running():
+                check_shapes(task)
+        task = dataclasses.replace(task, max_steps=max_steps or task.max_steps)
+    else:
+        task = _build({key: value for key, value in section.items() if key not in vocabulary}, max_steps=max_steps)
+    return dataclasses.replace(task, vocabulary=task.vocabulary._replace(**vocabulary))
 
 
 def build_genome(config: Config, task: Task) -> Genome:
-    return _build(config["genome"], task)
+    section = config["genome"]
+    return _made(section, "genome", Genome, task) if "_maker_" in section else _build(section, task)
 
 
 def build_algorithm(config: Config, genome: Genome) -> Algorithm:
     section = config["algorithm"]
     if inner := section.get("_base_"):
-        base = functools.partial(_build, inner | {key: section[key] for key in inner if key not in PRIVATE})
-        section = {key: value for key, value in section.items() if key in PRIVATE or key not in inner} | {"base": base}
-    return _build(section, genome, population=config["population"])
+        own = {key: section[key] for key in section if key in public(inner) or "selection" in key}
+        base = functools.partial(_algorithm, inner | own | {"name": inner["name"]})
+        section = {key: value for key, value in section.items() if key not in own} | {"base": base}
+    return _algorithm(section, genome, config["population"])
 
 
-def _compose(group: str, name: str, settings: dict[str, Any], **top: Any) -> Config:
+def _algorithm(section: Config, genome: Genome, population: int) -> Algorithm:
+    if "_selection_" in section:
+        section = {key: value for key, value in section.items() if "." not in key} | {"selection": _selection(section)}
+    if "_maker_" in section:
+        return _made(section, "algorithm", Algorithm, genome, population)
+    return _build(section, genome, population=population)
+
+
+def _selection(section: Config) -> Callable:
+    maker = _maker(section["_selection_"], "algorithm.selection")
+    keywords = maker.keywords({key.removeprefix("selection."): value for key, value in section.items() if "." in key})
+    return functools.update_wrapper(functools.partial(maker.function, **keywords), maker.function)
+
+
+def _maker(maker: Maker | None, key: str) -> Maker:
+    if maker is None:
+        again = {"task": "task", "algorithm.selection": f"**{{{key!r}: ...}}"}.get(key, f"{key}=...")
+        raise InputError(
+            f"this run's {key} was made in Python; pass it again, as in jaxevo.evolve({again}, resume=...)"
+        )
+    return maker
+
+
+def _made(section: Config, group: str, record: type, *given: Any) -> Any:
+    maker = _maker(section["_maker_"], group)
+    if not isinstance(part := maker.make(section, *given), record):
+        place, must = f"{maker.file}: " if maker.file else "", "be a name, a .py file, a function or"
+        raise InputError(
+            f"{place}{group} must {must if maker.is_value else 'return'} a jaxevo.{record.__name__}, "
+            f"not {type(part).__name__}"
+        )
+    return part
+
+
+def _compose(group: str, name: Any, settings: dict[str, Any], **top: Any) -> Config:
     return compose({group: name} | {f"{group}.{key}": value for key, value in settings.items()} | top)
 
 
 def _build(section: Config, *parts: Any, **top: Any) -> Any:
     # Not `hydra.utils.instantiate`, which would resolve `${...}` in users' text and wrap their errors.
-    settings = {key: value for key, value in section.items() if key not in ("name", *PRIVATE)}
+    settings = {key: value for key, value in public(section).items() if key != "name"}
     return pkgutil.resolve_name(section["_target_"])(*parts, **settings, **top)

@@ -78,16 +78,6 @@ def mapping_of(key: str, value: Any) -> Mapping[str, Any]:
     raise InputError(f"{key} is {quoted(str(value))}, but must be weights, as in {key}.NAME=2 or '{{NAME: 2}}'")
 
 
-def anchored(text: str) -> str:
-    """A file's path is made absolute, so that the run can be resumed and replayed from any directory."""
-    path = os.path.expanduser(text)  # noqa: PTH111  Unlike pathlib, these take any text.
-    if not os.path.exists(path) or os.path.isdir(path):  # noqa: PTH110, PTH112
-        return text
-    if not os.path.isfile(path) or path.startswith(("/dev/", "/proc/")):  # noqa: PTH113
-        raise InputError(f"{text} is a stream, which could not be read again to resume or replay; save it in a file")
-    return os.path.abspath(path)  # noqa: PTH100
-
-
 def stages_of(value: Any) -> list[dict[str, Any]]:
     stages = yaml_text.values(value, "stages") if isinstance(value, str) else value
     if not isinstance(stages, list) or not all(isinstance(stage, dict) for stage in stages):

@@ -1,14 +1,17 @@
 """Checks at the door. Nothing here imports JAX, so a mistake is answered at once."""
 
 import difflib
+import gzip
+import hashlib
 import io
 import math
 import numbers
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import Self
 
 MAX_FILE_BYTES, MAX_LINES, MAX_LINE = 64 << 20, 2_000_000, 1 << 23
 MAX_KEY = 100  # No setting has a longer name, and messages repeat a name in full.
@@ -71,15 +74,57 @@ def quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def read_text(path: str | Path, opener: Callable[..., IO[str]] = open) -> str:
-    """With every kind of line end as a newline. `opener` may be `gzip.open`."""
+class InputFile(str):
+    """The path of a file that a setting names, together with `content`, the bytes that it had when it was read.
+
+    `read_text` takes the text from those bytes, so nothing depends on what becomes of the file afterwards.
+    """
+
+    content: bytes
+    location: str  # Where the file is now, if the path is only what it was called when a run began.
+
+    def __new__(cls, path: str, content: bytes, location: str = "") -> Self:
+        file = super().__new__(cls, path)
+        file.content, file.location = content, location or str(path)
+        return file
+
+    def __getnewargs__(self) -> tuple:
+        return str(self), self.content, self.location
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
+
+def read_bytes(path: str | Path) -> bytes:
+    if isinstance(path, InputFile):
+        return path.content
+    with _reading(path), Path(path).open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    return content
+
+
+@contextmanager
+def _reading(path: str | Path) -> Iterator[None]:
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as file:
-            text = file.read(MAX_FILE_BYTES + 1)
+        yield
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except (OSError, ValueError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {str(path)[:300]}: {getattr(error, 'strerror', None) or error}") from None
+
+
+def read_text(path: str | Path) -> str:
+    """The text of a UTF-8 file, which may be packed with gzip, with every kind of line end as a newline.
+
+    A file that cannot be read, or is past jaxevo's limits on size, raises an `InputError` that says so.
+    """
+    content = read_bytes(path)
+    stream = gzip.GzipFile(fileobj=io.BytesIO(content)) if content.startswith(b"\x1f\x8b") else io.BytesIO(content)
+    with _reading(path):
+        text = io.TextIOWrapper(stream, "utf-8-sig").read(MAX_FILE_BYTES + 1)
     if len(text) > MAX_FILE_BYTES:
         raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
     if text.count("\n") > MAX_LINES:

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from matplotlib.figure import Figure
 
-from jaxevo.config import task_file
+from jaxevo.config import user_files
 from jaxevo.core.checks import InputError
 from jaxevo.core.genome import parse
 from jaxevo.core.task import Task
@@ -35,7 +35,7 @@ def of_task(settings: Sequence[Setting], form: str) -> dict[int, Details]:
     texts = [setting.runs[setting.best].program for setting in settings]
     try:
         task = saved.load_run(settings[0].folder).task()
-        with explaining("the task") if task_file.is_named(settings[0].values["task"]) else nullcontext():
+        with explaining("the task") if user_files.is_named(settings[0].values["task"]) else nullcontext():
             world, runs = task.world, _trajectories(task, settings, texts, form)
     except InputError as error:  # A diagram can mostly do without its task.
         world, runs = None, [Details([], [f"No trajectories: {error}"])] * len(settings)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxevo.config import settings as configs
+from jaxevo import config as configs
 from jaxevo.core.checks import InputError
 from jaxevo.runs import saved
 from jaxevo.runs.folder import RESULT
@@ -16,9 +16,9 @@ from jaxevo.runs.results import Result, RunResult
 
 MOST_SETTINGS = 1000  # Rank tests grow with the square of this.
 _MOST_KEYS = 6  # In a label. Of more keys that differ, it has those that tell settings apart.
-_UNTOLD = ("runs", "checkpoint_seconds", "study.", *configs.PLACES)  # These change no run.
+_UNTOLD = ("runs", "checkpoint_seconds", "study.", *configs.unsaved_keys())  # These change no run.
 _SEARCH_KEYS = ("cases", "minimize", *configs.VOCABULARY)
-_UNKNOWN_TASKS = (configs.OWN_TASK, "outside")  # Their settings do not say what they are.
+_UNKNOWNS = (configs.OWN, "outside")  # Their settings do not say what they are.
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def sections(settings: Sequence[Setting]) -> list[Section]:
 def task_key(setting: Setting) -> tuple:
     """Equal for settings whose programs were judged alike: the task's name, then the items that define it."""
     name = setting.values.get("task", "unreadable")
-    if name in _UNKNOWN_TASKS or not setting.planned:
+    if name in _UNKNOWNS or not setting.planned:
         return name, ("folder", setting.values["folder"]), ("problem", setting.values.get("problem", ""))
     own = {key: value for key, value in setting.values.items() if key.startswith("task.") or key == "problem"}
     return name, *sorted(item for item in own.items() if item[0] not in _search_keys(name))

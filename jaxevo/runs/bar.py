@@ -22,12 +22,14 @@ class Bar(tqdm):
         with suppress(OSError):
             super().display(*arguments, **options)
 
-    def show(self, run: Run) -> None:
+    def show(self, run: Run, phase: str = "") -> None:
+        """`phase` says what a run is doing after its last generation."""
         with self.get_lock():
             self._solved += bool(run.result and run.result.solved)
             if self._single:
-                self.set_postfix_str(f"loss {run.loss:.4g}", refresh=False)
+                self.set_postfix_str(phase or f"loss {float(run.now.progress.best_fitness.loss):.4g}", refresh=False)
                 self.update(run.generation - self.n)
             else:
-                self.set_postfix_str(f"{self._solved} solved, run {run.number} at generation {run.generation}", False)
+                doing = phase or f"at generation {run.generation}"
+                self.set_postfix_str(f"{self._solved} solved, run {run.number} {doing}", refresh=False)
                 self.update(bool(run.result))

@@ -1,19 +1,18 @@
 """One run's state on disk: a NumPy archive of named arrays and one JSON record, with no pickle."""
 
-import hashlib
 import io
 import json
-import os
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from jaxevo.config import OWN, user_files
 from jaxevo.core.checks import InputError
 from jaxevo.runs import folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RECORD = "record"
 
 
@@ -27,14 +26,20 @@ def paths_in(path: Path) -> dict[int, Path]:
     return dict(sorted((int(number), file) for number, file in files.items() if number.isdecimal()))
 
 
-def file_digests(settings: dict[str, Any]) -> list[str]:
-    """A digest of each file that a setting names, since a task's data are traced into its functions.
+def check_inputs(path: Path, record: dict[str, Any], inputs: dict[str, Any]) -> None:
+    """Refuse a checkpoint that was made from other files, or for another task or outside world."""
+    saved = record["inputs"]
+    # A task's traced code is the same only under the same versions of jaxevo and JAX.
+    names = ["world", *["task"] * (inputs["versions"] == saved["versions"])]
+    if not {*saved["files"]} <= {*inputs["files"]} or any(inputs[name] != saved[name] for name in names):
+        raise InputError(
+            f"the files, code or data of the search, or its world's greeting, have changed since {path} was written. "
+            "Undo that, or start a new run, perhaps with initial= a program of this one"
+        )
 
-    A bare word, such as the formula `errors`, is no path, whatever files there are.
-    """
-    paths = [value for value in settings.values() if isinstance(value, str) and {".", "/"} & set(value)]
-    named = filter(os.path.isfile, paths)
-    return [hashlib.sha256(Path(name).read_bytes()).hexdigest() for name in named]
+
+def misfit(path: Path, where: str) -> InputError:
+    return InputError(f"{path} does not fit the settings in {folder.CONFIG} (at {where}); were they edited?")
 
 
 def save(path: Path, state: Any, record: dict[str, Any]) -> None:
@@ -54,20 +59,30 @@ def load(
             record = json.loads(archive[_RECORD].tobytes())
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         raise InputError(f"{path} is damaged; move it away, and resume to redo that run from its start") from None
-    if record.pop("format_version") > FORMAT_VERSION:
+    if (version := record.pop("format_version")) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a later version of jaxevo; upgrade to resume it")
-    return arrays, record
+    return arrays, _from_first_format(path, record) if version == 1 else record
+
+
+def _from_first_format(path: Path, record: dict[str, Any]) -> dict[str, Any]:
+    """Its inputs were a list: an outside world's greeting, or digests of files and then of a user's traced task."""
+    listed = record.get("inputs", [])
+    world = "".join(item for item in listed if item.startswith("("))
+    task = folder.saved_settings(path.parent.parent)["task"] if listed and not world else ""
+    files = [] if world else listed[:-1] if task == OWN or user_files.is_named(task) else listed
+    return record | {"inputs": {"files": files, "world": world, "task": "", "versions": ""}}
 
 
 def shaped(path: Path, arrays: dict[str, np.ndarray], like: Any) -> Any:
     """The arrays as a pytree, which must have the structure and shapes of `like`."""
-    from jaxevo.core import arrays
+
+    import jax
 
     wanted = _named(like)
     for name, leaf in wanted.items():
         if name not in arrays or (arrays[name].shape, arrays[name].dtype) != (leaf.shape, leaf.dtype):
-            raise InputError(f"{path} does not fit the settings in {folder.CONFIG} (at {name}); were they edited?")
-    return arrays.rebuilt(like, [arrays[name] for name in wanted])
+            raise misfit(path, name)
+    return jax.tree.unflatten(jax.tree.structure(like), [arrays[name] for name in wanted])
 
 
 def _named(tree: Any) -> dict[str, Any]:

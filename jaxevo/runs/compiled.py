@@ -1,6 +1,7 @@
-"""The compiled functions of all searches of one shape. Their number does not depend on the runs or the dials."""
+"""The functions of a search, compiled once for all its runs and for all values of its traced parameters."""
 
 import dataclasses
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,199 +13,181 @@ import numpy as np
 from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxevo.config.settings import Config
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.algorithm import Algorithm, Seeds
 from jaxevo.core.genome import Genome, Programs, blank
 from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
-from jaxevo.evaluation.population import cores_for
-from jaxevo.outside.world import fleet_of
-from jaxevo.runs import memory, placement, team, traces
+from jaxevo.runs import cache, distributed, placement
 from jaxevo.search import loop, studies
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer
 from jaxevo.search.shrinking import shrink
 from jaxevo.search.validation import Verdict, validate
 
-_ACCELERATOR_RUNS = 1 << 21  # Programs times cases, over a batch of runs, that keep an accelerator busy.
 _COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
-
-
-class Ticket(NamedTuple):
-    """Which run a call is for. From its number follow its problem and, with the seed, its key."""
-
-    seed: np.uint32
-    dials: list
-    run: np.int32
-
-
-class Order(NamedTuple):
-    """A run, and the arguments of `loop.advance`."""
-
-    ticket: Ticket
-    progress: Progress
-    until: np.int32
-    eager_from: np.int32
+_TRACING = threading.RLock()  # Two threads that trace only take turns, and may then trace the same twice.
+_TASK_FUNCTIONS = ("training", "validation", "test", "errors", "budget", "full_score", "guide")
 
 
 class Parts(NamedTuple):
-    """A ticket, opened under a trace."""
-
     task: Task
     genome: Genome
     algorithm: Algorithm
-    key: Array
-    problem: Array
+
+    def partition(self) -> tuple[list[Any], Any]:
+        """The numbers that they carry with `bind`, and all the rest."""
+        return partition(({name: getattr(self.task, name) for name in _TASK_FUNCTIONS}, *self[1:]))
+
+    def with_parameters(self, parameters: Sequence[Any]) -> "Parts":
+        functions, genome, algorithm = combine(parameters, self.partition()[1])
+        return Parts(dataclasses.replace(self.task, **functions), genome, algorithm)
+
+
+class RunId(NamedTuple):
+    """The first argument of every compiled function. The run's key and its problem follow from it."""
+
+    seed: np.uint32
+    parameters: list[Any]
+    number: np.int32
+
+
+class Function:
+    """A function that is compiled in the background, for a device and a mesh. The rest is as for `cache.traced`."""
+
+    def __init__(self, function: Callable, arguments: tuple, results: Any, where: tuple, identity: Any) -> None:
+        self._trace = partial(_lowered, function, arguments, results, *where, identity, xla.vectorised.value)
+        self._compiled: Future | None = None
+
+    def prepare(self) -> Future:
+        """Trace it now, if that has not been done, and start compiling."""
+        if self._compiled is None:
+            with _TRACING:
+                self._compiled = self._compiled or _COMPILERS.submit(self._trace())
+        return self._compiled
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.prepare().result()(*arguments)
+
+
+def _lowered(
+    function: Callable, arguments: tuple, results: Any, device: Any, mesh: Mesh | None, identity: Any, vectorised: bool
+) -> Callable[[], Callable]:
+    everywhere: Any = mesh and NamedSharding(mesh, PartitionSpec())
+    with jax.default_device(device), jax.set_mesh(mesh), xla.vectorised(vectorised):
+        function = cache.traced(function, arguments, results, identity and [identity, mesh and mesh.size])
+        lowered = jax.jit(function, in_shardings=everywhere, out_shardings=everywhere).lower(*arguments)
+        return partial(lowered.compile, xla.compiler_options())
 
 
 class Compiled:
-    """On a CPU each core advances a run of its own; with too few runs for that, a run is shared out over the devices.
+    """`start` and `advance` work on whole populations, where `layout` says. The others run on the host."""
 
-    Accelerators, and processes in a team, advance a batch of runs in step. None of this changes a run's result.
-    """
-
-    def __init__(
-        self, config: Config, task: Task, genome: Genome, algorithm: Algorithm, seeded: bool, runs: int, identity: Any
-    ) -> None:
-        """With `seeded`, `start` takes a population of seeds. `identity` is that of `traces.traced`."""
-        self._config, self._task, self._identity = config, task, identity
-        self.blank, population = blank(genome), config["population"]
-        work = population * task.size_of(task.training)
-        narrow = algorithm.serial or fleet_of(task.world)
-        self.device = placement.host() if narrow else placement.device_for(work * runs, algorithm.rounds)
-        with jax.default_device(self.device):
-            copies = -int(team.greatest(-memory.check(config, task, self.blank)))
-            self._share_out(work, algorithm.rounds, runs, copies)
+    def __init__(self, parts: Parts, population: int, layout: placement.Layout, initial: bool, identity: Any) -> None:
+        """With `initial`, `start` takes programs to start from. `identity` is that of `cache.traced`."""
+        self.layout, self.blank, self._parts, self._identity = layout, blank(parts.genome), parts, identity
+        self._run = RunId(np.uint32(0), parts.partition()[0], np.int32(0))
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
-        self.no_seeds = Seeds(nobody, np.int32(0)) if seeded or task.minimize or genome.initial else None  # type: ignore[arg-type]
-        numbers, self._static = parameters_of(task, genome, algorithm)
-        self._ticket = Ticket(np.uint32(0), numbers, np.int32(0))
-        self._start = jax.jit(self._opened(_start))
-        self.shapes: Progress = self._start.eval_shape(self._ticket, self.no_seeds, np.int32(0))
-        self._compiled: dict[Any, Future] = {}
+        self.no_programs = Seeds(nobody, np.int32(0)) if initial else None  # type: ignore[arg-type]
+        number, program, verdict = np.int32(0), self.blank, Verdict(*[0] * len(Verdict._fields))
+        start = jax.jit(self._of_run(_start))
+        self.shapes: Progress = start.eval_shape(self._run, self.no_programs, number)
+        self.start = self._function("start", start, (self._run, self.no_programs, number), self.shapes, large=True)
+        self.validate = self._on_host(_validate, (number, program, np.float32(0)), verdict)
+        self.shrink = self._on_host(_shrink, (number, program, number, np.True_), program)
+        self.test = self._on_host(_test, (program,), verdict)
+        self.tighten = self._on_host(_tighten, (number, program), program, population)
+        self._advances = {width: self._advance(width) for width in layout.widths}
+        self._studies: dict[tuple[int, int], Function] = {}
 
-    def prepare(self, study: Config) -> None:
-        """Trace everything now, the slowest first. Each compiles in the background while the next is traced."""
-        self._prepare_advance(self.width)
-        ticket, number, program, verdict = self._ticket, np.int32(0), self.blank, Verdict(0, 0, 0, 0)
-        self._prepare("start", self._start, (ticket, self.no_seeds, number), self.shapes, large=True)
-        self._prepare("validate", self._opened(_validate), (ticket, number, program, np.float32(0)), verdict)
-        self._prepare("shrink", self._opened(_shrink), (ticket, number, program, number, np.True_), program)
-        if self._task.test:
-            self._prepare("test", self._opened(_test), (ticket, program), verdict)
-        if self._task.minimize:
-            tighten = self._opened(partial(_tighten, self._config["population"]))
-            self._prepare("tighten", tighten, (ticket, number, program), program)
-        if study["offspring"]:
-            sizes, arguments = (study["parents"], study["children"]), (ticket, number, self.shapes.algorithm)
-            self._prepare(sizes, self._opened(partial(_offspring, *sizes)), arguments, studies.Offspring(0, 0, 0))  # type: ignore[arg-type]
+    def prepare_search(self) -> None:
+        """What the first generation needs, the slowest first. Each compiles while the next is traced."""
+        self._advances[self.layout.width].prepare()
+        self.start.prepare()
 
-    def call(self, name: Any, *arguments: Any) -> Any:
-        return self._compiled[name].result()(*arguments)
+    def prepare_rest(self) -> None:
+        task = self._parts.task
+        for function in (self.shrink, self.validate, *[self.test] * bool(task.test), *[self.tighten] * task.minimize):
+            function.prepare()
 
-    def advance(self, orders: Sequence[Order]) -> tuple[list[Block], float]:
-        """Advance at most `width` runs, and time it. A spare place has nothing to do.
-
-        A CPU compiles a few narrower batches for the last runs. An accelerator would lose more by that than it gains.
-        """
-        width = self.width if self._wide else min(self.width, arrays.padded(len(orders)))
-        self._prepare_advance(width)
-        idle = orders[0]._replace(until=np.int32(0))
-        self._compiled[width].result()  # Waiting for the compiler is no part of a run's time.
+    def advance(self, runs: Sequence[tuple[RunId, Progress, np.int32, np.int32]]) -> tuple[list[Block], float]:
+        """Give each run's arguments to `loop.advance`, in one call, and time it. A spare place has nothing to do."""
+        width = min(width for width in self._advances if width >= len(runs))
+        idle = (*runs[0][:2], np.int32(0), runs[0][3])
+        function = self._advances[width].prepare().result()  # Waiting for the compiler is no part of a run's time.
         began = time.perf_counter()
-        blocks = jax.block_until_ready(self.call(width, [*orders, *[idle] * (width - len(orders))]))
-        return blocks[: len(orders)], team.greatest(time.perf_counter() - began)
+        blocks = jax.block_until_ready(function([*runs, *[idle] * (width - len(runs))]))
+        return blocks[: len(runs)], distributed.greatest(time.perf_counter() - began)
 
-    def _share_out(self, work: int, rounds: int, runs: int, copies: int) -> None:
-        """`copies` of a run fit in the memory of the host, or of one accelerator."""
-        self.mesh: Mesh | None
-        self._wide = xla.is_vectorised()
-        if fleet_of(self._task.world):  # It shares out each batch itself.
-            self.mesh, self.workers, self.width = None, 1, 1
-            return
-        in_step = self._wide or not team.alone()
-        cores = cores_for(self._task, work * rounds)
-        useful = max(cores, runs) if self._wide else min(cores, copies)
-        devices = jax.devices(self.device.platform)[:useful] if team.alone() else jax.devices()
-        shared = len(devices) > 1 and (in_step or len(devices) >= 2 * runs)
-        self.mesh = Mesh(np.array(devices), "devices") if shared else None
-        self.workers = 1 if shared or in_step else min(xla.cores(), runs, copies)
-        room = len(devices) * (max(1, _ACCELERATOR_RUNS // work) if self._wide else 1)
-        self.width = min(runs, room, copies) if in_step and (2 * runs > len(devices) or not rounds) else 1
+    def offspring(self, parents: int, children: int) -> Function:
+        arguments, results = (np.int32(0), self.shapes.algorithm), studies.Offspring(0, 0, 0)  # type: ignore[arg-type]
+        return self._studies.setdefault(
+            (parents, children), self._on_host(_offspring, arguments, results, parents, children)
+        )
 
-    def _prepare_advance(self, width: int) -> None:
-        orders = [Order(self._ticket, self.shapes, np.int32(0), np.int32(0))] * width
-        self._prepare(width, self._advance, (orders,), [Block(self.shapes, 0, 0, 0, 0)] * width, large=True)  # type: ignore[arg-type]
+    def _advance(self, width: int) -> Function:
+        def one(arguments: tuple) -> Block:
+            return self._of_run(_advance)(*arguments)
 
-    def _prepare(self, name: Any, function: Callable, arguments: tuple, results: Any, large: bool = False) -> None:
-        """What is `large` works on whole populations. The rest is left to the host, and takes NumPy arrays."""
-        if name in self._compiled:
-            return
-        device, mesh = (self.device, self.mesh) if large else (placement.host(), None)
-        everywhere: Any = mesh and NamedSharding(mesh, PartitionSpec())
-        with jax.default_device(device), jax.set_mesh(mesh):
-            identity = self._identity and [self._identity, name, mesh and mesh.size, xla.is_vectorised()]
-            function = traces.traced(function, arguments, results, identity)
-            lowered = jax.jit(function, in_shardings=everywhere, out_shardings=everywhere).lower(*arguments)
-            self._compiled[name] = _COMPILERS.submit(lowered.compile, xla.compiler_options())
+        def advance(runs: list[tuple]) -> list[Block]:
+            if width == 1:
+                return [one(runs[0])]
+            blocks = arrays.sharded(partial(arrays.inner_map, one), arrays.stack(*runs))
+            return [arrays.at(blocks, index) for index in range(width)]
 
-    def _advance(self, orders: list[Order]) -> list[Block]:
-        def one(order: Order) -> Block:
-            return self._opened(_advance)(*order)
+        runs, block = [(self._run, self.shapes, np.int32(0), np.int32(0))] * width, Block(self.shapes, 0, 0, 0, 0)  # type: ignore[arg-type]
+        return self._function(["advance", width], advance, (runs,), [block] * width, large=True)
 
-        if len(orders) == 1:
-            return [one(orders[0])]
-        blocks = arrays.sharded(partial(arrays.inner_map, one), arrays.stack(*orders))
-        return [arrays.at(blocks, index) for index in range(len(orders))]
+    def _on_host(self, function: Callable, arguments: tuple, results: Any, *sizes: int) -> Function:
+        name, of_run = [function.__name__, *sizes], self._of_run(partial(function, *sizes))
+        return self._function(name, of_run, (self._run, *arguments), results, large=False)
 
-    def _opened(self, function: Callable) -> Callable:
-        """A function of a ticket, from one of its parts. They are built anew, around the traced dials."""
+    def _function(self, name: Any, function: Callable, arguments: tuple, results: Any, large: bool) -> Function:
+        where = (self.layout.device, self.layout.mesh) if large else (placement.host(), None)
+        return Function(function, arguments, results, where, self._identity and [self._identity, name])
 
-        def call(ticket: Ticket, *arguments: Any) -> Any:
-            fields, genome, algorithm = combine(ticket.dials, self._static)
-            task = dataclasses.replace(self._task, **fields)
-            key = jax.random.fold_in(jax.random.key(ticket.seed), ticket.run)
-            return function(Parts(task, genome, algorithm, key, ticket.run % task.problem_count), *arguments)  # type: ignore[arg-type]
+    def _of_run(self, function: Callable) -> Callable:
+        def call(run: RunId, *arguments: Any) -> Any:
+            parts = self._parts.with_parameters(run.parameters)
+            key = jax.random.fold_in(jax.random.key(run.seed), run.number)
+            return function(parts, key, run.number % parts.task.problem_count, *arguments)
 
         return call
 
 
-def parameters_of(task: Task, genome: Genome, algorithm: Algorithm) -> tuple[list, Any]:
-    names = ("training", "validation", "test", "errors", "budget", "full_score", "guide")
-    return partition(({name: getattr(task, name) for name in names}, genome, algorithm))
+def _start(parts: Parts, key: Array, problem: Array, initial: Seeds | None, generation: Array) -> Progress:
+    return loop.start(parts.algorithm, key, initial, generation)
 
 
-def _start(parts: Parts, seeds: Seeds | None, generation: Array) -> Progress:
-    return loop.start(parts.algorithm, parts.key, seeds, generation)
+def _advance(parts: Parts, key: Array, problem: Array, progress: Progress, until: Array, eager_from: Array) -> Block:
+    return loop.advance(parts.task, parts.algorithm, key, progress, until, eager_from, problem)
 
 
-def _advance(parts: Parts, progress: Progress, until: Array, eager_from: Array) -> Block:
-    return loop.advance(parts.task, parts.algorithm, parts.key, progress, until, eager_from, parts.problem)
+def _validate(parts: Parts, key: Array, problem: Array, attempt: Array, program: Any, tolerance: Array) -> Verdict:
+    return validate(parts.task, loop.key_for(key, loop.FOR_VALIDATION, attempt), program, tolerance, problem)
 
 
-def _validate(parts: Parts, attempt: Array, program: Any, tolerance: Array) -> Verdict:
-    key = loop.key_for(parts.key, loop.FOR_VALIDATION, attempt)
-    return validate(parts.task, key, program, tolerance, parts.problem)
-
-
-def _test(parts: Parts, program: Any) -> Verdict:
+def _test(parts: Parts, key: Array, problem: Array, program: Any) -> Verdict:
     task = dataclasses.replace(parts.task, validation=parts.task.test)  # type: ignore[arg-type]
-    return validate(task, loop.key_for(parts.key, loop.FOR_TEST, 0), program, np.float32(np.inf), parts.problem)  # type: ignore[arg-type]
+    return validate(task, loop.key_for(key, loop.FOR_TEST, 0), program, np.float32(np.inf), problem)  # type: ignore[arg-type]
 
 
-def _shrink(parts: Parts, attempt: Array, program: Any, generations: Array, polish: Array) -> Any:
-    key = loop.key_for(parts.key, loop.FOR_SHRINKING, attempt)
-    return shrink(parts.task, parts.genome, key, program, generations, polish, parts.problem)
+def _shrink(
+    parts: Parts, key: Array, problem: Array, attempt: Array, program: Any, generations: Array, polish: Array
+) -> Any:
+    key = loop.key_for(key, loop.FOR_SHRINKING, attempt)
+    return shrink(parts.task, parts.genome, key, program, generations, polish, problem)
 
 
-def _tighten(population: int, parts: Parts, attempt: Array, program: Any) -> Programs:
-    seeds = random.split_array(loop.key_for(parts.key, loop.FOR_SHRINKING, attempt), population)
-    return arrays.batch_map(parts.genome.tighten, seeds, program)  # type: ignore[arg-type]
+def _tighten(population: int, parts: Parts, key: Array, problem: Array, attempt: Array, program: Any) -> Programs:
+    keys = random.split_array(loop.key_for(key, loop.FOR_SHRINKING, attempt), population)
+    return arrays.batch_map(parts.genome.tighten, keys, program)  # type: ignore[arg-type]
 
 
-def _offspring(parents: int, children: int, parts: Parts, generation: Array, state: Any) -> studies.Offspring:
-    task, genome, algorithm, key, problem = parts
+def _offspring(
+    parents: int, children: int, parts: Parts, key: Array, problem: Array, generation: Array, state: Any
+) -> studies.Offspring:
+    task, genome, algorithm = parts
     for_scoring, for_children = random.split(loop.key_for(key, loop.FOR_STUDIES, generation), 2)
     score = Scorer(task, loop.cases_in(task, algorithm, key, generation, problem), for_scoring)
     return studies.offspring(genome, for_children, algorithm.members(state), score, parents, children)

@@ -38,9 +38,17 @@ class EventLog:
                 events.append(Event(wall_time=now, step=step, summary=Summary(value=values)))
         if events:
             events[-1].summary.value.extend(extras)
-            with self._path.open("ab") as file:
-                file.write(b"".join(_frame(event.SerializeToString()) for event in self._unwritten + events))
-            self._unwritten = []
+            self._append(events)
+
+    def add(self, step: int, extras: Sequence[Summary.Value]) -> None:
+        """Log more for the last step."""
+        if extras and step >= self.last_step:
+            self._append([Event(wall_time=time.time(), step=step, summary=Summary(value=extras))])
+
+    def _append(self, events: list[Event]) -> None:
+        with self._path.open("ab") as file:
+            file.write(b"".join(_frame(event.SerializeToString()) for event in self._unwritten + events))
+        self._unwritten = []
 
 
 def scalar(tag: str, value: float) -> Summary.Value:

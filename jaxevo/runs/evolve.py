@@ -1,116 +1,170 @@
 """Start a search, or resume one. Its folder is settled before JAX loads, so an early crash can be resumed too."""
 
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jaxevo.config import settings as configs
-from jaxevo.config import task_file
-from jaxevo.config.settings import Config
-from jaxevo.core.checks import InputError
-from jaxevo.runs import folder
-from jaxevo.runs.results import Result
+from jaxevo import config as configs
+from jaxevo.config import Config, paths, user_files
+from jaxevo.config.keys import BASE, SELECTION
+from jaxevo.core.checks import InputError, InputFile
+from jaxevo.runs import folder, inputs, results
+from jaxevo.runs.results import Generation, Result
 
 if TYPE_CHECKING:
+    from jaxevo.core.algorithm import Algorithm
+    from jaxevo.core.genome import Genome
     from jaxevo.core.task import Task
 
-Search = Callable[[Config, Path | None], Result]
+Runner = Callable[[Config, Path | None], Result]
 
-# A change of these leaves what is done as it was.
-CHANGEABLE = ("generations", "runs", "checkpoint_seconds", *configs.PLACES, "task.copies", "task.timeout", "task.echo")
+_BOUNDS = ("generations", "runs", "checkpoint_seconds")  # A change of these leaves what is done as it was.
 
 
 def evolve(
-    task: "str | Path | Task | None" = None,
+    task: "str | Path | Task | Callable[..., Task] | None" = None,
     *,
+    genome: "str | Path | Genome | Callable[..., Genome] | None" = None,
+    algorithm: "str | Path | Algorithm | Callable[..., Algorithm] | None" = None,
     out: str | Path | None = None,
     resume: str | Path | None = None,
     progress: bool = False,
+    callback: Callable[[Generation], Any] | None = None,
     **settings: Any,
 ) -> Result:
-    """Search for a program. `settings` are those of `train`; a dotted key is passed as `**{"task.symbols": 3}`.
+    """Search for a program, and return the `Result` of all runs.
 
-    `task` is a bundled task's name, the path of a .py file, or a `Task`. Nothing is written without `out`.
+    `task`, `genome` and `algorithm` are each a bundled name, the path of a .py file, the part itself, or a function
+    that makes it: `task(...)`, `genome(task, ...)` or `algorithm(genome, population, ...)`. The further arguments of
+    such a function are settings. The task chooses the genome and algorithm that are left out.
+
+    `settings` are those of `train`; a dotted key is passed as `**{"task.symbols": 3}`. `algorithm.selection` may be a
+    function `selection(key, errors, count)`.
+
+    Nothing is written without `out`, the folder for a new search. `resume` is the folder of one to go on with; parts
+    that were made in Python must be passed again. `progress` shows a bar on standard error.
+
+    `callback` is called with a `Generation` after each generation of each run, one call at a time. If it returns a
+    true value, that run ends there, with a result as usual.
 
     >>> evolve("fill", seed=0).solved
     True
     """
-    from jaxevo.config.trial import check_task
-    from jaxevo.runs import driver
+    if user_files.running:
+        raise InputError('this file must not start a search; put that under `if __name__ == "__main__":`')
+    if callback is not None and not callable(callback):
+        raise InputError(f"callback must be a function of one argument, not {type(callback).__name__}")
+    parts = {"task": task, "genome": genome, "algorithm": algorithm}
+    settings = {group: part for group, part in parts.items() if part is not None} | settings
 
-    if task_file.running:
-        raise InputError('a task\'s file must not start a search; put that under `if __name__ == "__main__":`')
-    own = None if task is None or isinstance(task, str | Path) else task
-    if own is not None and not hasattr(own, "search"):
-        check_task(own)  # It says what a task is.
-    if own and (given := [key for key in settings if key == "max_steps" or key.startswith("task.")]):
-        raise InputError(f"{given[0]} has no effect on a Task that is already made; give it to load_task")
+    def runner(config: Config, path: Path | None) -> Result:
+        return search(config, path, progress, callback=callback)
 
-    def search(config: Config, path: Path | None) -> Result:
-        return driver.search(config, own, path, progress)
-
-    settings = settings if own or task is None else {"task": str(task)} | settings
     if resume is not None:
-        return resumed(Path(resume), settings | ({} if out is None else {"out": out}), search)
-    config = configs.compose(settings | {"task": configs.OWN_TASK}, own.search) if own else configs.compose(settings)
-    return search(config, None) if out is None else started(Path(out), config, search)
+        return resumed(Path(resume), settings | ({} if out is None else {"out": out}), runner)
+    config = configs.compose(settings)
+    return runner(config, None) if out is None else started(Path(out), config, runner)
 
 
-def started(path: Path, config: Config, search: Search) -> Result:
-    with folder.claim(path, config):
-        return search(config, path)
+def search(config: Config, path: Path | None, progress: bool, **hooks: Any) -> Result:
+    """Take every run of a config to its end. `hooks` are those of `Search`."""
+    from jaxevo.outside.links import WorldError
+    from jaxevo.runs import scheduler
+    from jaxevo.runs.search import Search
+
+    scheduler.run([one := Search(config, path, **hooks)], Path(config["task"]["name"]).stem if progress else None)
+    if isinstance(one.error, WorldError):
+        one.error.resumable = bool(path and (path / folder.CHECKPOINTS).exists())
+    if one.result is None:
+        raise one.error or AssertionError
+    return one.result
 
 
-def resumed(path: Path, settings: Mapping[str, Any], search: Search) -> Result:
+def started(path: Path, config: Config, runner: Runner) -> Result:
+    with folder.claim(path):
+        save(path, config)
+        return runner(config, path)
+
+
+def resumed(path: Path, settings: Mapping[str, Any], runner: Runner) -> Result:
     config = continued(path, settings)
-    with folder.hold(path):
-        folder.save_config(path, config)
-        return search(config, path)
+    with folder.hold(path), undone_if_refused([path]):
+        save(path, config)
+        return runner(config, path)
 
 
-def continued(path: Path, settings: Mapping[str, Any]) -> Config:
-    """The config to go on with in `path`. Settings may repeat its own, change `generations` or raise `runs`."""
-    found = folder.saved_settings(path)
-    moved = (
-        {"task": settings["task"]}
-        if "task" in settings and configs.is_same(settings["task"], found.get("task"))
-        else {}
-    )
-    saved = configs.compose(found | moved)
-    settings = {key: value for key, value in settings.items() if key != "experiment"}  # Its values are saved.
-    for key in ("out", *configs.GROUPS):
-        if key in settings and not configs.is_same(
-            str(path) if key == "out" else saved[key]["name"], str(settings[key])
-        ):
-            raise InputError(_unchangeable(key))
-    config = saved
-    for key, value in settings.items():
-        changed = config if key in ("out", *configs.GROUPS) else configs.override(config, {key: value})
-        if key == "runs" and changed[key] < saved[key]:
-            raise InputError(f"{key} is {changed[key]}, but on resume must be at least the saved {saved[key]}")
-        outside = "command" in saved["task"] or not key.startswith("task.")  # A user's task may have such keys too.
-        if changed != config and not (key in CHANGEABLE and outside):
-            raise InputError(_unchangeable(key))
-        config = changed
-    if "command" in saved["task"] and not settings.keys() & set(configs.PLACES):
-        raise InputError("give task.command or task.address again; for safety, a saved one is never used")
-    if "command" not in saved["task"]:
-        _check_files(path, config)
+def save(path: Path, config: Config) -> None:
+    """All that a resume needs, the config last."""
+    inputs.keep(path, config)
+    folder.save_config(path, config)
+
+
+@contextmanager
+def undone_if_refused(runs: Sequence[Path]) -> Iterator[None]:
+    """If a mistake is found within before any run has moved on, the folders get their old settings back."""
+
+    def checkpoints() -> list[tuple[Path, int]]:
+        return [
+            (file, file.stat().st_mtime_ns) for run in runs for file in sorted((run / folder.CHECKPOINTS).glob("*"))
+        ]
+
+    before = checkpoints()
+    restore = folder.restorable([run / name for run in runs for name in (folder.CONFIG, folder.INPUTS)])
+    try:
+        yield
+    except InputError:
+        if checkpoints() == before:
+            restore()
+        raise
+
+
+def changeable(config: Config) -> list[str]:
+    """The keys that may change on resume."""
+    return [*_BOUNDS, *configs.declared(config, "_resumable_")]
+
+
+def reopened(path: Path, if_changed: inputs.IfChanged = "copy") -> dict[str, Any]:
+    """The settings of the run in a folder, with the files that it read."""
+    return inputs.reopened(path, folder.saved_settings(path), if_changed)
+
+
+def continued(path: Path, settings: Mapping[str, Any], files: paths.Files | None = None) -> Config:
+    """The config to go on with in `path`. Settings may repeat its own, name files that have moved, or be changeable."""
+    given = {key: value for key, value in settings.items() if key not in ("experiment", "out")}  # A preset is saved.
+    if Path(settings.get("out", path)) != path:
+        raise InputError(_unchangeable("out"))
+    found, files = folder.saved_settings(path), {} if files is None else files
+    parts = {key: given.pop(key) for key in (*configs.GROUPS, BASE, SELECTION) if key in given}
+    if other := [key for key, part in parts.items() if not configs.is_same(part, found.get(key))]:
+        raise InputError(_unchangeable(other[0]))
+    moved = {key: given.pop(key) for key in [*given] if os.path.isabs(str(found.get(key))) and _is_file(given[key])}  # noqa: PTH117
+    rest = {key: value for key, value in found.items() if key not in parts | moved}
+    saved = configs.compose(inputs.reopened(path, rest, "refuse") | parts | moved, files)
+    config = paths.with_files(configs.override(saved, given), files)
+    old, new = configs.flattened(saved), configs.flattened(config)
+    if changed := [key for key in new if new[key] != old[key] and key not in changeable(config)]:
+        raise InputError(_unchangeable(changed[0]))
+    if (unsaved := configs.declared(config, "_unsaved_")) and not given.keys() & unsaved:
+        raise InputError(f"give {' or '.join(unsaved)} again; for safety, a saved one is never used")
+    if config["runs"] < saved["runs"] and config["runs"] < (least := _runs_done(path)):
+        raise InputError(f"runs is {config['runs']}, but on resume must be at least the {least} that {path} holds")
     return config
 
 
-def _check_files(path: Path, config: Config) -> None:
-    """Before anything is written or skipped: what has been done must have been done on these files."""
+def _is_file(value: Any) -> bool:
+    return isinstance(value, InputFile) or os.path.isfile(os.path.expanduser(str(value)))  # noqa: PTH111, PTH113
+
+
+def _runs_done(path: Path) -> int:
+    """The runs of the last result that was written, or else those that have a checkpoint."""
     from jaxevo.runs import checkpoint
 
-    for file in [*checkpoint.paths_in(path).values()][:1]:
-        try:
-            record = checkpoint.load(file, ())[1]
-        except InputError:  # Its run says so, which does not stop a sweep's other settings.
-            return
-        for stage in configs.stage_configs(config)[len(record["tally"]["stages"]) :][:1]:
-            if (digests := checkpoint.file_digests(stage["task"])) != record["inputs"][: len(digests)]:
-                raise InputError(f"the task's files have changed since {file} was written. Undo that, or start anew")
+    if bounds := results.saved_bounds(path / folder.RESULT):
+        return bounds["runs"]
+    last = [*checkpoint.paths_in(path).items()][-1:]
+    return max((number // checkpoint.load(file, ())[1]["problems"] + 1 for number, file in last), default=1)
 
 
 def _unchangeable(key: str) -> str:

@@ -1,10 +1,11 @@
 """A run's folder. It is never taken from an earlier run, and its files are replaced whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,11 +13,11 @@ from typing import Any, BinaryIO
 import filelock
 import yaml
 
-from jaxevo.config.settings import Config, read_settings, to_text
+from jaxevo.config import Config, read_settings, to_text
 from jaxevo.core.checks import InputError
 
 CONFIG, RESULT, BEST, CHECKPOINTS, EVENTS = "config.yaml", "result.json", "best.txt", "checkpoints", "tensorboard"
-ELITES, SWEEP, ERROR = "elites", "sweep.json", "error.txt"
+ELITES, INPUTS, PROGRAMS, SWEEP, ERROR = "elites", "input-copies", "best-programs", "sweep.json", "error.txt"
 _LOCK = ".lock"
 
 
@@ -26,18 +27,35 @@ def unused(parent: Path, name: str) -> Path:
 
 
 @contextmanager
-def claim(path: Path, config: Config) -> Iterator[None]:
+def claim(path: Path) -> Iterator[None]:
     """Hold `path` for a new run. If the settings turn out wrong before it starts, leave nothing behind."""
     with made(path, CONFIG):
         refuse_taken(path)
-        save_config(path, config)
         try:
             yield
         except InputError:
             if not (path / CHECKPOINTS).exists():
-                (path / CONFIG).unlink()
-                shutil.rmtree(path / EVENTS, ignore_errors=True)
+                (path / CONFIG).unlink(missing_ok=True)
+                for name in (EVENTS, INPUTS):
+                    shutil.rmtree(path / name, ignore_errors=True)
             raise
+
+
+def restorable(paths: Sequence[Path]) -> Callable[[], None]:
+    """A function that makes these small files what they are now, and removes whatever these folders gain."""
+    known = {entry for path in paths if path.exists() for entry in (path, *path.rglob("*"))}
+    contents = {file: file.read_bytes() for file in known if file in paths or file.parent in paths if file.is_file()}
+
+    def restore() -> None:
+        for entry in sorted({entry for path in paths if path.exists() for entry in (path, *path.rglob("*"))} - known)[
+            ::-1
+        ]:
+            entry.rmdir() if entry.is_dir() else entry.unlink()
+        for file, content in contents.items():
+            if file.read_bytes() != content:
+                replace(file, content)
+
+    return restore
 
 
 @contextmanager
@@ -62,7 +80,8 @@ def made(path: Path, keepsake: str) -> Iterator[None]:
 def refuse_taken(path: Path, also: Sequence[str] = ()) -> None:
     if (path / CONFIG).exists() or (path / SWEEP).exists():
         raise InputError(f"{path} already holds a run. Continue it with resume={path}, or choose another out")
-    if taken := [name for name in (RESULT, BEST, CHECKPOINTS, EVENTS, ELITES, ERROR, *also) if (path / name).exists()]:
+    written = (RESULT, BEST, CHECKPOINTS, EVENTS, ELITES, INPUTS, PROGRAMS, ERROR, *also)
+    if taken := [name for name in written if (path / name).exists()]:
         raise InputError(f"{path} already holds {taken[0]}, which a run would overwrite; choose another out")
 
 
@@ -102,14 +121,17 @@ def replace(path: Path, content: bytes) -> None:
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write a file so that a crash at any moment leaves the old one or the new one."""
-    partial = path.with_name(f".{path.name}.partial")
+    partial = path.with_name(f".{path.name[:200]}.{os.getpid()}.partial")
     with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        try:
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
 
 
 def replace_all(path: Path, texts: Mapping[str, str]) -> None:
@@ -117,9 +139,15 @@ def replace_all(path: Path, texts: Mapping[str, str]) -> None:
     with _explained(path):
         path.mkdir(parents=True, exist_ok=True)
         for stale in path.glob("cell-*.txt"):
-            stale.unlink()
+            if re.fullmatch(r"cell(-[0-9]+)+", stale.stem):
+                stale.unlink()
         for stem, text in texts.items():
             (path / f"{stem}.txt").write_text(text, "utf-8")
+
+
+def program_of(path: Path, number: int, problem: str) -> Path:
+    """The file of the best program for one of a task's several problems, which are numbered from 0."""
+    return path / PROGRAMS / f"{number + 1:03d}-{re.sub(r'[^A-Za-z0-9_.+-]+', '_', problem)[:100]}.txt"
 
 
 def run_name(number: int) -> str:

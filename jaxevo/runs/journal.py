@@ -44,6 +44,12 @@ class Journal:
     def has(self, name: str) -> bool:
         return any(known == name or known.startswith(f"{name}/") for known in self._parts)
 
+    def copy(self, compact: bool = False) -> "Journal":
+        """One that later notes leave alone. With `compact`, each array's parts are joined first."""
+        copy = Journal(self.arrays() if compact else {})
+        copy._parts = {name: [*parts] for name, parts in self._parts.items()}
+        return copy
+
     def arrays(self) -> dict[str, np.ndarray]:
         self._parts = {
             name: parts if len(parts) == 1 else [np.concatenate(parts)] for name, parts in self._parts.items()

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from jaxevo.config.settings import Config
+from jaxevo.config import Config
 from jaxevo.core import xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.task import Task

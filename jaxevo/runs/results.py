@@ -9,8 +9,9 @@ from importlib import metadata
 from pathlib import Path
 
 from jaxevo import __version__
-from jaxevo.config.settings import Config
-from jaxevo.core.checks import InputError
+from jaxevo.config import Config
+from jaxevo.core.checks import InputError, InputFile
+from jaxevo.runs import folder
 
 FORMAT_VERSION = 1
 
@@ -25,7 +26,20 @@ class Validation:
 
 
 @dataclass(frozen=True)
+class Generation:
+    """What the `callback` of `evolve` is told after a generation of a run."""
+
+    run: int  # The run's number, from 0.
+    generation: int  # Generations done, this one included.
+    evaluations: int  # Programs scored so far.
+    metrics: dict[str, float]  # By their tag in TensorBoard, such as "fitness/best", for which higher is better.
+    best: str  # The best program, trimmed, as text.
+
+
+@dataclass(frozen=True)
 class RunResult:
+    """How one run ended. It is an entry of `runs` in result.json."""
+
     solved: bool
     generations: int  # Up to the first solution.
     evaluations: int  # Programs that the search asked to have scored, up to then.
@@ -46,8 +60,10 @@ class RunResult:
 
 @dataclass(frozen=True)
 class Result:
-    runs: list[RunResult]
-    folder: Path | None
+    """What `evolve` returns: the outcome of every run, and the best program among them."""
+
+    runs: list[RunResult]  # In the order of their numbers.
+    folder: Path | None  # Where the search was written, if anywhere.
     minimized: bool = False  # The search was for the fewest states.
 
     @property
@@ -72,11 +88,13 @@ class Result:
 
     @property
     def mean_score(self) -> float:
+        """Over all runs."""
         return statistics.fmean(-math.inf if run.score is None else run.score for run in self.runs)
 
     @property
     def solved(self) -> bool:
-        return any(run.solved for run in self.runs)
+        """Whether any run found a solution; for a task with several problems, one for each."""
+        return all(any(run.solved for run in part.runs) for part in self.by_problem().values())
 
 
 def run_from(saved: dict) -> RunResult:
@@ -91,13 +109,40 @@ def _bounds(config: Config) -> dict[str, int]:
 
 def current(path: Path, config: Config) -> list[RunResult] | None:
     """The runs of a result.json, unless there is none or the search has been extended since."""
-    if not path.is_file():
-        return None
+    bounds, runs = _read(path) if path.is_file() else (None, None)
+    return runs if bounds == _bounds(config) else None
+
+
+def saved_bounds(path: Path) -> dict[str, int] | None:
+    return _read(path)[0] if path.is_file() else None
+
+
+def best_programs(run: Path) -> dict[str, InputFile]:
+    """By the problem's name, if the search in a folder has several. They come from its result.json."""
+    problems = Result(_read(path)[1], run).by_problem() if (path := run / folder.RESULT).is_file() else {}
+    files = {name or "": folder.program_of(run, number, name or "") for number, name in enumerate(problems)}
+    return {
+        name: InputFile(str(files[name]), part.best.encode())
+        for name, part in problems.items()
+        if name and len(files) > 1
+    }
+
+
+def write(run: Path, result: Result, config: Config, device: str) -> None:
+    """The best programs, and then result.json, which says that the search has ended."""
+    problems = result.by_problem()
+    for number, (name, part) in enumerate(problems.items() if len(problems) > 1 else ()):
+        folder.replace(folder.program_of(run, number, name or ""), part.best.encode())
+    folder.replace(run / folder.BEST, result.best.encode())
+    folder.replace(run / folder.RESULT, to_json(result, config, device).encode())
+
+
+def _read(path: Path) -> tuple[dict[str, int], list[RunResult]]:
     try:
         saved = json.loads(path.read_bytes())
         if saved["format_version"] > FORMAT_VERSION:
             raise InputError(f"{path} was written by a later version of jaxevo; upgrade to read it")
-        return [*map(run_from, saved["runs"])] if saved["bounds"] == _bounds(config) else None
+        return saved["bounds"], [*map(run_from, saved["runs"])]
     except (json.JSONDecodeError, UnicodeDecodeError, KeyError, TypeError):
         raise InputError(f"{path} is damaged; move it away, and resume to write it again") from None
 

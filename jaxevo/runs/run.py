@@ -1,224 +1,253 @@
-"""One run, between compiled calls: what to do next, and when it is over."""
+"""One run, between compiled calls. It does what `state` decides, and keeps what a checkpoint needs."""
 
 import math
+import threading
 import time
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from jaxevo.core import arrays
-from jaxevo.core.algorithm import Seeds
-from jaxevo.core.checks import MAX_INT32, InputError
+from jaxevo.core.checks import InputError
 from jaxevo.core.fitness import ALL_NAN
 from jaxevo.core.kind import states_of
-from jaxevo.evaluation.population import draws
-from jaxevo.runs import checkpoint, judge, team
-from jaxevo.runs.compiled import Order
-from jaxevo.runs.engine import Engine
-from jaxevo.runs.judge import Tested
-from jaxevo.runs.observer import Observer
-from jaxevo.runs.plan import Plan, moved_one
-from jaxevo.runs.results import RunResult, Validation, run_from
-from jaxevo.search.loop import BLOCK, Block
+from jaxevo.runs import champion as champions
+from jaxevo.runs import checkpoint, distributed, folder
+from jaxevo.runs import state as machine
+from jaxevo.runs.champion import Tested
+from jaxevo.runs.recorder import Recorder
+from jaxevo.runs.results import Generation, RunResult, Validation, run_from
+from jaxevo.runs.search import Search
+from jaxevo.runs.stages import Stage, alone, next_population
+from jaxevo.runs.state import RunState
+from jaxevo.search.loop import BLOCK, Block, Progress
 from jaxevo.search.validation import Verdict
 
-_BLOCK_SECONDS = 0.25  # How long a call should take, so that progress shows and a signal is answered.
+_BLOCK_SECONDS = 0.25  # How long a call should take, so that progress shows.
 _SAVING = 20  # A checkpoint of a huge population waits this many times as long as the last one took.
-_LONGEST_WAIT = 8  # Generations between validations of flawless programs that keep failing them.
-_FIRST_CHECK, _CHECKS = 100, 25  # From this generation, and this often, the best is validated even with errors.
+_CALLBACKS = threading.RLock()
 
 
-@dataclass
-class Tally:
-    """The part of a run's state that lives on the host."""
+class Abandoned(Exception):
+    """The run has been saved and closed by another thread, which would not wait for this one."""
 
-    evaluations: int = 0
-    seconds: float = 0.0
-    attempts: int = 0  # Validations so far.
-    eager_from: int = 0  # The first generation whose flawless best is validated.
-    trained: int | None = None  # The first generation of the last stage whose best was flawless.
-    solved: tuple[int, int] | None = None  # Generations and evaluations up to this stage's first solution.
-    stages: list[int] = field(default_factory=list)  # The generation at which each earlier stage ended.
+
+class Snapshot(NamedTuple):
+    """All that a run goes on from. Each step makes a new one, so the last is whole whenever a signal comes."""
+
+    state: RunState
+    progress: Progress
+    champion: Tested | None = None  # The program of this stage that did best on validation.
+    result: RunResult | None = None
 
 
 class Run:
-    def __init__(self, plan: Plan, number: int, path: Path | None) -> None:
-        self.plan, self.number, self.limit = plan, number, plan.engines[-1].config["generations"]
-        self.result: RunResult | None = None
-        self._tally, self._checkpoint = Tally(), path and checkpoint.path_of(path, number)
-        self._champion: Tested | None = None  # The program of this stage that did best on validation.
-        file = self._checkpoint or checkpoint.path_of(Path(), number)
-        content = team.leaders(lambda: file.read_bytes() if self._checkpoint and file.exists() else b"")
-        saved = self._restore(file, content) if content or (self._checkpoint and file.exists()) else {}
-        if not saved:
-            self._progress = self.engine.start(number, plan.first(), 0)
-        self.generation, self.loss = int(self._progress.generation), float(self._progress.best_fitness.loss)
-        open_ended = self.result and (not self.result.solved or self.engine.task.minimize)
-        if open_ended and self.generation < self.limit and not self._progress.finished:
-            self.result = None  # It has been given more generations.
-        self._observer = Observer(path, number, saved, plan.paint) if path and not self.result else None
-        if self._observer and not saved:
-            self._observer.study(self.engine, self._progress)
-        self._stride, self._save_at = 1, time.monotonic() + self.engine.config["checkpoint_seconds"]
+    def __init__(self, search: Search, number: int) -> None:
+        self.search, self.number, self._stopped = search, number, False
+        self._file, self._lock, self._closed = (
+            checkpoint.path_of(search.path or Path(), number),
+            threading.RLock(),
+            False,
+        )
+        exists = bool(search.path) and self._file.exists()
+        content = distributed.from_leader(self._file.read_bytes if exists else bytes)
+        saved, record = checkpoint.load(self._file, content=content) if content else ({}, None)
+        first = search.stages[0]
+        self.now = (
+            self._restored(saved, record) if record else Snapshot(RunState(), first.start(number, search.initial, 0))
+        )
+        if self.result and not self.is_over:
+            self.now = self.now._replace(result=None)  # It has been given more generations.
+        self._recorder = Recorder(search.path, number, saved, search.paint) if search.path and not self.result else None
+        if self._recorder and not record:
+            self._recorder.study(first, self.now.progress)
+        self._journal = self._recorder and self._recorder.journal.copy()
+        self._stride, self._save_at = 1, time.monotonic() + self.stage.rules.checkpoint_seconds
 
     @property
-    def engine(self) -> Engine:
-        return self.plan.engines[len(self._tally.stages)]
+    def stage(self) -> Stage:
+        return self.search.stages[len(self.now.state.stages)]
 
-    def order(self) -> Order:
-        until = min(self.generation + self._stride, self.limit, self._next_check(), self._stage_end())
-        if (study := self.engine.config["study"])["offspring"] or study["connections"]:
-            until = min(until, (self.generation // study["every"] + 1) * study["every"])
-        ticket = self.engine.ticket(self.number)
-        return Order(ticket, self._progress, np.int32(until), np.int32(self._tally.eager_from))
+    @property
+    def generation(self) -> int:
+        return int(self.now.progress.generation)
+
+    @property
+    def result(self) -> RunResult | None:
+        return self.now.result
+
+    @property
+    def is_over(self) -> bool:
+        """Whether it needs no more generations."""
+        finished = self._stopped or bool(self.now.progress.finished)
+        return machine.is_over(self.now.state, self.stage.rules, self.generation, finished)
+
+    def arguments(self) -> tuple:
+        """For `Compiled.advance`."""
+        state, generation = self.now.state, self.generation
+        until = min(generation + self._stride, machine.next_stop(state, self.stage.rules, generation))
+        return self.stage.run_id(self.number), self.now.progress, np.int32(until), np.int32(state.eager_from)
 
     def take(self, block: Block, seconds: float) -> None:
-        """Take in the generations that `order` asked for, which took `seconds`."""
-        began, before, due, engine = time.monotonic(), self.generation, self._next_check(), self.engine
-        reached = self._progress = block.progress
-        block = jax.device_get(block._replace(progress=block.progress._replace(algorithm=None)))
-        self.generation, self.loss = int(block.progress.generation), float(block.progress.best_fitness.loss)
-        done, best = self.generation - before, block.progress.best
-        if np.isnan(block.measures["fitness/best"][:done]).any():
+        """Take in the generations that `arguments` asked for, which took `seconds`."""
+        began, before, stage, reached = time.monotonic(), self.generation, self.stage, block.progress
+        block = jax.device_get(block._replace(progress=reached._replace(algorithm=None)))
+        generation, best = int(block.progress.generation), block.progress.best
+        if np.isnan(block.measures["fitness/best"][: generation - before]).any():
             raise InputError(ALL_NAN)
-        self._stride = max(1, min(BLOCK, self.generation // 2, int(_BLOCK_SECONDS * done / seconds)))
-        self._tally.evaluations += int(block.evaluations.sum(dtype=np.int64))
-        self._judge(best, due)
-        found = self._found() if self._is_over() else None
-        final = found and self._polished(found)
-        self._tally.seconds += seconds + time.monotonic() - began
-        self.result = found and final and self._result(found, final)
-        saving = self.result or time.monotonic() >= self._save_at
-        if self._observer:
-            self._observer.study(engine, reached, bool(final))
-            if saving:
-                self._observer.archive(engine, reached, bool(final))
-            program = final.program if final else engine.trim(self.number, best)
-            self._observer.show((self.plan.engines[-1] if final else engine).task, program, bool(final))
-            self._observer.note(before, block, seconds)
-        if saving:
-            self.save()
+        evaluations = self.now.state.evaluations + int(block.evaluations.sum(dtype=np.int64))
+        now = self._judged(self.now._replace(state=self.now.state._replace(evaluations=evaluations), progress=reached))
+        now = _later(now, seconds + time.monotonic() - began)
+        if not self.search.callback:  # It sees every generation.
+            self._stride = max(1, min(BLOCK, generation // 2, int(_BLOCK_SECONDS * (generation - before) / seconds)))
+        due, first_solution = time.monotonic() >= self._save_at, now.state.solved and not self.now.state.solved
+        if self._recorder:
+            self._recorder.study(stage, reached)
+            if due:
+                self._recorder.archive(stage, reached)
+            self._recorder.show(stage.task, stage.trim(self.number, best), final=False)
+        self._commit(now, lambda recorder: recorder.note(before, block, seconds), due or bool(first_solution))
+        if self.search.callback:
+            measures = {tag: float(column[0]) for tag, column in block.measures.items()}
+            text = stage.trim(self.number, best).text(stage.task.world)
+            with _CALLBACKS:
+                stop = self.search.callback(Generation(self.number, generation, evaluations, measures, text))
+            self._stopped = bool(distributed.greatest(bool(stop)))
 
-    def save(self) -> None:
-        began = time.monotonic()
-        if self._checkpoint and self._observer:
-            program, verdict = self._champion or (self.engine.blank, None)
-            record: dict[str, Any] = {"tally": asdict(self._tally), "verdict": verdict, "inputs": self.engine.inputs}
-            record |= {
-                "result": self.result and asdict(self.result),
-                "problems": self.engine.task.problem_count,
-            }
-            state = {"progress": self._progress, "champion": program} | self._observer.journal.arrays()
-            checkpoint.save(self._checkpoint, state, record)
+    def finish(self, tell: Callable[[str], None]) -> None:
+        """Make the result of a run that is over. This changes no state, so an unsolved run can be extended."""
+        began, last, now = time.monotonic(), self.search.stages[-1], self.now
+
+        def shrinking(solution: Tested) -> None:
+            self._check_open()
+            tell(f"solved, shrinking from size {champions.size_of(solution.program)}")
+
+        tell("validating")
+        if (found := self._found()).solved:
+            self._keep_first(last.trim(self.number, found.program).text(last.task.world))
+            final = champions.shrunk(last, self.number, now.state.attempts + 1, found, shrinking)
+        else:
+            final = champions.reported(last, self.number, now.state.attempts + 1, found)
+        now = _later(now, time.monotonic() - began)
+        if self._recorder:
+            self._recorder.study(self.stage, now.progress, last=True)
+            self._recorder.archive(self.stage, now.progress, last=True)
+            self._recorder.show(last.task, final.program, final=True)
+        result = self._result(now.state, found, final)
+        self._commit(now._replace(result=result), lambda recorder: recorder.flush(self.generation), save=True)
+
+    def close(self) -> None:
+        """Save the last whole step. Whatever is being computed of it is dropped."""
+        with self._lock:
+            if not self._closed and not self.result:
+                self._save()
+            self._closed = True
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise Abandoned
+
+    def _commit(self, now: Snapshot, log: Callable[[Recorder], None], save: bool) -> None:
+        with self._lock:
+            self._check_open()
+            self.now = now
+            if self._recorder:
+                log(self._recorder)
+                self._journal = self._recorder.journal.copy(compact=save)
+            if save:
+                self._save()
+
+    def _keep_first(self, program: str) -> None:
+        """So that a search which is stopped while it shrinks has a best.txt."""
+        with self._lock:
+            self._check_open()
+            if self.search.path and not (self.search.path / folder.BEST).exists():
+                folder.replace(self.search.path / folder.BEST, program.encode())
+
+    def _save(self) -> None:
+        began, (state, progress, champion, result), stage = time.monotonic(), self.now, self.stage
+        if self._journal:
+            program, verdict = champion or (stage.blank, None)
+            record = {"tally": state._asdict(), "verdict": verdict, "inputs": stage.inputs}
+            record |= {"result": result and asdict(result), "problems": stage.task.problem_count}  # type: ignore[dict-item]
+            checkpoint.save(self._file, {"progress": progress, "champion": program} | self._journal.arrays(), record)
         took = time.monotonic() - began
-        self._save_at = began + took + max(self.engine.config["checkpoint_seconds"], _SAVING * (took - _BLOCK_SECONDS))
+        self._save_at = began + took + max(stage.rules.checkpoint_seconds, _SAVING * (took - _BLOCK_SECONDS))
 
-    def _restore(self, path: Path, content: bytes) -> dict[str, np.ndarray]:
-        saved, record = checkpoint.load(path, content=content)
-        self._tally, self.result = Tally(**record["tally"]), record["result"] and run_from(record["result"])
-        if len(self._tally.stages) >= len(self.plan.engines) or record["inputs"] != self.engine.inputs:
-            raise InputError(
-                f"the stages, the task's file, code or data, or its world's greeting have changed since {path} was "
-                "written. Undo that, or start a new run, perhaps with initial= a program of this one"
-            )
-        state = checkpoint.shaped(path, saved, {"progress": self.engine.shapes, "champion": self.engine.blank})
-        self._progress = state["progress"]
-        self._champion = record["verdict"] and Tested(state["champion"], Verdict(*record["verdict"]))
-        return saved
+    def _restored(self, saved: dict[str, np.ndarray], record: dict[str, Any]) -> Snapshot:
+        state = RunState(**record["tally"])
+        stage = self.search.stages[len(state.stages)]
+        held = checkpoint.shaped(self._file, saved, {"progress": stage.shapes, "champion": stage.blank})
+        champion = record["verdict"] and Tested(held["champion"], Verdict(*record["verdict"]))
+        return Snapshot(state, held["progress"], champion, record["result"] and run_from(record["result"]))
 
-    def _in_last_stage(self) -> bool:
-        return self.engine is self.plan.engines[-1]
-
-    def _next_check(self) -> int:
-        task = self.engine.task
-        if self._tally.solved or (task.training.fixed and task.validation.fixed and not draws(self.engine.blank)):
-            return MAX_INT32
-        return max(_FIRST_CHECK, (self.generation // _CHECKS + 1) * _CHECKS)
-
-    def _stage_end(self) -> int:
-        if self._in_last_stage() or not self._tally.solved:
-            return MAX_INT32
-        return self._tally.solved[0] + self.engine.config["extra_generations"]
-
-    def _is_over(self) -> bool:
-        solved = self._in_last_stage() and self._tally.solved and not self.engine.task.minimize
-        return bool(solved or self.generation >= self.limit or self._progress.finished)
-
-    def _judge(self, best: Any, due: int) -> None:
+    def _judged(self, now: Snapshot) -> Snapshot:
         """Validate the best program if it is time, and go on to what follows a solution."""
-        tally = self._tally
-        flawless = self.engine.task.solvable and self.loss <= 0 and self.generation >= tally.eager_from
-        if flawless and self._in_last_stage():
-            tally.trained = tally.trained or self.generation
-        if flawless or self.generation in (due, self._stage_end()):
-            tested = judge.challenge(self.engine, self.number, tally.attempts, best, self._champion)
-            tally.attempts += 1
-            tally.eager_from = self.generation + min(tally.attempts, _LONGEST_WAIT) * flawless
-            trusted = flawless and not (self._in_last_stage() or self.engine.config["validate_stages"])
-            if trusted or (tested.solved and tested is not self._champion):
-                self._on_solution(tested)
-            else:
-                self._champion = tested
-            if self._observer:
-                self._observer.validated(tested.verdict.errors / tested.verdict.cases)
-        stopped = self._progress.finished and self._stage_end() < MAX_INT32
-        if (self.generation == self._stage_end() or stopped) and self._champion:
-            solution = self.engine.trim(self.number, self._champion.program)
-            seeds = self.plan.seeds_after(len(tally.stages), self.engine.members(self._progress), solution)
-            tally.stages, tally.solved, self._champion = [*tally.stages, self.generation], None, None
-            self._start_again(seeds)
+        stage, (state, progress, champion, _) = self.stage, now
+        rules, generation = stage.rules, int(progress.generation)
+        flawless = machine.is_flawless(state, rules, generation, float(progress.best_fitness.loss))
+        if flawless or machine.is_check_due(state, rules, generation):
+            best = jax.device_get(progress.best)
+            tested = champions.challenge(stage, self.number, state.attempts, best, champion)
+            now = Snapshot(machine.after_validation(state, rules, generation, flawless), progress, tested)
+            trusted = flawless and not (rules.last or rules.validate_stages)
+            if trusted or (tested.solved and tested is not champion):
+                now = now._replace(state=machine.after_solution(now.state, rules, generation))
+                now = self._tightened(now, state.solved and champion) if rules.last and rules.minimize else now
+            if self._recorder:
+                self._recorder.validated(tested.verdict.errors / tested.verdict.cases)
+        if now.champion and machine.is_stage_over(now.state, rules, generation, bool(progress.finished)):
+            later, solution = self.search.stages[len(state.stages) + 1], stage.trim(self.number, now.champion.program)
+            start = later.start(self.number, next_population(stage, later, progress, solution), generation)
+            return Snapshot(machine.after_stage(now.state, generation), start)
+        return now
 
-    def _on_solution(self, solution: Tested) -> None:
-        first, engine = not self._tally.solved, self.engine
-        self._tally.solved = self._tally.solved or (self.generation, self._tally.evaluations)
-        if not (self._in_last_stage() and engine.task.minimize):
-            self._champion, self._tally.eager_from = solution, MAX_INT32
-            return
-        solution = solution._replace(program=engine.trim(self.number, solution.program))
-        if first or self._champion is None or states_of(solution.program) < states_of(self._champion.program):
-            self._champion = solution
-        self._start_again(self.plan.everyone(engine.tighten(self.number, self.generation, self._champion.program)))
-        if states_of(self._champion.program) == 1:
-            self._progress = self._progress._replace(finished=np.True_)  # type: ignore[arg-type]
-
-    def _start_again(self, seeds: Seeds) -> None:
-        self._progress, self._tally.eager_from = self.engine.start(self.number, seeds, self.generation), 0
+    def _tightened(self, now: Any, former: Any) -> Snapshot:
+        """Keep the solution with the fewest states, and start again from its variants with one less."""
+        stage, generation = self.stage, int(now.progress.generation)
+        found = now.champion._replace(program=stage.trim(self.number, now.champion.program))
+        kept = former if former and states_of(former.program) <= states_of(found.program) else found
+        progress = stage.start(self.number, stage.tighten(self.number, generation, kept.program), generation)
+        return Snapshot(now.state, progress._replace(finished=np.bool_(states_of(kept.program) == 1)), kept)  # type: ignore[arg-type]
 
     def _found(self) -> Tested:
-        """The best program, on the task itself. This changes no state, so an unsolved run can be extended."""
-        engine, attempt, champion = self.plan.engines[-1], self._tally.attempts, self._champion
-        if not (self._in_last_stage() and self._tally.solved and champion):
-            best = moved_one(self.plan, jax.device_get(self._progress.best), self.engine, engine)
-            champion = judge.challenge(engine, self.number, attempt, best, champion if self._in_last_stage() else None)
-        return champion
+        """The best program, on the task itself."""
+        last, (state, progress, champion, _) = self.search.stages[-1], self.now
+        if self.stage is last and state.solved and champion:
+            return champion
+        best = jax.device_get(progress.best)
+        if self.stage is not last:
+            best, champion = jax.device_get(arrays.at(last.adopted(alone(best), self.stage), 0)), None
+        return champions.challenge(last, self.number, state.attempts, best, champion)
 
-    def _polished(self, found: Tested) -> Tested:
-        polish = judge.shrunk if found.solved else judge.reported
-        return polish(self.plan.engines[-1], self.number, self._tally.attempts + 1, found)
-
-    def _result(self, found: Tested, final: Tested) -> RunResult:
-        task, tally, (cases, failed, errors, full_score) = self.plan.engines[-1].task, self._tally, final.verdict
-        effort = (self._in_last_stage() and tally.solved) or (self.generation, tally.evaluations)
-        finite = math.isfinite(errors)
-        held_out = task.test and self.plan.engines[-1].test(self.number, final.program)
+    def _result(self, state: RunState, found: Tested, final: Tested) -> RunResult:
+        last, verdict = self.search.stages[-1], final.verdict
+        task, effort = last.task, (self.stage is last and state.solved) or (self.generation, state.evaluations)
+        finite = math.isfinite(verdict.errors)
+        held_out = task.test and last.test(self.number, final.program)
         return RunResult(
             solved=final.solved,
             generations=effort[0],
             evaluations=effort[1],
-            seconds=round(tally.seconds, 3),
-            score=float((full_score - errors) / cases) if finite else None,
-            loss=float(errors / cases) if finite else None,
-            size=judge.size_of(final.program),
+            seconds=round(state.seconds, 3),
+            score=(verdict.full_score - verdict.errors) / verdict.cases if finite else None,
+            loss=verdict.errors / verdict.cases if finite else None,
+            size=champions.size_of(final.program),
             program=final.program.text(task.world),
-            validation=Validation(int(cases), int(failed), task.validation.fixed),
-            trained=tally.trained,
-            stages=tally.stages,
+            validation=Validation(verdict.cases, verdict.failed, task.validation.fixed),
+            trained=state.trained,
+            stages=[*state.stages],
             problem=task.problems[self.number % len(task.problems)] if task.problems else None,
             states=states_of(final.program),
             total_states=states_of(found.program),
             test=task.test and held_out and Validation(held_out.cases, held_out.failed, task.test.fixed),
-            metrics=task.metrics(arrays.stack(final.program)) if task.metrics else {},
+            metrics=task.metrics(alone(final.program)) if task.metrics else {},
         )
+
+
+def _later(now: Snapshot, seconds: float) -> Snapshot:
+    return now._replace(state=now.state._replace(seconds=now.state.seconds + seconds))

@@ -1,18 +1,19 @@
 """A run's folder, read back. Only `task` and `population` need JAX, and nothing is written."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jaxevo.config import settings as configs
-from jaxevo.config.settings import Config
+from jaxevo import config as configs
+from jaxevo.config import Config
 from jaxevo.core.checks import InputError, read_text
 from jaxevo.core.heatmap import Heatmap
 from jaxevo.runs import checkpoint, folder, results
+from jaxevo.runs.evolve import reopened
 from jaxevo.runs.journal import PREFIX
 from jaxevo.runs.results import RunResult
 
@@ -25,11 +26,15 @@ _FINISHED = "progress/finished"
 _OPERATORS = np.array(["random", "copy", "copy", "mutation", "crossover", "both"])  # By origin.
 
 
-def load_run(path: str | Path, task: "Task | None" = None) -> "SavedRun":
-    """The search in a folder, finished or not. A `Task` that was made in Python is needed for its `population`."""
+def load_run(path: str | Path, task: "Task | None" = None, **parts: Any) -> "SavedRun":
+    """The search in a folder, finished or not, as a `SavedRun`.
+
+    A task, `genome` or `algorithm` that was made in Python must be passed again, but only for its `population`.
+    """
     if (Path(path) / folder.SWEEP).is_file():
         raise InputError(f"{path} holds a sweep; load one of the folders in it")
-    return SavedRun(Path(path), configs.recalled(folder.saved_settings(Path(path))), task)
+    parts |= {"task": task} if task else {}
+    return SavedRun(Path(path), configs.recalled(folder.saved_settings(Path(path))), parts)
 
 
 def find(path: Path) -> list[Path]:
@@ -50,7 +55,7 @@ class SavedRun:
 
     folder: Path
     config: Config
-    own_task: "Task | None" = None
+    parts: dict[str, Any] = field(default_factory=dict)  # Those that were made in Python, by their key.
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -127,28 +132,31 @@ class SavedRun:
         return Heatmap.from_arrays(arrays) if (arrays := self._arrays(run, f"{PREFIX}archive/")) else None
 
     def task(self) -> "Task":
-        """This runs the task's file, if the run names one."""
+        """The task as the run had it. This runs the Python files that the run names."""
         from jaxevo.config import loading
 
-        if "command" in self.config["task"]:
+        if configs.declared(self.config, "_unsaved_"):
             raise InputError("its world is an outside one, which is started only by train and replay")
-        return self.own_task or loading.build_task(self._composed)
+        task = loading.build_task(self._composed)
+        if self._composed["genome"].get("_maker_"):  # It may register the kind of the run's programs.
+            loading.build_genome(self._composed, task)
+        return task
 
     def population(self, run: int = 0) -> list[str]:
         """The text of each member of a run's last population, untrimmed."""
         from jaxevo.core.genome import texts
-        from jaxevo.runs.plan import Plan
+        from jaxevo.runs.stages import Shared, stages_of
 
         if run not in self._checkpoints:
             raise InputError(f"{self.folder} has no checkpoint of run {run}")
         self.task()
-        engine = Plan(self._composed, self.own_task).engines[len(self._checkpoints[run][0]["tally"]["stages"])]
-        state = checkpoint.shaped(self.folder, self._arrays(run, ""), {"progress": engine.shapes})
-        return texts(engine.members(state["progress"]), engine.task)
+        stage = stages_of(self._composed, Shared())[len(self._checkpoints[run][0]["tally"]["stages"])]
+        state = checkpoint.shaped(self.folder, self._arrays(run, ""), {"progress": stage.shapes})
+        return texts(stage.members(state["progress"]), stage.task)
 
     @cached_property
     def _composed(self) -> Config:
-        return configs.compose(folder.saved_settings(self.folder))
+        return configs.compose(reopened(self.folder) | self.parts)
 
     @cached_property
     def _checkpoints(self) -> dict[int, tuple[dict[str, Any], Columns]]:
@@ -157,7 +165,8 @@ class SavedRun:
         found = {}
         for run, path in checkpoint.paths_in(self.folder).items():
             arrays, record = checkpoint.load(path, (*wanted, _FINISHED))
-            found[run] = record, _without(PREFIX, arrays)
+            if run < record.get("problems", 1) * self.config["runs"]:  # A higher bound may have been taken back.
+                found[run] = record, _without(PREFIX, arrays)
         return found
 
     def _arrays(self, run: int, prefix: str) -> Columns:

@@ -1,4 +1,4 @@
-"""Running a sweep's settings in this process. Those of one shape are one batch, with one compilation."""
+"""Running a sweep's settings in this process. Those with one static config are one batch, with one compilation."""
 
 import json
 import statistics
@@ -8,12 +8,12 @@ from functools import partial
 
 from tensorboard.plugins.hparams import summary_v2
 
-from jaxevo.config.settings import flattened, stage_configs
+from jaxevo.config import flattened, stage_configs
 from jaxevo.core.checks import InputError
-from jaxevo.runs import driver, events, folder
-from jaxevo.runs.dials import shape_of
-from jaxevo.runs.plan import Paint
+from jaxevo.runs import events, folder, scheduler
 from jaxevo.runs.results import Result
+from jaxevo.runs.search import Paint, Search
+from jaxevo.runs.stages import static_config
 from jaxevo.sweeps.sweep import Setting
 
 _LOCKS = 200  # Settings at a time. Each holds a file open, and macOS allows 256.
@@ -23,17 +23,17 @@ def run(settings: Sequence[Setting], paint: Paint | None) -> None:
     """A setting that fails gets an error.txt, and the others go on."""
     shapes: dict[str, list[Setting]] = {}
     for setting in settings:
-        shapes.setdefault(json.dumps([*map(shape_of, stage_configs(setting.config))]), []).append(setting)
+        shapes.setdefault(json.dumps([*map(static_config, stage_configs(setting.config))]), []).append(setting)
     batches = [alike[start : start + _LOCKS] for alike in shapes.values() for start in range(0, len(alike), _LOCKS)]
     for number, batch in enumerate(batches, 1):
         with ExitStack() as locks:
             for setting in batch:
                 locks.enter_context(folder.hold(setting.path))
-            searches = [driver.Search(one.config, one.path, on_end=partial(_record, one)) for one in batch]
-            driver.together(searches, None, f"batch {number} of {len(batches)}", paint)
+            searches = [Search(one.config, one.path, paint, on_end=partial(_record, one)) for one in batch]
+            scheduler.run(searches, f"batch {number} of {len(batches)}")
 
 
-def _record(setting: Setting, search: driver.Search) -> None:
+def _record(setting: Setting, search: Search) -> None:
     if search.result:
         _log_hparams(setting, search.result)
     else:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from jaxevo.config.settings import BASE, CHOICES, PLACES, options
+from jaxevo.config import BASE, CHOICES, options, unsaved_keys
 from jaxevo.core.checks import InputError, quoted
 from jaxevo.sweeps import grammar
 
@@ -32,7 +32,7 @@ def expand(settings: Mapping[str, str]) -> tuple[dict[str, str], list[Cell]]:
 
 
 def _values(key: str, text: str) -> list[str]:
-    if key in PLACES or os.path.exists(text):  # noqa: PTH110  Unlike pathlib, this takes any text.
+    if key in unsaved_keys() or os.path.exists(text):  # noqa: PTH110  Unlike pathlib, this takes any text.
         return [text]
     group = "algorithm" if key == BASE else key
     values = grammar.values(key, text, options(group) if group in CHOICES else (), MAX_CELLS)

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxevo.config.settings import PLACES, Config, flattened, recalled
+from jaxevo.config import Config, compose, declared, flattened, paths, recalled
 from jaxevo.core.checks import InputError, prefixed, read_text
 from jaxevo.runs import folder, results
-from jaxevo.runs.evolve import CHANGEABLE, continued
+from jaxevo.runs.evolve import changeable, continued, reopened, save, undone_if_refused
 from jaxevo.runs.results import Result
 from jaxevo.sweeps import grid
 
@@ -27,13 +27,22 @@ class Setting(NamedTuple):
         runs = results.current(self.path / folder.RESULT, self.config)
         return Result(runs, self.path) if runs else None
 
+    def __reduce__(self) -> tuple:
+        """A job may start long after its files have changed, so it takes the setting from its folder."""
+        return _from_folder, (self.path, self.varied, places_of(self.config))
+
+
+def _from_folder(path: Path, varied: dict[str, str], places: dict[str, str]) -> Setting:
+    return Setting(path, varied, compose(reopened(path) | places))
+
 
 @contextmanager
-def started(path: Path, settings: Mapping[str, str], compose: Callable[[dict], Config]) -> Iterator[list[Setting]]:
+def started(path: Path, settings: Mapping[str, str], composed: Callable[[dict], Config]) -> Iterator[list[Setting]]:
     """Hold a new sweep's folder, or that of the same sweep, to go on with it. Mistyped settings change nothing."""
     common, cells = grid.expand(settings)
-    configs = [compose(common | cell.settings) for cell in cells]
-    fixed = {key: value for key, value in common.items() if key not in CHANGEABLE}
+    configs = [composed(common | cell.settings) for cell in cells]
+    free = changeable(configs[0])
+    fixed = {key: value for key, value in common.items() if key not in free}
     record = {"format_version": FORMAT_VERSION, "settings": fixed, "cells": [cell._asdict() for cell in cells]}
     with folder.made(path, folder.SWEEP):
         if is_new := not (path / folder.SWEEP).exists():
@@ -43,18 +52,20 @@ def started(path: Path, settings: Mapping[str, str], compose: Callable[[dict], C
             raise InputError(
                 f"{path} already holds another sweep. Continue it with resume={path}, or choose another out"
             )
-        changed = {key: value for key, value in common.items() if key in CHANGEABLE}
+        changed = {key: value for key, value in common.items() if key in free}
+        files: paths.Files = {}
         sweep = [
-            Setting(home, cell.settings, _repeated(home, changed) if (home / folder.CONFIG).exists() else config)
+            Setting(home, cell.settings, _repeated(home, changed, files) if (home / folder.CONFIG).exists() else config)
             for cell, config in zip(cells, configs, strict=True)
             for home in [path / cell.folder]
         ]
         for setting, config in zip(sweep, configs, strict=True):  # `config=` and `initial=` are read from files.
             old, new = flattened(setting.config), flattened(config)
-            if other := [key for key in new if key not in (*CHANGEABLE, "task") and new[key] != old.get(key)]:
+            if other := [key for key in new if key not in (*free, "task") and new[key] != old.get(key)]:
                 raise InputError(f"{path} already holds a sweep with another {other[0]}; choose another out")
         try:
-            yield _saved(sweep)
+            with _saved(sweep):
+                yield sweep
         except InputError:
             if is_new and not any((setting.path / folder.CHECKPOINTS).exists() for setting in sweep):
                 _discard(path, sweep)
@@ -69,26 +80,31 @@ def resumed(path: Path, settings: Mapping[str, str]) -> Iterator[list[Setting]]:
             raise InputError(f"{swept[0]} is what this sweep varies; resume one of its folders to change it there")
         if missing := [cell.folder for cell in cells if not (path / cell.folder / folder.CONFIG).exists()]:
             raise InputError(f"{path} lacks {missing[0]}; repeat the sweep's first command, with out={path}")
-        yield _saved(
-            [Setting(path / cell.folder, cell.settings, continued(path / cell.folder, settings)) for cell in cells]
-        )
+        files: paths.Files = {}
+        sweep = [
+            Setting(path / one.folder, one.settings, continued(path / one.folder, settings, files)) for one in cells
+        ]
+        with _saved(sweep):
+            yield sweep
 
 
 def places_of(config: Config) -> dict[str, str]:
     """Where its outside world is, if it has one. That is never read back from a file."""
-    return {key: value for key in PLACES if (value := config["task"].get(key.removeprefix("task.")))}
+    return {key: value for key in declared(config, "_unsaved_") if (value := flattened(config)[key])}
 
 
-def _repeated(path: Path, settings: Mapping[str, str]) -> Config:
+def _repeated(path: Path, settings: Mapping[str, str], files: paths.Files) -> Config:
     """A sweep's first command, repeated after it has been extended, does not cut it short again."""
-    config = continued(path, settings)
+    config = continued(path, settings, files)
     return config | {"generations": max(config["generations"], recalled(folder.saved_settings(path))["generations"])}
 
 
-def _saved(sweep: list[Setting]) -> list[Setting]:
-    for setting in sweep:
-        folder.save_config(setting.path, setting.config)
-    return sweep
+@contextmanager
+def _saved(sweep: list[Setting]) -> Iterator[None]:
+    with undone_if_refused([setting.path for setting in sweep if (setting.path / folder.CONFIG).exists()]):
+        for setting in sweep:
+            save(setting.path, setting.config)
+        yield
 
 
 def _record(path: Path) -> dict:

@@ -9,8 +9,7 @@ import numpy as np
 from jax import Array
 
 import jaxevo
-from jaxevo.config import loading
-from jaxevo.config.settings import Config, compose
+from jaxevo.config import Config, compose, loading
 from jaxevo.core import arrays, random
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.genome import Genome, Programs

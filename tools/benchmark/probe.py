@@ -19,9 +19,9 @@ def meter(owner: type, method: str, phase: str) -> None:
     inner = getattr(owner, method)
 
     @functools.wraps(inner)
-    def metered(self: Any, *arguments: Any) -> Any:
+    def metered(self: Any, *arguments: Any, **keywords: Any) -> Any:
         began = time.process_time()
-        result = inner(self, *arguments)
+        result = inner(self, *arguments, **keywords)
         SPENT[phase] += time.process_time() - began
         LAST[owner.__name__] = self
         return result
@@ -35,9 +35,9 @@ def evaluation(run: Any) -> float:
 
     import jaxevo
 
-    task, population = run.engine.task, run.engine.config["population"]
+    task, population = run.stage.task, run.stage.population
     places = jax.numpy.arange(max(population, 256)) % population  # Of a few chains, the call itself would be timed.
-    programs = jax.tree.map(lambda leaf: jax.device_put(leaf[places]), run.engine.members(run._progress))
+    programs = jax.tree.map(lambda leaf: jax.device_put(leaf[places]), run.stage.members(run.now.progress))
     cases, times = task.training.sample(jax.random.key(0)), []
     for _ in range(6):
         began = time.process_time()
@@ -50,20 +50,21 @@ def main(interface: str, settings: dict[str, Any]) -> None:
     from jaxevo import evolve, train
     from jaxevo.commands.startup import configure_jax
     from jaxevo.runs.compiled import Compiled
-    from jaxevo.runs.observer import Observer
+    from jaxevo.runs.recorder import Recorder
     from jaxevo.runs.run import Run
 
-    def prepare(self: Compiled, study: dict, begin: Any = Compiled.prepare) -> None:
+    def prepare(self: Compiled, begin: Any = Compiled.prepare_search) -> None:
         """Wait for the compiler, whose threads would otherwise be counted for the first generation."""
-        begin(self, study)
-        wait(self._compiled.values())
+        begin(self)
+        wait(function.prepare() for function in (self.start, self.validate, self.shrink, *self._advances.values()))
 
-    Compiled.prepare = prepare
+    Compiled.prepare_search = prepare
     meter(Compiled, "advance", "generations")
     meter(Run, "take", "host")
-    meter(Run, "save", "logging")
-    for method in ("note", "show", "study", "archive"):
-        meter(Observer, method, "logging")
+    meter(Run, "finish", "host")
+    meter(Run, "_save", "logging")
+    for method in ("note", "flush", "show", "study", "archive"):
+        meter(Recorder, method, "logging")
     if interface == "command":
         with contextlib.redirect_stdout(io.StringIO()):
             train.main([f"{key}={value}" for key, value in settings.items()])
@@ -71,7 +72,7 @@ def main(interface: str, settings: dict[str, Any]) -> None:
         configure_jax()  # The command's cache, as a user of the API would set one.
         evolve(**settings)
     run = LAST["Run"]
-    SPENT.update(total=time.process_time(), done=run.generation, evaluations=run._tally.evaluations)
+    SPENT.update(total=time.process_time(), done=run.generation, evaluations=run.now.state.evaluations)
     print(json.dumps(dict(SPENT, evaluation=evaluation(run) if interface == "api" else None)))
 
 

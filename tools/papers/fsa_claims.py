@@ -9,8 +9,8 @@ import numpy as np
 from scipy import stats
 
 import jaxevo
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from jaxevo.reporting.stats import mean_interval, quantiles, success_interval
 from jaxevo.runs.results import RunResult
 from jaxevo.runs.saved import SavedRun

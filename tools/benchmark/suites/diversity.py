@@ -7,8 +7,8 @@ from functools import partial
 import jax
 import numpy as np
 
+from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.config import settings as config
 from jaxevo.search import loop
 from tools.algorithms import TASKS
 from tools.benchmark import report, timing

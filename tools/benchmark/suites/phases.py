@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.config import settings as config
+from jaxevo import config
 from tools.benchmark import commands
 from tools.benchmark.report import figure, megabytes, progress, table
 from tools.benchmark.suites import Options

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from jaxevo.config import settings as configs
+from jaxevo import config as configs
 from jaxevo.runs import folder, saved
 from tools.benchmark import commands, report
 from tools.benchmark.suites import Options

@@ -10,8 +10,7 @@ import numpy as np
 import yaml
 
 import jaxevo
-from jaxevo.config import loading
-from jaxevo.config.settings import compose
+from jaxevo.config import compose, loading
 from jaxevo.core.genome import Programs
 from tools.benchmark import contenders, native, populations, timing
 from tools.benchmark.contenders import ALL_CORES, ONE_THREAD

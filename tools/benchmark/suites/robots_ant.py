@@ -16,7 +16,7 @@ import jax
 import numpy as np
 
 import jaxevo
-from jaxevo.config.settings import compose
+from jaxevo.config import compose
 from jaxevo.worlds.grid import NO_FOOD
 from tools.benchmark import commands, report
 from tools.benchmark.report import BenchmarkError, progress, ratio, spread

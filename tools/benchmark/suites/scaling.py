@@ -7,8 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from jaxevo.config import loading
-from jaxevo.config.settings import compose
+from jaxevo.config import compose, loading
 from jaxevo.core.genome import blank
 from jaxevo.core.xla import cores
 from jaxevo.runs import memory

@@ -14,7 +14,7 @@ from jaxevo.tasks.fasta import read_targets
 from scipy import stats
 
 import jaxevo
-from jaxevo.config.settings import compose
+from jaxevo.config import compose
 from jaxevo.core.genome import Programs
 from tools.benchmark import commands, contenders, native, populations, report, timing
 from tools.benchmark.commands import Finished

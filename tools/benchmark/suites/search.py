@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 import jaxevo
-from jaxevo.config.settings import compose
+from jaxevo.config import compose
 from tools.benchmark import commands, report, timing
 from tools.benchmark.commands import Finished
 from tools.benchmark.peers import fsa, switch

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 import jaxevo
-from jaxevo.config.settings import compose
+from jaxevo.config import compose
 from tools.benchmark import commands, report, timing
 from tools.benchmark.report import BenchmarkError, progress, ratio, spread
 from tools.benchmark.suites import Options

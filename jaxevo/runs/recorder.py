@@ -10,14 +10,14 @@ from jaxevo.core.heatmap import Heatmap
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.runs import archives, events, folder
-from jaxevo.runs.engine import Engine
 from jaxevo.runs.journal import Journal, offspring_rows
-from jaxevo.runs.plan import Paint
+from jaxevo.runs.search import Paint
+from jaxevo.runs.stages import Stage
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.studies import couples
 
 
-class Observer:
+class Recorder:
     def __init__(self, path: Path, number: int, saved: Mapping[str, np.ndarray], paint: Paint | None) -> None:
         self.journal, self._path, self._number, self._paint = Journal(saved), path, number, paint
         self._log = events.EventLog(path / folder.EVENTS / folder.run_name(number))
@@ -27,33 +27,32 @@ class Observer:
     def validated(self, errors: float) -> None:
         self._extras.append(events.scalar("validation/errors", errors))
 
-    def study(self, engine: Engine, progress: Progress, last: bool = False) -> None:
+    def study(self, stage: Stage, progress: Progress, last: bool = False) -> None:
         """Take a snapshot if it is time. If an algorithm draws its programs only in generation 1, that is its start."""
-        study, generation = engine.config["study"], int(progress.generation)
+        study, generation = stage.rules.study, int(progress.generation)
         if not (study["offspring"] or study["connections"]):
             return
         begun = self.journal.has("offspring") or self.journal.has("connections")
         if not (last or not begun or generation % study["every"] == 0):
             return
-        members = engine.members(progress)
+        if self.journal.has(f"offspring/{generation}") or self.journal.has(f"connections/{generation}"):
+            return
+        members = stage.members(progress)
         if not any(np.any(leaf) for leaf in members):
             return
         if study["offspring"]:
-            parents, *children = map(np.asarray, engine.offspring(self._number, progress))
+            parents, *children = map(np.asarray, stage.offspring(self._number, progress))
             self.journal.put(f"offspring/{generation}", offspring_rows(parents, couples(len(parents)), *children))
         if study["connections"]:
-            self._keep(
-                f"connections/{generation}",
-                "diversity/connections",
-                kind_of(members).connections(members, engine.task.world),
-            )
+            shared = kind_of(members).connections(members, stage.task.world)  # type: ignore[misc]
+            self._keep(f"connections/{generation}", "diversity/connections", shared)
 
-    def archive(self, engine: Engine, progress: Progress, last: bool) -> None:
-        if arrays := archives.heatmap_arrays(engine.algorithm, engine.task, progress.algorithm):
+    def archive(self, stage: Stage, progress: Progress, last: bool = False) -> None:
+        if arrays := archives.heatmap_arrays(stage.algorithm, stage.task, progress.algorithm):
             self._keep("archive", "archive/scores", Heatmap.from_arrays(arrays))
         if arrays and last:
             home = self._path / folder.ELITES / folder.run_name(self._number)
-            folder.replace_all(home, archives.elites(engine.algorithm, engine.task, progress.algorithm))
+            folder.replace_all(home, archives.elites(stage.algorithm, stage.task, progress.algorithm))
 
     def show(self, task: Task, program: Any, final: bool) -> None:
         """Log a trimmed program, if it is a new one, and perhaps its picture."""
@@ -73,6 +72,11 @@ class Observer:
         self.journal.note(before, measures, evaluations, block.improvements[:done])  # type: ignore[arg-type]
         extras = [*self._extras, events.histogram("fitness/population", np.asarray(block.scores))]
         self._log.write(before + 1, {tag: column.tolist() for tag, column in measures.items()}, extras)
+        self._extras = []
+
+    def flush(self, generation: int) -> None:
+        """Log what was observed after the last generation."""
+        self._log.add(generation, self._extras)
         self._extras = []
 
     def _keep(self, name: str, tag: str, heatmap: Heatmap) -> None:

@@ -15,7 +15,7 @@ def alone() -> bool:
     return jax.process_count() == 1
 
 
-def leaders(read: Callable[[], bytes]) -> bytes:
+def from_leader(read: Callable[[], bytes]) -> bytes:
     """What `read` gives in the leader, the only process that calls it."""
     if alone():
         return read()

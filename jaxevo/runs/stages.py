@@ -1,0 +1,223 @@
+"""The stages of a search, built from its config, and how programs pass into each. Most searches have one stage."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import partial
+from itertools import pairwise
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxevo.config import GROUPS, Config, flattened, loading, paths, stage_configs
+from jaxevo.config.contract import check_shapes
+from jaxevo.config.keys import MAX_RUNS
+from jaxevo.config.trial import check_task
+from jaxevo.core import arrays
+from jaxevo.core.algorithm import Seeds
+from jaxevo.core.checks import InputError, prefixed
+from jaxevo.core.genome import Programs, blank, fitted, parse, texts
+from jaxevo.core.kind import kind_of
+from jaxevo.core.task import Task
+from jaxevo.evaluation.population import draws
+from jaxevo.outside.world import fleet_of
+from jaxevo.runs import cache, distributed, memory, placement
+from jaxevo.runs.compiled import Compiled, Parts, RunId
+from jaxevo.runs.state import Rules
+from jaxevo.search.loop import Progress
+from jaxevo.search.studies import Offspring
+from jaxevo.search.validation import Verdict
+
+
+@dataclass
+class Shared:
+    """What searches that run together have in common. Each is kept under the JSON of what it depends on."""
+
+    searches: int = 1
+    tasks: dict[str, tuple[Task, str]] = field(default_factory=dict)  # With the digest of a user's.
+    compiled: dict[str, Compiled] = field(default_factory=dict)
+
+
+def static_config(config: Config) -> str:
+    """All that tracing a search depends on, as JSON. Searches for which it is the same share their compiled code."""
+    own = [group for group in GROUPS if _is_users(config[group])]
+    # A user's function may build the numbers of the parts that it is given into its own code.
+    free = GROUPS[GROUPS.index(own[-1]) :] if own else GROUPS
+    traced = {f"{group}.{key}" for group in free for key in config[group].get("_traced_", ())}
+    settings = {
+        key: [*value] if key in traced and isinstance(value, dict) else None if key in traced else value
+        for key, value in flattened(config).items()
+        if key.partition(".")[0] in (*GROUPS, "population", "max_steps")
+    }
+    return json.dumps([settings, paths.digests(config | {"stages": []})])
+
+
+class Stage:
+    """A task, genome and algorithm, checked and compiled. Its methods take a run's number first."""
+
+    def __init__(self, config: Config, rules: Rules, initial: bool, shared: Shared) -> None:
+        self.task, digest = _task_of(config, shared)
+        self.genome = loading.build_genome(config, self.task)
+        self.algorithm = loading.build_algorithm(config, self.genome)
+        self.population, self.runs = config["population"], config["runs"] * self.task.problem_count
+        self._check(config)
+        parts, outside = Parts(self.task, self.genome, self.algorithm), fleet_of(self.task.world)
+        self.inputs = {
+            "files": paths.digests(config | {"stages": []}),
+            "world": repr(tuple(outside.greeting)) if outside else "",
+            "task": digest,
+            "versions": cache.code_digest(),
+        }
+        if distributed.from_leader(json.dumps(self.inputs).encode).decode() != json.dumps(self.inputs):
+            raise InputError("the search's files, jaxevo or JAX here differ from those of process 0")
+        initial = initial or self.task.minimize or bool(self.genome.initial)
+        if (identity := json.dumps([static_config(config), self.inputs, initial])) not in shared.compiled:
+            copies = partial(memory.check, config, self.task, blank(self.genome))
+            layout = placement.layout_for(
+                self.task, self.algorithm, self.population, self.runs * shared.searches, copies
+            )
+            # A user's code may depend on anything, and an outside world runs in a callback, so neither is kept.
+            kept = not (outside or any(_is_users(config[group]) for group in GROUPS))
+            shared.compiled[identity] = Compiled(parts, self.population, layout, initial, identity if kept else None)
+        self.compiled = shared.compiled[identity]
+        self.blank, self.shapes = self.compiled.blank, self.compiled.shapes
+        fixed = self.task.training.fixed and self.task.validation.fixed and not draws(self.blank)
+        self.rules = rules._replace(solvable=self.task.solvable, minimize=self.task.minimize, fixed_cases=fixed)
+        self._run_id = partial(RunId, np.uint32(config["seed"]), parts.partition()[0])
+
+    def _check(self, config: Config) -> None:
+        if self.task.hopeless:
+            raise InputError(self.task.hopeless)
+        if self.task.minimize and not self.genome.tighten:
+            raise InputError(f"genome={config['genome']['name']} cannot search for fewer states")
+        if config["study"]["connections"] and not (kind := kind_of(blank(self.genome))).connections:
+            raise InputError(f"study.connections counts what programs share, which a {kind.name} program does not say")
+        if self.runs > MAX_RUNS:
+            raise InputError(
+                f"runs={config['runs']} for each of {self.task.problem_count:,} problems makes {self.runs:,} runs, "
+                f"but the limit is {MAX_RUNS:,}"
+            )
+        if fleet_of(self.task.world) and not distributed.alone():
+            raise InputError("an outside world is driven by one process; give it more copies instead")
+
+    def run_id(self, run: int) -> RunId:
+        return self._run_id(np.int32(run))
+
+    def start(self, run: int, initial: Seeds | None, generation: int) -> Progress:
+        return self.compiled.start(self.run_id(run), initial or self.compiled.no_programs, np.int32(generation))
+
+    def members(self, progress: Progress) -> Programs:
+        return jax.device_get(self.algorithm.members(jax.device_get(progress.algorithm)))
+
+    def validate(self, run: int, attempt: int, program: Any, tolerance: float) -> Verdict:
+        """Each attempt of a run has cases of its own."""
+        return _numbers(self.compiled.validate(self.run_id(run), np.int32(attempt), program, np.float32(tolerance)))
+
+    def test(self, run: int, program: Any) -> Verdict:
+        return _numbers(self.compiled.test(self.run_id(run), program))
+
+    def shrink(self, run: int, attempt: int, program: Any, generations: int, polish: bool = False) -> Any:
+        arguments = np.int32(attempt), program, np.int32(generations), np.bool_(polish)
+        return jax.device_get(self.compiled.shrink(self.run_id(run), *arguments))
+
+    def trim(self, run: int, program: Any) -> Any:
+        return self.shrink(run, 0, program, 0)
+
+    def tighten(self, run: int, attempt: int, program: Any) -> Seeds:
+        """A population of variants of a trimmed program, each with a state less."""
+        return self.filled(jax.device_get(self.compiled.tighten(self.run_id(run), np.int32(attempt), program)))
+
+    def offspring(self, run: int, progress: Progress) -> Offspring:
+        study = self.compiled.offspring(self.rules.study["parents"], self.rules.study["children"])
+        return jax.device_get(study(self.run_id(run), *jax.device_get((progress.generation, progress.algorithm))))
+
+    def filled(self, programs: Programs, members: int | None = None) -> Seeds:
+        """A first population in which copies of `programs` are this many members, or all."""
+        places = np.arange(self.population) % arrays.count(programs)
+        return Seeds(jax.tree.map(lambda leaf: leaf[places], programs), np.int32(members or self.population))  # type: ignore[arg-type]
+
+    def adopted(self, programs: Programs, source: "Stage") -> Programs:
+        """Another stage's programs, whose arrays and actions may differ; their text form does not."""
+        return fitted(parse(texts(programs, source.task), self.task), self.genome)
+
+
+def stages_of(config: Config, shared: Shared) -> list[Stage]:
+    initial, configs = bool(config["initial"] or config["stages"]), stage_configs(config)
+    stages = [Stage(one, _rules(one, last=one is configs[-1]), initial, shared) for one in configs]
+    for number, (earlier, later) in enumerate(pairwise(stages), 1):
+        with prefixed(f"stage {number}: "):
+            _check_growth(earlier, later)
+    return stages
+
+
+def given_programs(config: Config, first: Stage) -> Programs | None:
+    """Those of the setting `initial`, in the shape of the first stage."""
+    if len(given := config["initial"]) > first.population:
+        raise InputError(f"initial has {len(given)} programs, more than the population of {first.population}")
+    with prefixed("initial: "):
+        return fitted(parse(given, first.task), first.genome) if given else None
+
+
+def first_population(first: Stage, given: Programs | None, share: float) -> Seeds | None:
+    """The programs that are `given`, as a share of the population at least, and any that the genome brings."""
+    own = first.genome.initial and fitted(first.genome.initial(), first.genome)
+    if not (sources := [programs for programs in (given, own) if programs is not None]):
+        return None
+    programs = jax.tree.map(lambda *leaves: np.concatenate(leaves), *sources)
+    least = 0 if given is None else round(share * first.population)
+    return first.filled(programs, min(first.population, max(arrays.count(programs), least)))
+
+
+def next_population(earlier: Stage, later: Stage, progress: Progress, solution: Any) -> Seeds:
+    """A stage's first population: the last of the one before, or everyone a frozen copy of its trimmed solution."""
+    if earlier.rules.freeze:
+        return later.filled(kind_of(solution).freeze(later.adopted(alone(solution), earlier)))
+    return later.filled(later.adopted(earlier.members(progress), earlier))
+
+
+def alone(program: Any) -> Programs:
+    """A population of one, in NumPy arrays."""
+    return jax.tree.map(lambda leaf: np.asarray(leaf)[None], program)
+
+
+def task_digest(task: Task) -> str:
+    """A digest of what a user's task computes. It changes with any code or data behind that, wherever they lie."""
+    text = check_shapes(task).lower(lowering_platforms=("cpu",)).as_text()
+    sizes = [sampler and (sampler.size, sampler.fixed) for sampler in (task.training, task.validation, task.test)]
+    world = [getattr(task.world, name, None) for name in ("registers", "actions", "restart", "alphabet")]
+    ranges = [(*descriptor[:3], descriptor.bins) for descriptor in task.descriptors]
+    rest = [sizes, world, ranges, task.max_steps, task.solvable, task.minimize, task.problems]
+    return hashlib.sha256(f"{text}{rest}".encode()).hexdigest()
+
+
+def _is_users(section: Config) -> bool:
+    return "_maker_" in section.get("_base_", section) or "_selection_" in section
+
+
+def _task_of(config: Config, shared: Shared) -> tuple[Task, str]:
+    settings = {key: value for key, value in flattened(config).items() if key.startswith(("task", "max_steps"))}
+    if (name := json.dumps(settings)) not in shared.tasks:
+        task = loading.build_task(config)
+        if own := _is_users(config["task"]):
+            check_task(task)
+        shared.tasks[name] = task, task_digest(task) if own else ""
+    return shared.tasks[name]
+
+
+def _rules(config: Config, last: bool) -> Rules:
+    return Rules(last=last, **{name: config[name] for name in Rules._fields if name in config})
+
+
+def _numbers(verdict: Verdict) -> Verdict:
+    return Verdict(*(number.item() for number in jax.device_get(verdict)))
+
+
+def _check_growth(earlier: Stage, later: Stage) -> None:
+    if earlier.rules.freeze and not (kind := kind_of(earlier.blank)).freeze:
+        raise InputError(f"freeze keeps transitions as they are, which a {kind.name} program cannot; try genome=fsa")
+    if lost := set(getattr(earlier.task.world, "actions", ())) - set(getattr(later.task.world, "actions", ())):
+        raise InputError(f"its task has the action {min(lost)}, which the next stage's lacks")
+    for mine, theirs in zip(jax.tree.leaves(earlier.blank), jax.tree.leaves(later.blank), strict=True):
+        if np.any(np.greater(mine.shape, theirs.shape)):
+            raise InputError("its genome's bounds are larger than the next stage's, which could not hold its programs")
