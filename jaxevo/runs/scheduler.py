@@ -14,7 +14,7 @@ from jaxevo.runs.run import Abandoned, Run
 from jaxevo.runs.search import Search
 from jaxevo.runs.stages import Shared
 
-_TICK_SECONDS = 0.5  # Between updates of the bar, while no run has news.
+_TICK_SECONDS = 1.0  # Between updates of the bar, while no run has news.
 _GRACE_SECONDS = 1.0  # After an interruption, for the calls under way.
 
 
