@@ -26,7 +26,7 @@ _MODULES = {
     "runs.saved": ["load_run"],
     "worlds.string_task": ["generator_task", "stream"],
     "core.task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
-    "config.trial": ["check_task"],
+    "config.check_task": ["check_task"],
     "worlds.tape_task": ["tape_task"],
     "core.world": ["World", "action_names", "with_arguments"],
     "worlds.stream": ["Output"],
@@ -35,8 +35,8 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 
 if TYPE_CHECKING:
+    from jaxevo.config.check_task import check_task
     from jaxevo.config.loading import load_algorithm, load_genome, load_task
-    from jaxevo.config.trial import check_task
     from jaxevo.core import arrays, random
     from jaxevo.core.checks import InputError, InputFile, at_line, one_of, quoted, read_text, within
     from jaxevo.core.genome import Genome, parse, texts

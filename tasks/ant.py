@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo import Descriptor, InputError, Sampler, Task, arrays, listed, random, read_text, within
-from jaxevo.worlds.grid import EAST, NO_FOOD, Grid, GridWorld, Trail, trail_of
+from jaxevo.worlds.gridworld import EAST, NO_FOOD, Grid, GridWorld, Trail, trail_of
 
 _MOST_CELLS = 1 << 20
 _VALIDATION = 1024

@@ -71,7 +71,7 @@ def scripted(greeting, *replies):
 
 
 def one_run(world):
-    return world.fleet.run([lambda partner: (partner.reset(0), partner.act(0), partner.result())])[0]
+    return world.connection_pool.run([lambda partner: (partner.reset(0), partner.act(0), partner.result())])[0]
 
 
 def failure(timeout=PATIENCE, **source):
@@ -257,7 +257,7 @@ def test_an_interruption_does_not_wait_for_the_world():
     def answers(requests):
         yield GREETING
         for _ in requests:
-            world.fleet.interrupt()
+            world.connection_pool.interrupt()
 
     with serving(answers) as address, session():
         world = OutsideWorld(address=address, timeout=PATIENCE)
@@ -280,7 +280,7 @@ def test_a_false_claim_to_be_deterministic_is_noticed():
     greeting = GREETING.replace("ready", "deterministic\nready")
     with serving(scripted(greeting, "registers 0", "registers 1")) as address, session():
         world = OutsideWorld(address=address, timeout=PATIENCE)
-        world.fleet.run([lambda partner: partner.reset(0)])
+        world.connection_pool.run([lambda partner: partner.reset(0)])
         with pytest.raises(WorldError, match="deterministic"):
             one_run(world)
 

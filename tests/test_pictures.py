@@ -12,7 +12,7 @@ from PIL import Image
 import jaxevo
 from jaxevo.pictures import start_map, traces, views
 from jaxevo.pictures.history import history_of
-from jaxevo.pictures.painter import painter_of
+from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.portrait import portrait
 from jaxevo.runs import events
 from tests import corridor

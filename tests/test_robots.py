@@ -15,10 +15,10 @@ import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
 from jaxevo.core import xla
+from jaxevo.evaluation.fast.lanes import run_lanes
 from jaxevo.evaluation.interpreter import interpret
-from jaxevo.evaluation.lanes import run_lanes
 from jaxevo.evaluation.population import finish
-from jaxevo.worlds.grid import NO_FOOD
+from jaxevo.worlds.gridworld import NO_FOOD
 from tests import programs, reference
 from tests.reference_robots import ARENAS, AntTask, RobotTask, bundled, task_of
 from tests.support import SHARED, assert_refused, command, item, record, replay

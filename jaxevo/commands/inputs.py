@@ -1,26 +1,20 @@
 """The inputs that `replay` is given. How the lines of a file are read depends on the task."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from jaxevo.commands.files import Inputs
 from jaxevo.core.checks import InputError, numbered_lines
 from jaxevo.core.task import Task
-from jaxevo.worlds.reader import Reader
 
 # What a spreadsheet adds: empty rows, its hint at the separator, the header of a table of starts; and its errors.
 _NO_INPUT = re.compile(r'[,;\s]+|sep=.|"?x\W+y\W+heading\W*', re.IGNORECASE)
 _FAILED_CELL = re.compile(r"^#(N/A|[A-Z/0]+[!?])", re.MULTILINE)
 
 
-def alphabet_of(task: Task) -> Sequence[str]:
-    """The symbols of a task on a user's own words, or none."""
-    return task.world.alphabet if isinstance(task.world, Reader) else getattr(task.world, "tape_alphabet", "")
-
-
 def inputs_for(task: Task, given: Inputs) -> list[tuple[str, str]]:
     """Each input, after where it came from."""
-    typed, alphabet = [] if given.one is None else [("", given.one)], "".join(alphabet_of(task))
+    typed, alphabet = [] if given.one is None else [("", given.one)], "".join(task.world.input_alphabet)
     if given.file is None:
         return typed
     if "#" not in alphabet and (failed := _FAILED_CELL.search(given.text)):  # It would pass for a comment.
@@ -28,7 +22,7 @@ def inputs_for(task: Task, given: Inputs) -> list[tuple[str, str]]:
         raise InputError(f"{given.file}, line {line}: {failed[0]} is no input")
     lines = [(number, line) for number, line in numbered_lines(given.text) if not _NO_INPUT.fullmatch(line)]
     if alphabet and given.text.strip("\n"):
-        lines = list(_words(given.text, alphabet, empty_lines=isinstance(task.world, Reader)))
+        lines = list(_words(given.text, alphabet, empty_lines=not task.world.takes_actions))
     if not lines:
         raise InputError(f"{given.file} has no inputs; write one a line")
     return typed + [(f"{given.file}, line {number}: ", line) for number, line in lines]

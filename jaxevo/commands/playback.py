@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import jax
 
 from jaxevo.commands.files import Inputs
-from jaxevo.commands.inputs import alphabet_of, inputs_for
+from jaxevo.commands.inputs import inputs_for
 from jaxevo.commands.request import Request
 from jaxevo.config import Config, loading, override
 from jaxevo.core import arrays
@@ -16,7 +16,7 @@ from jaxevo.core.checks import InputError, InputFile, numbered_lines, prefixed, 
 from jaxevo.core.genome import Programs, parse
 from jaxevo.core.kind import kind_in
 from jaxevo.core.task import Task
-from jaxevo.core.world import Case, World
+from jaxevo.core.world import Case
 from jaxevo.evaluation.population import finish
 from jaxevo.pictures.sampling import evenly
 
@@ -101,7 +101,7 @@ def draw(playback: Playback, request: Request, history: "History | None") -> byt
 
 def _own_cases(task: Task, key: jax.Array) -> Case:
     """A user's words are trained on in batches or samples, but listed one by one for validation."""
-    sampler = task.validation if alphabet_of(task) else task.training
+    sampler = task.validation if task.world.input_alphabet else task.training
     if not sampler.size:
         raise InputError("this task has no cases of its own; give input=WORD or inputs=FILE")
     return jax.jit(sampler.sample)(key)
@@ -124,7 +124,7 @@ def _cases(task: Task, inputs: Sequence[tuple[str, str]]) -> Case:
 def _records(task: Task, program: Programs, cases: Case, key: jax.Array) -> list[dict[str, Any]]:
     cases, (outcome, states) = jax.device_get((cases, finish(task, program, cases, key)))
     leaves, structure = jax.tree.flatten((cases, jax.tree.map(lambda leaf: leaf[0], states)))
-    figures = ("steps", "errors") if isinstance(task.world, World) else ("errors",)
+    figures = ("steps", "errors") if task.world.takes_actions else ("errors",)
 
     def record(index: int) -> dict[str, Any]:
         """A task leaves out a figure that has no meaning for a case by describing it as None."""

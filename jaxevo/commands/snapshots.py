@@ -5,8 +5,6 @@ import time
 from typing import Any
 
 from jaxevo.core.task import Task
-from jaxevo.core.world import World
-from jaxevo.worlds.tape import TapeWorld
 
 _FIRST_SECONDS = 10  # The first picture takes seconds, to load matplotlib and compile a recording.
 _PAUSE = 20  # Times as long as the last picture took.
@@ -18,7 +16,7 @@ class Snapshots:
 
     def __call__(self, task: Task, program: Any, problem: int, final: bool) -> bytes | None:
         """A PNG, if it is time for one. A robot's search always gets one of its first result."""
-        wanted = final and self._none_yet and isinstance(task.world, World) and not isinstance(task.world, TapeWorld)
+        wanted = final and self._none_yet and task.world.pictured_at_end
         if not (wanted or time.monotonic() >= self._due) or not self._lock.acquire(blocking=False):
             return None
         try:

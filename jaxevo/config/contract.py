@@ -12,11 +12,8 @@ from jax import Array
 from jaxevo.core.checks import InputError, prefixed, within
 from jaxevo.core.task import Sampler, Task
 from jaxevo.core.user_errors import explaining, place_of
-from jaxevo.core.world import Case, State, World
-from jaxevo.outside.world import fleet_of
+from jaxevo.core.world import BaseWorld, Case, State, World
 from jaxevo.worlds.declarations import check_names, check_registers
-from jaxevo.worlds.reader import Reader
-from jaxevo.worlds.stream import Output, Stream
 
 MAX_READINGS = 1 << 16
 _RULES = ("reset", "sense", "step", "ended")
@@ -27,9 +24,9 @@ def check_shapes(task: Task) -> jax.stages.Traced:
     """Raise an `InputError` at the first fault. What is returned is a trace of all that a search computes of a task."""
     if not isinstance(task, Task):
         raise InputError(f"a task must be a name, a .py file or a jaxevo.Task, not {type(task).__name__}")
-    if not isinstance(task.world, World | Stream | Reader):
+    if not isinstance(task.world, BaseWorld):
         raise InputError(f"Task.world is {task.world!r:.60}, but must be an instance of a World, as in Corridor()")
-    if isinstance(task.world, World) and has_own_rules(task.world):
+    if has_own_rules(task.world):
         with prefixed(f"{type(task.world).__name__}: "):
             check_declarations(task.world)
     if task.max_steps is not None:
@@ -47,15 +44,18 @@ def check_shapes(task: Task) -> jax.stages.Traced:
     return jax.jit(everything).trace(np.uint32(0), np.int32(0), np.int32(0))
 
 
-def has_own_rules(world: Any) -> bool:
+def has_own_rules(world: BaseWorld) -> bool:
     """Whether a user wrote it. The bundled worlds have tests of their own."""
-    modules = [getattr(getattr(world, rule, None), "__module__", "") for rule in _RULES]
-    return isinstance(world, World) and not all(module.startswith("jaxevo.") for module in modules)
+    modules = (getattr(getattr(world, rule), "__module__", "") for rule in _RULES)
+    return world.takes_actions and not all(module.startswith("jaxevo.") for module in modules)
 
 
 def check_declarations(world: World) -> None:
-    registers, actions = getattr(world, "registers", None), getattr(world, "actions", None)
-    if not _all(registers, lambda pair: _all(pair, lambda end: isinstance(end, Integral)) and len(pair) == 2):
+    registers, actions = getattr(world, "registers", None), getattr(world, "actions", None)  # Perhaps left out.
+    if (
+        not _all(registers, lambda pair: _all(pair, lambda end: isinstance(end, Integral)) and len(pair) == 2)
+        or not registers
+    ):
         raise InputError("registers must list the lowest and highest whole value of each, as in ((0, 1),)")
     check_registers(world.registers, MAX_READINGS)
     if not _all(actions, lambda name: isinstance(name, str)):
@@ -77,20 +77,15 @@ def _one_case(task: Task, name: str, sampler: Sampler, key: Array, index: Array,
         )
     case = jax.tree.map(jnp.asarray, case)
     found = [case, *(_called(f"Task.{of}", getattr(task, of), _number, case) for of in ("budget", "full_score"))]
-    if isinstance(task.world, Reader) or fleet_of(task.world):
+    steps = task.world.takes_actions and not task.world.driven_from_host
+    state, *readings = _step(task.world, case, action) if steps else [task.world.example_state(case)]
+    if state is None:
         return found
-    state, *readings = _written(task.world, case) if isinstance(task.world, Stream) else _step(task.world, case, action)
     found += [state, readings, _called("Task.errors", task.errors, _number, case, state)]
     if task.guide:
         found += [_called("Task.guide", task.guide, _arrays, case, state)]
     measures = [measure for one in task.descriptors if callable(measure := getattr(one, "measure", None))]
     return found + [_called("a descriptor", measure, _arrays, case, state) for measure in measures]
-
-
-def _written(world: Stream, case: Case) -> list:
-    if not hasattr(case, "length"):
-        raise InputError("a case of a string task must be a NamedTuple with the field `length`; see generator_task")
-    return [Output(jnp.full(world.width, case.length, jnp.int8), case.length)]
 
 
 def _step(world: World, case: Case, action: Array) -> list:

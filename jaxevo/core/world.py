@@ -10,6 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxevo.core.checks import InputError
+
 Case = Any  # A pytree of arrays: one problem instance.
 State = Any  # A pytree of arrays: the world at one moment of one case.
 
@@ -17,33 +19,110 @@ State = Any  # A pytree of arrays: the world at one moment of one case.
 NOP, DONE, FIRST_OWN = 0, 1, 2
 
 
-class World(ABC):
-    """The rules of one case, one step at a time. Batching, budgets and halting are the evaluator's job."""
+class BaseWorld:
+    """What jaxevo asks of every world, whether programs act in it, write a string or label a word.
 
-    registers: Sequence[tuple[int, int]]  # The lowest and highest value of R1, R2, ...
-    actions: Sequence[str]  # Without `nop` and `done`.
-    restart = False  # Whether a tree runs its root again when that is finished.
-    tape_alphabet = ""  # If given, a register holds 0 for a blank or n for the n-th of these, and programs name them.
+    Each answer has a default. To write a world of your own, subclass `World`.
+    """
+
+    registers: Sequence[tuple[int, int]]  # Empty in a world that takes no actions, as is the next.
+    actions: Sequence[str]
+    takes_actions = False  # Whether programs sense and act in it step by step, as in a `World`.
+    instead_of_actions = ""  # If not, what its tasks ask for; this begins the message that refuses such programs.
+
+    # Such a world runs in a callback, so code that uses it can neither be stored nor be shared out over devices.
+    driven_from_host = False
+    connection_pool: Any = None  # Its links to other processes, which `outside.session.session` closes.
+
+    has_picture = True  # Whether its runs can be drawn.
+    pictured_at_end = False  # Whether even a short search spends the seconds that a picture of its result takes.
+    draw: Any = None  # Or a method `(axes, case, states)` that draws one run.
+
+    @property
+    def input_alphabet(self) -> Sequence[str]:
+        """The symbols of the words that users type as its cases; empty if its cases are no such words."""
+        return ""
+
+    @property
+    def cost_of_run(self) -> float:
+        """The time of one run, where a short run of an automaton takes 1. It decides how many cores are used."""
+        return 1
+
+    def declarations(self) -> Sequence[Any]:
+        """What identifies the world apart from its code. A checkpoint resumes only while the `repr` of this stays."""
+        return [None, None, None, self.input_alphabet]  # Registers, actions, restart, alphabet.
+
+    def as_acting(self) -> "World":
+        """This world, for programs that sense and act. Raises an `InputError` if it takes no actions."""
+        raise InputError(f"{self.instead_of_actions}; it has no registers or actions")
+
+    def default_descriptors(self) -> Sequence[Any]:
+        """The `Descriptor`s of a task that has none of its own. With none here, they are program size and steps."""
+        return ()
+
+    def example_state(self, case: Case) -> State | None:
+        """In a world that cannot be stepped: a state as a run would leave it, to check a task's functions on."""
+        return None
+
+    def readable_state(self, state: State) -> Any:
+        """The state in the units that a user thinks in. A report tabulates its scalar fields."""
+        return state
+
+
+class World(BaseWorld, ABC):
+    """The rules by which a program senses and acts, written in JAX for one case and one step.
+
+    Subclass it, set `registers` and `actions`, and write `reset`, `sense` and `step` as pure functions. A *case* is
+    one problem, and a *state* one moment of it; both are pytrees of arrays whose shapes and dtypes never change.
+    jaxevo batches the runs, counts their steps, and handles the actions `nop` and `done`, which every world has.
+
+    Attributes:
+        registers: The lowest and highest whole value of each register R1, R2, ..., as in `((0, 1), (-1, 3))`.
+        actions: The names of the actions, as in `("left", "right")`, without `nop` and `done`.
+        restart: Whether a tree starts again at its root when it has finished. Otherwise the run ends there.
+        tape_alphabet: If given, a register holds 0 for a blank or n for the n-th of these characters, and the text
+            of a program names the character in place of the number.
+        draw: An optional method `draw(axes, case, states)` that draws one run on matplotlib axes. `states` holds
+            NumPy arrays with a leading axis of moments.
+    """
+
+    restart = False
+    tape_alphabet = ""
+    takes_actions = pictured_at_end = True
 
     @abstractmethod
     def reset(self, case: Case) -> State:
-        """The state before the first step."""
+        """Return the state before the first step of a run on `case`."""
 
     @abstractmethod
     def sense(self, state: State) -> Array:
-        """The registers, int32[len(registers)]."""
+        """Return what a program reads in `state`: int32[len(registers)], each value within its declared range."""
 
     @abstractmethod
     def step(self, state: State, action: Array) -> State:
-        """Do `actions[action]`."""
+        """Return the state after `actions[action]`, where `action` is int32[]."""
 
     def ended(self, state: State) -> Array:
-        """Whether the world ends the run here."""
+        """Return bool[]: whether the world ends the run in `state`. By default it never does."""
         return jnp.bool_(False)
+
+    @property
+    def input_alphabet(self) -> Sequence[str]:
+        return self.tape_alphabet
+
+    def declarations(self) -> Sequence[Any]:
+        return [self.registers, self.actions, self.restart, getattr(self, "alphabet", None)]
+
+    def as_acting(self) -> "World":
+        return self
 
 
 def with_arguments(name: str, *ranges: Iterable[int]) -> tuple[str, ...]:
-    """The names of an action for every value of its arguments, the last changing fastest.
+    """The names of an action for every value of its arguments, for `World.actions`.
+
+    Args:
+        name: The start of each name.
+        ranges: The values of each argument. The last changes fastest.
 
     >>> with_arguments("write", range(3)), with_arguments("go", (1, 2), (5,))
     (('write0', 'write1', 'write2'), ('go1_5', 'go2_5'))

@@ -5,7 +5,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays
@@ -15,7 +14,6 @@ from jaxevo.core.kind import kind_of, trim
 from jaxevo.core.task import Descriptor, Task
 from jaxevo.core.world import Case, State
 from jaxevo.evaluation.population import Outcome, run, with_draws
-from jaxevo.worlds.stream import Output, Stream
 
 MOST_DESCRIPTORS = 16
 
@@ -25,29 +23,12 @@ def descriptors_of(task: Task, programs: Programs) -> list[Descriptor]:
     if task.descriptors:
         within("the number of descriptors", len(task.descriptors), 1, MOST_DESCRIPTORS)
         return [_checked(descriptor) for descriptor in task.descriptors]
-    if isinstance(task.world, Stream):
-        return composition(task.world.alphabet)
+    if defaults := task.world.default_descriptors():
+        return list(defaults)
     kind = kind_of(programs)
     most = kind.capacity(jax.eval_shape(lambda programs: arrays.at(programs, 0), programs))
     name = f"{'states' if kind.states else kind.unit} used"
     return [Descriptor(name, 0.5, most + 0.5, "states", most), Descriptor("share of the step budget", 0, 1, "steps")]
-
-
-def composition(alphabet: str) -> list[Descriptor]:
-    """The shares of two overlapping halves of the alphabet; for DNA, of CG and of GT.
-
-    With two symbols one share says all, so the second descriptor is how often a symbol repeats.
-    """
-
-    def share(places: tuple[int, int]) -> Descriptor:
-        letters = "".join(letter for index, letter in enumerate(alphabet) if index % 4 in places)
-        mask = np.int8(sum(1 << place for place in places))
-        return Descriptor(f"share of {letters}", 0, 1, lambda _, out: _mean(mask >> (out.symbols & 3) & 1, out.length))
-
-    def repeats(_: Case, output: Output) -> Array:
-        return _mean(output.symbols[1:] == output.symbols[:-1], output.length - 1)
-
-    return [share((1, 2)), share((2, 3)) if len(alphabet) > 2 else Descriptor("share of repeats", 0, 1, repeats)]
 
 
 def described(task: Task, programs: Programs, cases: Case, key: Array) -> tuple[Outcome, Array]:
@@ -103,9 +84,3 @@ def _checked(descriptor: Any) -> Descriptor:
     if bins is not None:
         within(f"bins of descriptor {quoted(name)}", bins, 1)
     return descriptor
-
-
-def _mean(flags: Array, length: Array) -> Array:
-    """Of the first `length` flags."""
-    counted = jnp.where(np.arange(len(flags), dtype=np.int32) < length, flags.astype(jnp.int32), 0)
-    return arrays.reduce(jnp.add, counted) / jnp.maximum(length, 1)

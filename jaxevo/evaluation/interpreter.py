@@ -18,34 +18,42 @@ Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
 _BLOCK, _UNROLL = 32, 4
 
 
-class Run(NamedTuple):
+class RunState(NamedTuple):
+    """One program on one case, between two steps."""
+
     state: State
     control: Any  # What the machine remembers.
     steps: Array  # int32[]
     running: Array  # bool[]
 
 
-def step(world: World, machine: Machine, budget: Array, run: Run) -> Run:
+def counted(action: Array) -> tuple[Array, Array]:
+    """Whether a machine's decision is a step, and whether the program goes on after it."""
+    return action != STUCK, (action != STUCK) & (action != DONE)
+
+
+def step(world: World, machine: Machine, budget: Array, run: RunState) -> RunState:
     control, action = machine.decide(run.control, reading_index(world, world.sense(run.state)))
     act = partial(world.step, run.state, action - FIRST_OWN)
     if xla.is_vectorised():  # Under `vmap`, a `cond` would give every run its own copy of the world's constants.
         state = arrays.choose(action >= FIRST_OWN, act(), run.state)
     else:
         state = lax.cond(action >= FIRST_OWN, act, lambda: run.state)
-    steps = run.steps + (action != STUCK)
-    return Run(state, control, steps, (action != STUCK) & (action != DONE) & (steps < budget) & ~world.ended(state))
+    is_step, goes_on = counted(action)
+    steps = run.steps + is_step
+    return RunState(state, control, steps, goes_on & (steps < budget) & ~world.ended(state))
 
 
-def begin(world: World, machine: Machine, case: Case, index: Array) -> Run:
+def begin(world: World, machine: Machine, case: Case, index: Array) -> RunState:
     state = world.reset(case)
-    return Run(state, machine.start(index), jnp.int32(0), ~world.ended(state))
+    return RunState(state, machine.start(index), jnp.int32(0), ~world.ended(state))
 
 
-def run_case(world: World, machine: Machine, case: Case, budget: Array, index: Array) -> Run:
+def run_case(world: World, machine: Machine, case: Case, budget: Array, index: Array) -> RunState:
     advance = partial(step, world, machine, budget)
 
-    def block(run: Run) -> Run:
-        def masked(run: Run, _: None) -> tuple[Run, None]:
+    def block(run: RunState) -> RunState:
+        def masked(run: RunState, _: None) -> tuple[RunState, None]:
             return arrays.choose(run.running, advance(run), run), None
 
         return lax.scan(masked, run, length=_BLOCK, unroll=_UNROLL)[0]

@@ -13,10 +13,10 @@ from jaxevo.core.genome import Programs
 from jaxevo.core.kind import Seeded, kind_of
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case, State
-from jaxevo.evaluation import lanes, reader, stream, tape  # noqa: F401  Each registers its world's shortcut.
+from jaxevo.evaluation import reader, stream  # noqa: F401  Each registers its world's interpreter.
 from jaxevo.evaluation.chunks import bounded, chunk, stitched
+from jaxevo.evaluation.fast import lanes, tape  # noqa: F401  Each registers its world's shortcut.
 from jaxevo.evaluation.interpreter import Observe, tuned
-from jaxevo.worlds.stream import Stream
 
 _RUNS_PER_CORE = 1024  # With fewer runs than this, handing them to another core takes longer than running them.
 
@@ -28,8 +28,7 @@ class Outcome(NamedTuple):
 
 def cores_for(task: Task, runs: int) -> int:
     """How many cores it pays to wake for this many runs."""
-    weight = task.world.length / 100 if isinstance(task.world, Stream) else 1
-    return max(1, int(runs * weight) // _RUNS_PER_CORE)
+    return max(1, int(runs * task.world.cost_of_run) // _RUNS_PER_CORE)
 
 
 def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = None) -> Outcome:

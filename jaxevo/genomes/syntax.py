@@ -18,7 +18,6 @@ from jaxevo.core.checks import InputError, one_of, quoted, weights_of
 from jaxevo.core.task import Task
 from jaxevo.core.world import World, action_names
 from jaxevo.genomes.validity import check_range
-from jaxevo.worlds.reader import Reader
 from jaxevo.worlds.symbols import BLANK, spelled, unspelled
 
 REGISTER, RELATION, CONSTANT = range(3)
@@ -85,21 +84,13 @@ class Syntax:
         return replace(self, relation_weights=(*self.relation_weights[:-1], sum(self.relation_weights)))
 
 
-def acting(world: object) -> World:
-    if isinstance(world, Reader):
-        raise InputError("this task gives words a label, which only a dfa does; it has no registers or actions")
-    if not isinstance(world, World):
-        raise InputError("this task scores a string, which only an sda writes; it has no registers or actions")
-    return world
-
-
 def of_task(
     task: Task,
     relation_weights: Mapping[str, float] = MappingProxyType({}),
     action_weights: Mapping[str, float] = MappingProxyType({}),
 ) -> Syntax:
     """What the task's vocabulary allows. Weights go by name, as in the genomes' settings, and are 1 if not given."""
-    world, allowed = acting(task.world), task.vocabulary
+    world, allowed = task.world.as_acting(), task.vocabulary
     names = action_names(world)
     families = [name.partition("_")[0] if world.tape_alphabet else _ARGUMENTS.sub("", name) or name for name in names]
     weights_of("genome.action_weights", action_weights, dict.fromkeys([*names, *families]), 1)

@@ -5,31 +5,40 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
-from jaxevo.outside.fleet import Fleet, Source
+from jaxevo.core.world import BaseWorld
 from jaxevo.outside.links import StoppedError, WorldError
+from jaxevo.outside.pool import ConnectionPool, Source
 
-_FLEETS: ContextVar[dict[Source | None, Fleet]] = ContextVar("fleets")
+_POOLS: ContextVar[dict[Source | None, ConnectionPool]] = ContextVar("pools")
 
 
-def fleet_at(source: Source) -> Fleet:
+def pool_at(source: Source) -> ConnectionPool:
     """Within a session, tasks with one source share their links, since a robot may take only one connection."""
-    fleets = _FLEETS.get({})
-    if source not in fleets:
-        fleets[source] = Fleet(source)
-    return fleets[source]
+    pools = _POOLS.get({})
+    if source not in pools:
+        pools[source] = ConnectionPool(source)
+    return pools[source]
 
 
 @contextmanager
-def session(adopted: Fleet | None = None) -> Iterator[Callable[[Exception], BaseException]]:
-    """Close every world that is opened within, and `adopted`.
+def session(world: BaseWorld | None = None) -> Iterator[Callable[[Exception], BaseException]]:
+    """A context at whose end every outside world that was opened within is closed.
 
-    JAX's error for a failed world becomes the world's own, also through the function that is yielded.
+    Tasks within it that name the same command or address share their connections. If such a world fails, its own
+    error is raised in place of JAX's report of a failed callback.
+
+    Args:
+        world: A world that was made before, to be treated in the same way. It may be of any sort.
+
+    Yields:
+        A function from an exception to its real cause, for errors that are caught within the context.
     """
-    fleets: dict[Source | None, Fleet] = {None: adopted} if adopted else {}
-    token = _FLEETS.set(fleets)
+    adopted = world.connection_pool if world else None
+    pools: dict[Source | None, ConnectionPool] = {None: adopted} if adopted else {}
+    token = _POOLS.set(pools)
 
     def cause(error: Exception) -> BaseException:
-        failures = (fleet.failure for fleet in fleets.values())
+        failures = (pool.failure for pool in pools.values())
         return next((failure for failure in failures if isinstance(failure, WorldError | KeyboardInterrupt)), error)
 
     try:
@@ -39,16 +48,16 @@ def session(adopted: Fleet | None = None) -> Iterator[Callable[[Exception], Base
             raise cause(error) from None
         raise
     finally:
-        _FLEETS.reset(token)
+        _POOLS.reset(token)
         with ExitStack() as closing:
-            for fleet in fleets.values():
-                closing.callback(fleet.close)
+            for pool in pools.values():
+                closing.callback(pool.close)
 
 
 def interrupt() -> None:
     """Stop waiting for this session's worlds, whose generation may take hours."""
-    for fleet in _FLEETS.get({}).values():
-        fleet.interrupt()
+    for pool in _POOLS.get({}).values():
+        pool.interrupt()
 
 
 def _unexpected(record: logging.LogRecord) -> bool:

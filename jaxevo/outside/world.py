@@ -13,9 +13,9 @@ from jaxevo.core.genome import Programs
 from jaxevo.core.world import World
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.table import Machine, has_table, lower
-from jaxevo.outside.fleet import Fleet, Source
 from jaxevo.outside.links import Manner
-from jaxevo.outside.session import fleet_at
+from jaxevo.outside.pool import ConnectionPool, Source
+from jaxevo.outside.session import pool_at
 from jaxevo.outside.stepping import play
 
 
@@ -29,16 +29,21 @@ class Ending(NamedTuple):
 class OutsideWorld(World):
     """A case is its number, int32[]. Making one starts or connects to the world, to read its greeting."""
 
+    driven_from_host = True
+
     def __init__(
         self, command: str = "", address: str = "", copies: int = 1, timeout: float = 10.0, echo: bool = False
     ) -> None:
-        self.fleet = fleet_at(Source(command, address, copies, Manner(timeout, echo)))
-        self.greeting = greeting = self.fleet.greeting
+        self.connection_pool = pool_at(Source(command, address, copies, Manner(timeout, echo)))
+        self.greeting = greeting = self.connection_pool.greeting
         self.registers, self.actions, self.restart = greeting.registers, greeting.actions, greeting.restart
+
+    def declarations(self) -> tuple:
+        return tuple(self.greeting)
 
     def close(self) -> None:
         """End the children and connections. Running a program opens them again."""
-        self.fleet.close()
+        self.connection_pool.close()
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise InputError(
@@ -46,10 +51,6 @@ class OutsideWorld(World):
         )
 
     reset = sense = step = _refuse
-
-
-def fleet_of(world: object) -> Fleet | None:
-    return world.fleet if isinstance(world, OutsideWorld) else None
 
 
 @tuned.register
@@ -64,17 +65,17 @@ def run_outside(
         jax.ShapeDtypeStruct((*runs, 1 + len(world.greeting.figures)), np.float32),
         jax.ShapeDtypeStruct(runs, np.int32),
     )
-    host = partial(_play_all, world.fleet)
+    host = partial(_play_all, world.connection_pool)
     results, steps = jax.pure_callback(host, shapes, machines, cases, budgets, vmap_method="sequential")
     return jax.vmap(jax.vmap(observe), (None, 0))(cases, Ending(results[..., 0], results[..., 1:])), steps
 
 
-def _play_all(fleet: Fleet, stacked: Any, cases: Array, budgets: Array) -> tuple[np.ndarray, np.ndarray]:
+def _play_all(pool: ConnectionPool, stacked: Any, cases: Array, budgets: Array) -> tuple[np.ndarray, np.ndarray]:
     """Every machine on every case. In a deterministic world, equal machines are run once."""
     machines: list[Machine] = [type(stacked)(*fields) for fields in zip(*map(np.asarray, stacked), strict=True)]
     firsts: dict[Any, int] = {}
     twins = [
-        firsts.setdefault(b"".join(field.tobytes() for field in machine) if fleet.greeting.deterministic else row, row)
+        firsts.setdefault(b"".join(field.tobytes() for field in machine) if pool.greeting.deterministic else row, row)
         for row, machine in enumerate(machines)
     ]
     rows, places = np.unique(twins, return_inverse=True)
@@ -84,6 +85,6 @@ def _play_all(fleet: Fleet, stacked: Any, cases: Array, budgets: Array) -> tuple
         for row in rows
         for index, (case, budget) in orders
     ]
-    results, steps = zip(*fleet.run(jobs), strict=True)
+    results, steps = zip(*pool.run(jobs), strict=True)
     shape = len(rows), len(orders)
     return np.array(results, np.float32).reshape(*shape, -1)[places], np.array(steps, np.int32).reshape(shape)[places]

@@ -15,8 +15,8 @@ from jaxevo.core.task import Task
 from jaxevo.pictures.painter import Painter, Stroke, keep_all, register, sample
 from jaxevo.pictures.palette import BLUE, GREEN, GREY, INK, ORANGE, PURPLE, SKY, VERMILION, YELLOW
 from jaxevo.pictures.plane import robot
-from jaxevo.pictures.traces import Trace, item
-from jaxevo.worlds.grid import NO_FOOD, Grid, GridWorld
+from jaxevo.pictures.recording import Trace, item
+from jaxevo.worlds.gridworld import NO_FOOD, Grid, GridWorld
 from jaxevo.worlds.stream import Stream
 from jaxevo.worlds.symbols import BLANK, spelled
 from jaxevo.worlds.tape import MARKER, VOID, Tape, TapeWorld

@@ -14,7 +14,7 @@ from jaxevo.core.task import Task
 from jaxevo.core.world import State, World, action_names
 from jaxevo.exporting.words import printable
 from jaxevo.pictures.palette import BLUE, line_colour
-from jaxevo.pictures.traces import Keep, Trace
+from jaxevo.pictures.recording import Keep, Trace
 
 
 class Stroke(NamedTuple):
@@ -35,17 +35,12 @@ class Painter(NamedTuple):
 
 
 @singledispatch
-def _registered(world: Any) -> Painter:
+def registered_painter(world: Any) -> Painter:
+    """The painter that is registered for a world's class; by default a timeline of its registers and actions."""
     return Painter(_registers, _timeline, 0.6, generic=True)
 
 
-register = _registered.register
-
-
-def painter_of(world: Any) -> Painter:
-    from jaxevo.pictures import cells, plane  # noqa: F401  Each registers its worlds.
-
-    return Painter(keep_all, _own) if hasattr(world, "draw") else _registered(world)
+register = registered_painter.register
 
 
 def sample(label: str, marker: str, colour: Any, **style: Any) -> Line2D:
@@ -55,11 +50,6 @@ def sample(label: str, marker: str, colour: Any, **style: Any) -> Line2D:
 
 def keep_all(_: Any, state: State) -> State:
     return state
-
-
-def _own(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[Artist]:
-    task.world.draw(axes, strokes[0].shown.case, strokes[0].shown.moments)
-    return axes.get_legend_handles_labels()[0]
 
 
 def _registers(world: World, state: State) -> Any:

@@ -27,8 +27,7 @@ _TARGET: dict[str, Any] = {"markersize": 15, "markeredgecolor": INK, "markeredge
 
 @register
 def _painter(world: PlaneWorld) -> Painter:
-    one_scene = getattr(world, "layout", True) is not None
-    return Painter(_keep, _draw, float(np.clip(world.size[1] / world.size[0], 0.3, 1.5)), True, one_scene)
+    return Painter(_keep, _draw, float(np.clip(world.size[1] / world.size[0], 0.3, 1.5)), True, world.one_scene)
 
 
 def scenery(axes: Axes, world: PlaneWorld, state: State) -> list[Artist]:
@@ -74,7 +73,7 @@ def _draw(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[Artist]
         axes.plot(x, y, "o-", markevery=[0], color=colour, markerfacecolor="white", lw=1.3, zorder=3, clip_on=False)
         if len(hit):
             axes.plot((x[hit] + x[hit + 1]) / 2, (y[hit] + y[hit + 1]) / 2, "x", color=INK, zorder=4, clip_on=False)
-        if radius := getattr(task.world, "radius", 0):
+        if radius := task.world.radius:
             axes.add_patch(Circle((x[-1], y[-1]), radius, fill=False, color=colour, linewidth=0.8, zorder=3))
         robot(axes, x[-1], y[-1], heading[-1], colour)
     legend += [sample("start", "o", GREY, markerfacecolor="white"), sample("robot", _DART, GREY, markersize=10)]  # type: ignore[arg-type]

@@ -17,7 +17,7 @@ def portrait(task: Task, program: Any, problem: int = 0) -> bytes | None:
     The cases are the same in every call, so that pictures compare. Programs of one shape share a compilation.
     """
     from jaxevo.pictures import views
-    from jaxevo.pictures.painter import painter_of
+    from jaxevo.pictures.painters import painter_of
 
     painter, key = painter_of(task.world), jax.random.key(0)
     if painter.generic:

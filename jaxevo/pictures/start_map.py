@@ -14,12 +14,11 @@ from jaxevo.core.task import Task
 from jaxevo.core.world import Case
 from jaxevo.evaluation.population import finish
 from jaxevo.pictures import sheet
-from jaxevo.pictures.painter import painter_of, sample
+from jaxevo.pictures.painter import sample
+from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.palette import BLUE, VERMILION, YELLOW
 from jaxevo.pictures.plane import scenery
-from jaxevo.pictures.traces import item
-from jaxevo.worlds.arena import ArenaWorld
-from jaxevo.worlds.floor import FloorWorld
+from jaxevo.pictures.recording import item
 from jaxevo.worlds.plane import PlaneWorld, Pose
 
 _ACROSS = 120  # Starts along the longer side.
@@ -42,9 +41,9 @@ def survey(task: Task, program: Programs, cases: Case, heading: float, key: Arra
     world = task.world
     if not isinstance(world, PlaneWorld):
         raise InputError("view=map needs a robot on a plane, as in task=find_target or task=dock")
-    if isinstance(world, FloorWorld) and heading % 90:
-        raise InputError(f"heading is {heading:g}, but this robot's must be a multiple of 90")
-    margin, case = getattr(world, "radius", 0), item(jax.device_get(cases), 0)
+    if world.heading_step and heading % world.heading_step:
+        raise InputError(f"heading is {heading:g}, but this robot's must be a multiple of {world.heading_step:g}")
+    margin, case = world.radius, item(jax.device_get(cases), 0)
     counts = [max(2, round(_ACROSS * side / max(world.size))) for side in world.size]
     x, y = np.meshgrid(
         *(margin + (np.arange(n) + 0.5) / n * (side - 2 * margin) for n, side in zip(counts, world.size, strict=True))
@@ -52,10 +51,8 @@ def survey(task: Task, program: Programs, cases: Case, heading: float, key: Arra
     starts = Pose(*np.array([x.ravel(), y.ravel(), np.full(x.size, heading % 360)], np.float32))
     copies = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (x.size, *leaf.shape)), case)
     outcome, states = item(jax.device_get(finish(task, program, copies._replace(start=starts), key)), 0)
-    state, legal = item(states, 0), np.ones(x.shape, bool)
-    if isinstance(world, ArenaWorld):
-        for pond_x, pond_y, radius in np.transpose(world.layout_of(state).ponds):
-            legal &= np.hypot(x - pond_x, y - pond_y) >= radius
+    state = item(states, 0)
+    legal = world.may_start(state, x, y)
     ends = world.distance(state._replace(x=states.x, y=states.y))
     distance, hits, errors = (np.reshape(values, x.shape) for values in (ends, states.hits, outcome.errors))
     return Survey(x, y, np.where(legal, distance, np.nan), legal & (hits > 0), legal & (errors == 0), state)

@@ -13,13 +13,14 @@ from matplotlib.colors import ListedColormap, Normalize
 from jaxevo.core import arrays
 from jaxevo.core.genome import Programs
 from jaxevo.core.task import Task
-from jaxevo.core.world import Case, World
+from jaxevo.core.world import Case
 from jaxevo.pictures import sheet
-from jaxevo.pictures.painter import Painter, Stroke, painter_of
+from jaxevo.pictures.painter import Painter, Stroke
+from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.palette import line_colour
+from jaxevo.pictures.recording import Trace, record
 from jaxevo.pictures.sampling import evenly
 from jaxevo.pictures.sheet import Panel
-from jaxevo.pictures.traces import Trace, record
 
 _PATHS, _PANELS = 12, 6  # Cases in one scene, and cases that need a panel each.
 _PATHS_A_GENERATION, _GENERATION_PANELS = 4, 9
@@ -99,5 +100,5 @@ def _summary(task: Task, traces: Sequence[Trace]) -> str:
     sampled = f"\ndrawn every {stride:,} steps" * int(stride > 1)
     if len(traces) > 1:
         return f"{sum(trace.errors == 0 for trace in traces)} of {len(traces)} cases solved{sampled}"
-    steps = f"steps {traces[0].steps[-1]:,}, " * isinstance(task.world, World)
+    steps = f"steps {traces[0].steps[-1]:,}, " * task.world.takes_actions
     return f"{steps}errors {traces[0].errors:,.6g}{sampled}"

@@ -16,16 +16,16 @@ from jaxevo.core.user_errors import explaining
 from jaxevo.core.world import State, World, action_names
 from jaxevo.exporting import graph, listing
 from jaxevo.pictures import sheet, state_diagram, svg, tree_diagram
-from jaxevo.pictures.painter import Stroke, painter_of
+from jaxevo.pictures.painter import Stroke
+from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.palette import line_colour
 from jaxevo.pictures.portrait import first_cases
-from jaxevo.pictures.traces import Trace, item, record
+from jaxevo.pictures.recording import Trace, item, record
 from jaxevo.reporting import canvas
 from jaxevo.reporting.details import Details, file_name
 from jaxevo.reporting.exhibits import Exhibit, csv_of, csv_of_rows, exhibit
 from jaxevo.reporting.settings import Setting
 from jaxevo.runs import saved
-from jaxevo.worlds.stream import Stream
 
 _PATHS, _PANELS = 6, 2  # Cases in one scene, and cases that need a panel each.
 
@@ -58,14 +58,14 @@ def _diagram(setting: Setting, text: str, world: Any) -> Details:
 
 
 def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str], form: str) -> list[Details]:
-    if not isinstance(task.world, World | Stream):  # A classifier only reads a word.
+    if not task.world.has_picture:
         return [Details([], [])] * len(settings)
     programs, key, found = jax.device_get(parse(texts, task)), jax.random.key(0), []
     count = min(task.size_of(task.training), _PATHS if painter_of(task.world).one_scene else _PANELS)
     for place, setting in enumerate(settings):
         cases = first_cases(task, count, key, np.int32(setting.best % task.problem_count))
         (traces,) = record(task, _keep, jax.tree.map(lambda leaf: leaf[None], item(programs, place)), cases, key)
-        name, acts = file_name(setting, "trajectories"), isinstance(task.world, World)
+        name, acts = file_name(setting, "trajectories"), task.world.takes_actions
         caption = f"The best program on {count} of the task's training cases." if acts else "The best program's output."
         data = {f"{name}.csv": _steps(task, traces) if acts else _outputs(task, traces)}
         figure = _drawn(task, [trace._replace(moments=trace.moments and trace.moments[0]) for trace in traces])
@@ -75,7 +75,7 @@ def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str],
 
 def _keep(world: World, state: State) -> tuple:
     """What the picture needs, and for the CSV the registers and the position."""
-    fields: dict[str, Any] = getattr(world.pose(state) if hasattr(world, "pose") else state, "_asdict", dict)()
+    fields: dict[str, Any] = getattr(world.readable_state(state), "_asdict", dict)()
     numbers = {name: value for name, value in fields.items() if getattr(value, "shape", None) == ()}
     registers = {f"R{number}": value for number, value in enumerate(world.sense(state), 1)}
     return painter_of(world).keep(world, state), numbers | registers

@@ -15,7 +15,6 @@ from jaxevo.core import arrays, xla
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import cores_for
-from jaxevo.outside.world import fleet_of
 from jaxevo.runs import distributed
 
 _LARGE = 1 << 19  # Runs of a program on a case, in a generation. A GPU then soon makes up for its slow start.
@@ -41,7 +40,7 @@ class Layout(NamedTuple):
 
 def layout_for(task: Task, algorithm: Algorithm, population: int, runs: int, copies: Callable[[], int]) -> Layout:
     """`copies()` tells how many copies of a run fit in the memory of the default device."""
-    work, outside = population * task.size_of(task.training), fleet_of(task.world)
+    work, outside = population * task.size_of(task.training), task.world.driven_from_host
     device = host() if algorithm.serial or outside else device_for(work * runs, algorithm.rounds)
     with jax.default_device(device):
         room, vectorised = -int(distributed.greatest(-copies())), xla.is_vectorised()

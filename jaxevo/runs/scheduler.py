@@ -7,7 +7,6 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
 from jaxevo.outside.session import interrupt, session
-from jaxevo.outside.world import fleet_of
 from jaxevo.runs import distributed, placement
 from jaxevo.runs.bar import Bar
 from jaxevo.runs.run import Abandoned, Run
@@ -26,7 +25,7 @@ def run(searches: Sequence[Search], title: str | None) -> None:
     made = searches[0].config["task"].get("_maker_")
     with (
         placement.on_host(),
-        session(fleet_of(made.function().world) if made and made.is_value and not made.file else None) as cause,
+        session(made.function().world if made and made.is_value and not made.file else None) as cause,
     ):
         scheduler, shared = Scheduler(cause), Shared(len(searches))
         for search in searches:
@@ -133,7 +132,9 @@ class Scheduler:
         search = one.search
         if search.error:
             self._live.remove(one)
-            if one.generation or fleet_of(one.stage.task.world):  # Otherwise a refused search leaves nothing behind.
+            if (
+                one.generation or one.stage.task.world.driven_from_host
+            ):  # Otherwise a refused search leaves nothing behind.
                 one.close()
             return
         if not one.result:

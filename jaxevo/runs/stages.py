@@ -11,9 +11,9 @@ import jax
 import numpy as np
 
 from jaxevo.config import GROUPS, Config, flattened, loading, paths, stage_configs
+from jaxevo.config.check_task import check_task
 from jaxevo.config.contract import check_shapes
 from jaxevo.config.keys import MAX_RUNS
-from jaxevo.config.trial import check_task
 from jaxevo.core import arrays
 from jaxevo.core.algorithm import Seeds
 from jaxevo.core.checks import InputError, prefixed
@@ -21,7 +21,6 @@ from jaxevo.core.genome import Programs, blank, fitted, parse, texts
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import draws
-from jaxevo.outside.world import fleet_of
 from jaxevo.runs import cache, distributed, memory, placement
 from jaxevo.runs.compiled import Compiled, Parts, RunId
 from jaxevo.runs.state import Rules
@@ -62,10 +61,10 @@ class Stage:
         self.algorithm = loading.build_algorithm(config, self.genome)
         self.population, self.runs = config["population"], config["runs"] * self.task.problem_count
         self._check(config)
-        parts, outside = Parts(self.task, self.genome, self.algorithm), fleet_of(self.task.world)
+        parts, outside = Parts(self.task, self.genome, self.algorithm), self.task.world.driven_from_host
         self.inputs = {
             "files": paths.digests(config | {"stages": []}),
-            "world": repr(tuple(outside.greeting)) if outside else "",
+            "world": repr(self.task.world.declarations()) if outside else "",
             "task": digest,
             "versions": cache.code_digest(),
         }
@@ -98,7 +97,7 @@ class Stage:
                 f"runs={config['runs']} for each of {self.task.problem_count:,} problems makes {self.runs:,} runs, "
                 f"but the limit is {MAX_RUNS:,}"
             )
-        if fleet_of(self.task.world) and not distributed.alone():
+        if self.task.world.driven_from_host and not distributed.alone():
             raise InputError("an outside world is driven by one process; give it more copies instead")
 
     def run_id(self, run: int) -> RunId:
@@ -185,7 +184,7 @@ def task_digest(task: Task) -> str:
     """A digest of what a user's task computes. It changes with any code or data behind that, wherever they lie."""
     text = check_shapes(task).lower(lowering_platforms=("cpu",)).as_text()
     sizes = [sampler and (sampler.size, sampler.fixed) for sampler in (task.training, task.validation, task.test)]
-    world = [getattr(task.world, name, None) for name in ("registers", "actions", "restart", "alphabet")]
+    world = task.world.declarations()
     ranges = [(*descriptor[:3], descriptor.bins) for descriptor in task.descriptors]
     rest = [sizes, world, ranges, task.max_steps, task.solvable, task.minimize, task.problems]
     return hashlib.sha256(f"{text}{rest}".encode()).hexdigest()
@@ -216,7 +215,7 @@ def _numbers(verdict: Verdict) -> Verdict:
 def _check_growth(earlier: Stage, later: Stage) -> None:
     if earlier.rules.freeze and not (kind := kind_of(earlier.blank)).freeze:
         raise InputError(f"freeze keeps transitions as they are, which a {kind.name} program cannot; try genome=fsa")
-    if lost := set(getattr(earlier.task.world, "actions", ())) - set(getattr(later.task.world, "actions", ())):
+    if lost := set(earlier.task.world.actions) - set(later.task.world.actions):
         raise InputError(f"its task has the action {min(lost)}, which the next stage's lacks")
     for mine, theirs in zip(jax.tree.leaves(earlier.blank), jax.tree.leaves(later.blank), strict=True):
         if np.any(np.greater(mine.shape, theirs.shape)):

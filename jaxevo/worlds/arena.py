@@ -88,6 +88,16 @@ class ArenaWorld(PlaneWorld):
         skew = numbers(state.facing).arctan2(*state.skew) * (180 / math.pi)
         return (state.facing * (360 / self.headings) + skew) % 360
 
+    @property
+    def one_scene(self) -> bool:
+        return self.layout is not None
+
+    def may_start(self, state: Any, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        dry = np.ones(x.shape, bool)
+        for pond_x, pond_y, radius in np.transpose(self.layout_of(state).ponds):
+            dry &= np.hypot(x - pond_x, y - pond_y) >= radius
+        return dry
+
     def layout_of(self, holder: ArenaCase | Arena) -> Layout:
         """The target and the ponds of a case or a state."""
         layout = holder.layout or self.layout

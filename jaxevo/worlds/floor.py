@@ -36,6 +36,8 @@ class FloorWorld(PlaneWorld):
     `R1` is 0 if black stopped the last move. `black` holds rectangles as x0, y0, x1, y1, edges included.
     """
 
+    heading_step = 90
+
     registers = ((0, 1),)
     actions = (*MOVES, "stopON", "stopOFF")
 

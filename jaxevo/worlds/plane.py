@@ -32,6 +32,21 @@ class Pose(NamedTuple):
 class PlaneWorld(SmallWorld):
     """A case has a `start: Pose`. A state has at least `x` and `y`, in ticks, and `hits`."""
 
+    radius: float = 0  # The robot's; its centre stays this far from the walls.
+    heading_step: float = 0  # If not zero, every heading is a multiple of this many degrees.
+
+    @property
+    def one_scene(self) -> bool:
+        """Whether all cases have the same obstacles and target."""
+        return True
+
+    def may_start(self, state: State, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Whether a robot may start at each of these places, in the scene of `state`."""
+        return np.ones(x.shape, bool)
+
+    def readable_state(self, state: State) -> Pose:
+        return self.pose(state)
+
     def __init__(self, size: tuple[float, float], turn: float, short: float, long: float) -> None:
         self.size, self.turn, self.short, self.long = size, turn, short, long
         self.scale = 2.0 ** math.floor(math.log2(2**30 / (max(size) + max(short, long))))  # Ticks to the unit.

@@ -15,6 +15,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, xla
+from jaxevo.core.world import BaseWorld
 from jaxevo.worlds.prefixes import prefixes
 
 MAX_SYMBOLS = MAX_LABELS = 256
@@ -58,8 +59,12 @@ class Fit(NamedTuple):
     states: Array  # int32[]
 
 
-class Reader:
+class Reader(BaseWorld):
     """Words have a byte for each symbol, its index in `alphabet`. The first `trained` of them label the states."""
+
+    registers = actions = ()
+    instead_of_actions = "this task gives words a label, which only a dfa does"
+    has_picture = False
 
     def __init__(
         self,
@@ -75,6 +80,10 @@ class Reader:
         self.rows = Row(lengths.cumsum(dtype=np.int32) - lengths, lengths, np.array(answers, np.int32))  # type: ignore[arg-type]
         self.tree = prefixes(words[:trained], answers[:trained], len(alphabet))
         self.batches = Batch(np.arange(self.tree.ends.shape[1], dtype=np.int32))  # type: ignore[arg-type]
+
+    @property
+    def input_alphabet(self) -> Sequence[str]:
+        return self.alphabet
 
     def tally(self, table: Array) -> tuple[Array, Array]:
         """How many training words of each label end in each state, int32[1 + labels, states]; and for each word its

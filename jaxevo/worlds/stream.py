@@ -3,28 +3,86 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
+
+from jaxevo.core import arrays
+from jaxevo.core.checks import InputError
+from jaxevo.core.task import Descriptor
+from jaxevo.core.world import BaseWorld, Case
 
 MAX_SYMBOLS, MAX_LENGTH = 32, 100_000
 
 
 @dataclass(frozen=True)
-class Stream:
-    """Its cases are pytrees with a field `length`, int32[]: how much of the output counts."""
+class Stream(BaseWorld):
+    """The world of a task that scores a string. Make one with `jaxevo.stream`.
+
+    Its cases are pytrees with a field `length`, int32[]: how much of the output counts. Its state is an `Output`.
+    """
 
     alphabet: str  # Symbol i is `alphabet[i]`.
     length: int  # Of the longest case.
+
+    registers = actions = ()
+    instead_of_actions = "this task scores a string, which only an sda writes"
 
     @property
     def width(self) -> int:
         """Room for the output and the last response, in whole vectors."""
         return (self.length + 2 + 63) // 64 * 64
 
+    @property
+    def cost_of_run(self) -> float:
+        return self.length / 100
+
+    def declarations(self) -> list:
+        return [None, None, None, self.alphabet]
+
+    def default_descriptors(self) -> list[Descriptor]:
+        return composition(self.alphabet)
+
+    def example_state(self, case: Case) -> "Output":
+        if not hasattr(case, "length"):
+            raise InputError("a case of a string task must be a NamedTuple with the field `length`; see generator_task")
+        return Output(jnp.full(self.width, case.length, jnp.int8), case.length)
+
     def text(self, output: "Output") -> str:
+        """One run's output as a string. Not for use under `jit`."""
         return "".join(np.array(list(self.alphabet))[np.asarray(output.symbols)[: int(output.length)]])
 
 
 class Output(NamedTuple):
-    symbols: Array  # int8[width]; anything from `length` on
-    length: Array  # int32[], the case's length, or less if the automaton read a transition that it lacks
+    """The string that a self-driving automaton wrote on one case: the `state` that a string task's `errors` gets.
+
+    Attributes:
+        symbols: int8[width], indices into the alphabet. Those from `length` on may be anything.
+        length: int32[], the case's length, or less if the automaton needed a transition that it lacks.
+    """
+
+    symbols: Array
+    length: Array
+
+
+def composition(alphabet: str) -> list[Descriptor]:
+    """The shares of two overlapping halves of the alphabet; for DNA, of CG and of GT.
+
+    With two symbols one share says all, so the second descriptor is how often a symbol repeats.
+    """
+
+    def share(places: tuple[int, int]) -> Descriptor:
+        letters = "".join(letter for index, letter in enumerate(alphabet) if index % 4 in places)
+        mask = np.int8(sum(1 << place for place in places))
+        return Descriptor(f"share of {letters}", 0, 1, lambda _, out: _mean(mask >> (out.symbols & 3) & 1, out.length))
+
+    def repeats(_: Case, output: Output) -> Array:
+        return _mean(output.symbols[1:] == output.symbols[:-1], output.length - 1)
+
+    return [share((1, 2)), share((2, 3)) if len(alphabet) > 2 else Descriptor("share of repeats", 0, 1, repeats)]
+
+
+def _mean(flags: Array, length: Array) -> Array:
+    """Of the first `length` flags."""
+    counted = jnp.where(np.arange(len(flags), dtype=np.int32) < length, flags.astype(jnp.int32), 0)
+    return arrays.reduce(jnp.add, counted) / jnp.maximum(length, 1)

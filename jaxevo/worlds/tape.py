@@ -33,6 +33,8 @@ class Tape(NamedTuple):
 class TapeWorld(World):
     """Symbols `0 .. symbols - 1`; `R1` is the one under the head. Moving off either end ends the run."""
 
+    pictured_at_end = False
+
     def __init__(self, symbols: int, markers: bool) -> None:
         self.symbols, self.markers = symbols, markers
         self.registers = ((MARKER if markers else 0, symbols - 1),)

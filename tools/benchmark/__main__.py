@@ -10,7 +10,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from tools.benchmark import suites
-from tools.benchmark.report import BenchmarkError, machine
+from tools.benchmark.hardware import machine
+from tools.benchmark.report import BenchmarkError
 
 _COMMAND = "python -m tools.benchmark"
 _COUNTS = {  # For each count in `Options`: its default, its default with --quick, and its help.

@@ -1,14 +1,9 @@
 """What the benchmark prints: figures, Markdown tables, the machine, progress and errors."""
 
 import math
-import os
-import platform
-import re
 import statistics
 import sys
 from collections.abc import Mapping, Sequence
-from importlib import metadata
-from pathlib import Path
 
 UNKNOWN = "n/a"
 
@@ -48,36 +43,3 @@ def table(rows: Sequence[Mapping[str, object]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
-
-
-def machine() -> str:
-    """The hardware, how busy it is, and the versions."""
-    import jax
-
-    from jaxevo.core.xla import cores
-    from tools.benchmark.native import compiler_version
-
-    devices = jax.local_devices()
-    facts = {
-        "Processor": f"{_processor()}, {cores()} cores",
-        "Load average at the start": f"{os.getloadavg()[0]:.2f}",
-        "JAX devices": f"{len(devices)} x {devices[0].device_kind}",
-        "System": f"{platform.system()} {platform.machine()}",
-        "Python": platform.python_version(),
-        "Packages": ", ".join(f"{name} {_version(name)}" for name in ("jaxevo", "jax", "jaxlib", "numpy", "deap")),
-        "C compiler": compiler_version(),
-    }
-    return "\n".join(f"- {name}: {fact}" for name, fact in facts.items())
-
-
-def _processor() -> str:
-    info = Path("/proc/cpuinfo")
-    named = info.exists() and re.search(r"model name\s*: (.+)", info.read_text())
-    return named[1] if named else platform.processor() or UNKNOWN
-
-
-def _version(package: str) -> str:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return UNKNOWN

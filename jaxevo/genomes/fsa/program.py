@@ -14,7 +14,7 @@ from jaxevo.core.checks import InputError, at_line, quoted
 from jaxevo.core.heatmap import Heatmap, transitions_shared
 from jaxevo.core.world import DONE, World, action_names, readings
 from jaxevo.genomes.states import States
-from jaxevo.genomes.syntax import acting, check_conditions, condition_text, parse_action, parse_condition, satisfied
+from jaxevo.genomes.syntax import check_conditions, condition_text, parse_action, parse_condition, satisfied
 from jaxevo.genomes.table import STUCK, Table, pack
 from jaxevo.genomes.validity import check_padding, check_range
 
@@ -166,7 +166,7 @@ def parse(
     """An automaton in NumPy arrays from the numbered lines of its text. `split` takes further fields off a line."""
     states = States()
     with at_line(lines[0][0]):
-        acting(world)
+        world.as_acting()
         if len(lines[0][1].split()) > 1:
             raise InputError(f"{lines[0][1].split()[0]!r} must stand alone on its line")
     for number, line in lines[1:]:

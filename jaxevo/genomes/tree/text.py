@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jaxevo.core.checks import InputError, at_line, one_of, quoted
 from jaxevo.core.world import World, action_names
-from jaxevo.genomes.syntax import acting, condition_text, parse_action, parse_condition
+from jaxevo.genomes.syntax import condition_text, parse_action, parse_condition
 
 # A node's row begins with a condition, as a transition's does. A column without a meaning for the node is zero.
 NODE, ACTION, TIMES = 3, 4, 5
@@ -39,7 +39,7 @@ def write(rows: list[Row], world: World) -> str:
 def read(lines: list[tuple[int, str]], world: World) -> tuple[list[Row], list[int]]:
     """The rows of the nodes in prefix order, and the size of each one's subtree."""
     with at_line(lines[0][0]):
-        acting(world)
+        world.as_acting()
     reader = _Reader(lines, world)
     reader.take("the kind of program")
     reader.subtree(0)

@@ -17,7 +17,7 @@ import numpy as np
 
 import jaxevo
 from jaxevo.config import compose
-from jaxevo.worlds.grid import NO_FOOD
+from jaxevo.worlds.gridworld import NO_FOOD
 from tools.benchmark import commands, report
 from tools.benchmark.report import BenchmarkError, progress, ratio, spread
 from tools.benchmark.suites import Options

@@ -17,11 +17,11 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, xla
 from jaxevo.core.genome import Programs
-from jaxevo.evaluation import tape_tables as entries
 from jaxevo.evaluation.chunks import even, in_chunks
+from jaxevo.evaluation.fast import tape_tables as entries
+from jaxevo.evaluation.fast.bit_planes import run_planes
+from jaxevo.evaluation.fast.tape_tables import Layout, Tables
 from jaxevo.evaluation.interpreter import Observe, interpret, tuned
-from jaxevo.evaluation.planes import run_planes
-from jaxevo.evaluation.tape_tables import Layout, Tables
 from jaxevo.genomes.table import Counting, Drawing, count_up, draw, has_table, run_seed
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld
 

@@ -20,8 +20,8 @@ from jaxevo.core import arrays, xla
 from jaxevo.core.genome import Programs
 from jaxevo.core.world import Case, reading_index
 from jaxevo.evaluation.chunks import even, in_chunks
-from jaxevo.evaluation.folding import folded, look_ahead
-from jaxevo.evaluation.interpreter import Observe, Run, begin, interpret, step, tuned
+from jaxevo.evaluation.fast.folding import folded, look_ahead
+from jaxevo.evaluation.interpreter import Observe, RunState, begin, interpret, step, tuned
 from jaxevo.genomes.table import STUCK, lower
 from jaxevo.worlds.small import SmallWorld
 
@@ -49,7 +49,7 @@ class Lane(NamedTuple):
     number: Array  # int32[], program * cases + case; past the last run when the lane is idle
     machine: Any
     budget: Array  # int32[]
-    run: Run
+    run: RunState
     mark: Mark
 
 
@@ -129,7 +129,7 @@ def _run_block(
 
 
 def _round(world: SmallWorld, lanes: Lane) -> Lane:
-    def one_step(lane: Lane, run: Run, lap: Lap) -> tuple[Run, Lap]:
+    def one_step(lane: Lane, run: RunState, lap: Lap) -> tuple[RunState, Lap]:
         run = _step(world, lane.machine, lane.budget, run)
         now, mark = _mark(world, run), lane.mark
         same = jax.tree.leaves(jax.tree.map(lambda one, other: (one == other).all(), now.moment, mark.moment))
@@ -141,7 +141,7 @@ def _round(world: SmallWorld, lanes: Lane) -> Lane:
     return jax.vmap(partial(_skip, world))(lanes._replace(run=runs), laps)
 
 
-def _step(world: SmallWorld, machine: Any, budget: Array, run: Run) -> Run:
+def _step(world: SmallWorld, machine: Any, budget: Array, run: RunState) -> RunState:
     """The steps up to the next action. A run that has ended, or ends on the way, is stuck, so it stays as it is."""
     with xla.vectorised(True):  # Or a machine's `arrays.put` would become a scatter.
         control, action, waits = look_ahead(machine, run.control, reading_index(world, world.sense(run.state)))
@@ -163,7 +163,7 @@ def _skip(world: SmallWorld, lane: Lane, lap: Lap) -> Lane:
     return lane._replace(run=run, mark=arrays.choose(moves_on, _mark(world, run), lane.mark))
 
 
-def _mark(world: SmallWorld, run: Run) -> Mark:
+def _mark(world: SmallWorld, run: RunState) -> Mark:
     return Mark((run.control, world.situation(run.state)), run.steps, world.tally(run.state))
 
 

@@ -15,12 +15,11 @@ from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Programs
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
-from jaxevo.core.world import Case, State, World, reading_index
+from jaxevo.core.world import Case, State, reading_index
 from jaxevo.evaluation import interpreter
-from jaxevo.evaluation.interpreter import Run
+from jaxevo.evaluation.interpreter import RunState
 from jaxevo.evaluation.population import finish, with_draws
 from jaxevo.genomes.table import lower
-from jaxevo.worlds.reader import Reader
 
 Keep = Callable[[Any, State], Any]  # What to record of a state in a world.
 
@@ -46,10 +45,10 @@ class Trace(NamedTuple):
 
 def record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array) -> list[list[Trace]]:
     """For each program, its trace on each case. These are the runs of `finish`, with the same draws."""
-    if isinstance(task.world, Reader):
+    if not task.world.has_picture:
         raise InputError("a dfa only reads its word, so its runs have no picture; `show` draws the automaton")
     shape = arrays.count(programs), arrays.count(cases)
-    if isinstance(task.world, World):
+    if task.world.takes_actions:
         moments, steps, actions, finals, errors = _sampled(task, keep, programs, cases, key)
     else:
         (errors, steps), finals = jax.device_get(finish(task, programs, cases, key))
@@ -89,7 +88,7 @@ def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array,
     def one_run(machine: Any, case: Case, index: Array, stride: Array) -> tuple:
         advance = partial(interpreter.step, world, machine, task.steps_allowed(case, kind_of(programs).step_factor))
 
-        def note(run: Run, is_last: Array) -> tuple[Run, tuple]:
+        def note(run: RunState, is_last: Array) -> tuple[RunState, tuple]:
             action = machine.decide(run.control, reading_index(world, world.sense(run.state)))[1]
             later = lax.while_loop(lambda now: now.running & (is_last | (now.steps - run.steps < stride)), advance, run)
             return later, (keep(world, run.state), run.steps, action)

@@ -31,7 +31,7 @@ class Source(NamedTuple):
     manner: Manner
 
 
-class Fleet:
+class ConnectionPool:
     """Links that are opened when they are needed, and closed on a failure, on `close`, or when Python exits."""
 
     def __init__(self, source: Source) -> None:
