@@ -52,10 +52,7 @@ def has_own_rules(world: BaseWorld) -> bool:
 
 def check_declarations(world: World) -> None:
     registers, actions = getattr(world, "registers", None), getattr(world, "actions", None)  # Perhaps left out.
-    if (
-        not _all(registers, lambda pair: _all(pair, lambda end: isinstance(end, Integral)) and len(pair) == 2)
-        or not registers
-    ):
+    if not _all(registers, lambda pair: _all(pair, lambda end: isinstance(end, Integral)) and len(pair) == 2):
         raise InputError("registers must list the lowest and highest whole value of each, as in ((0, 1),)")
     check_registers(world.registers, MAX_READINGS)
     if not _all(actions, lambda name: isinstance(name, str)):
