@@ -8,7 +8,7 @@ import submitit
 
 from jaxevo.core.checks import InputError
 from jaxevo.sweeps import launchers
-from jaxevo.sweeps.submitit_settings import launcher_from
+from jaxevo.sweeps.submitit_settings import _READERS, launcher_from
 from jaxevo.sweeps.sweep import Setting
 from tests.support import assert_refused, command, contents
 
@@ -68,6 +68,10 @@ def test_parameters_reach_the_batch_script(parameters, present, absent, slurm):
     assert sweep(*parameters).returncode == 130
     script = (slurm / "script100").read_text()
     assert set(present) <= set(script.splitlines()) and absent not in script
+
+
+def test_every_slurm_parameter_of_submitit_is_taken():
+    assert submitit.SlurmExecutor._valid_parameters() - {"additional_parameters"} <= set(_READERS)
 
 
 def test_srun_gets_its_arguments_and_a_job_its_number_of_timeouts(slurm, here):

@@ -1,9 +1,13 @@
 """The wheel, and what importing the package does."""
 
+import ast
 import os
+import re
 import shutil
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 
 import pytest
 
@@ -33,6 +37,17 @@ def test_the_wheel_has_one_top_level_name_and_every_file(unpacked):
         files = [path for path in (ROOT / folder).rglob("*") if path.suffix in (".py", ".yaml", ".typed")]
         assert [path for path in files if not (unpacked / place / path.relative_to(ROOT / folder)).exists()] == []
     assert "jaxevo = jaxevo.__main__:main" in next(unpacked.glob("*.dist-info/entry_points.txt")).read_text()
+
+
+def test_every_library_that_is_imported_is_declared():
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    names, homes = {re.split("[<>=]", line)[0] for line in declared}, packages_distributions()
+    files = [file for folder in PACKAGES for file in (ROOT / folder).rglob("*.py")]
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text("utf-8")))]
+    modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
+    modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
+    libraries = {module.partition(".")[0] for module in modules} - {"jaxevo", *sys.stdlib_module_names}
+    assert {homes[library][0].lower().replace("_", "-") for library in libraries} <= names
 
 
 def test_the_wheel_trains_outside_the_checkout(unpacked, here):

@@ -79,8 +79,6 @@ def _submitted(logs: Path, launcher: Launcher, calls: Sequence[tuple]) -> Iterat
     own = {f"{cluster}_{name}": given[name] for name in _OF_EXECUTOR if name in given}
     executor = submitit.AutoExecutor(logs, cluster=cluster, **own)
     names = [name for name in given if name not in (*_OF_EXECUTOR, "submitit_folder")]
-    if unknown := set(names) - {*_SHARED, *submitit.SlurmExecutor._valid_parameters()}:
-        raise InputError(f"{PREFIX}{min(unknown)} needs a later submitit than {submitit.__version__}")
     parameters = {name if name in _SHARED else f"slurm_{name}": given[name] for name in names}
     parameters["local_setup"] = given.get("setup")
     count, at_once = math.ceil(len(calls) / MAX_ARRAY), given.get("array_parallelism", 256)
