@@ -132,9 +132,8 @@ class Scheduler:
         search = one.search
         if search.error:
             self._live.remove(one)
-            if (
-                one.generation or one.stage.task.world.driven_from_host
-            ):  # Otherwise a refused search leaves nothing behind.
+            # Otherwise a refused search leaves nothing behind.
+            if one.generation or one.stage.task.world.driven_from_host:
                 one.close()
             return
         if not one.result:
