@@ -24,6 +24,15 @@ _MODULES = {
     "runs.evolve": ["evolve"],
     "runs.results": ["Generation", "Result", "RunResult"],
     "runs.saved": ["load_run"],
+    "core.algorithm": ["Algorithm", "Newcomers", "Report", "random_population", "report_of"],
+    "core.fitness": ["Fitness", "beats", "best_of", "fitness_of"],
+    "search.anneal": ["anneal"],
+    "search.generational": ["generational", "lexicase"],
+    "search.islands": ["islands"],
+    "search.loop": ["draws_of"],
+    "search.map_elites": ["map_elites"],
+    "search.novelty": ["novelty"],
+    "search.steady_state": ["steady_state"],
     "worlds.string_task": ["generator_task", "stream"],
     "core.task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
     "config.check_task": ["check_task"],
@@ -38,7 +47,9 @@ if TYPE_CHECKING:
     from jaxevo.config.check_task import check_task
     from jaxevo.config.loading import load_algorithm, load_genome, load_task
     from jaxevo.core import arrays, random
+    from jaxevo.core.algorithm import Algorithm, Newcomers, Report, random_population, report_of
     from jaxevo.core.checks import InputError, InputFile, at_line, one_of, quoted, read_text, within
+    from jaxevo.core.fitness import Fitness, beats, best_of, fitness_of
     from jaxevo.core.genome import Genome, parse, texts
     from jaxevo.core.kind import Kind, register_kind
     from jaxevo.core.parameters import bind
@@ -50,6 +61,13 @@ if TYPE_CHECKING:
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Generation, Result, RunResult
     from jaxevo.runs.saved import load_run
+    from jaxevo.search.anneal import anneal
+    from jaxevo.search.generational import generational, lexicase
+    from jaxevo.search.islands import islands
+    from jaxevo.search.loop import draws_of
+    from jaxevo.search.map_elites import map_elites
+    from jaxevo.search.novelty import novelty
+    from jaxevo.search.steady_state import steady_state
     from jaxevo.worlds.stream import Output
     from jaxevo.worlds.string_task import generator_task, stream
     from jaxevo.worlds.tape import Tape, TapeCase

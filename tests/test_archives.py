@@ -13,7 +13,7 @@ import pytest
 
 import jaxevo
 from jaxevo.core import xla
-from jaxevo.core.algorithm import Seeds
+from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.genome import fitted
 from jaxevo.evaluation import descriptors
 from jaxevo.runs import archives
@@ -63,8 +63,8 @@ def test_the_archive_holds_the_best_of_each_cell_and_no_score_from_other_cases(f
         held = enumerate(zip(archive.fitness.loss, values(archive.programs), strict=True))
         assert {cell: elite for cell, elite in held if not np.isnan(elite[0])} == expected
         assert values(report.best) == values(algorithm.members(state))[0] == min(expected.values())[1]
-        assert report.notes["archive/coverage"] == pytest.approx(len(expected) / 9)
-        assert report.notes["archive/qd_score"] == pytest.approx(sum(1 / (1 + e) for e, _ in expected.values()))
+        assert report.metrics["archive/coverage"] == pytest.approx(len(expected) / 9)
+        assert report.metrics["archive/qd_score"] == pytest.approx(sum(1 / (1 + e) for e, _ in expected.values()))
     assert len(expected) == 9
 
 
@@ -154,7 +154,7 @@ def test_saved_elites_have_the_cells_and_scores_that_they_claim_and_keep_what_is
     first = fitted(jaxevo.parse(["fsa\nstate 1\n R1 == 3 -> 2 forward\nstate 2"], task), genome).freeze()
 
     def run():
-        progress = loop.start(algorithm, KEY, Seeds(first, np.int32(30)))
+        progress = loop.start(algorithm, KEY, Newcomers(first, np.int32(30)))
         return loop.advance(task, algorithm, KEY, progress, *np.int32([60, 61, 0])).progress.algorithm
 
     state = jax.jit(run)()

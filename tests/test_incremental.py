@@ -10,7 +10,7 @@ import yaml
 
 import jaxevo
 from jaxevo import config
-from jaxevo.core.algorithm import Seeds
+from jaxevo.core.algorithm import Newcomers
 from jaxevo.runs import checkpoint
 from jaxevo.runs.search import Search
 from jaxevo.runs.stages import Shared, next_population
@@ -85,7 +85,7 @@ def test_restarts_and_culling_keep_what_is_frozen(frozen, name):
     """Children are copies, so all variety comes from members that were drawn anew."""
     genome = frozen.genome._replace(mutate=lambda _, one: one, cross=lambda _, *couple: couple)
     algorithm = jaxevo.load_algorithm(name, genome, 20, **RENEWING[name])
-    state = algorithm.init(jax.random.key(0), Seeds(item(frozen.programs, slice(1)), np.int32(20)))
+    state = algorithm.init(jax.random.key(0), Newcomers(item(frozen.programs, slice(1)), np.int32(20)))
     for number in range(6):
         programs, state = algorithm.ask(jax.random.key(2 * number + 1), state)
         frozen.check(programs)

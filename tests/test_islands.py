@@ -45,7 +45,7 @@ def test_the_best_goes_round_a_ring_one_island_at_each_exchange(base):
     assert reached[:, 1:].tolist() == [[0, 0], [0, 0], [1, 0], [1, 0], [1, 1]]
     assert (values(reports.best) == 1).all()
     if base == "map_elites":  # Only the last island has the second cell at first.
-        assert reports.notes["archive/qd_score"] == pytest.approx(1 / 2 + 1 / 76)
+        assert reports.metrics["archive/qd_score"] == pytest.approx(1 / 2 + 1 / 76)
 
 
 def test_ask_and_tell_migrate_too_in_batches_of_any_size():

@@ -10,7 +10,7 @@ import pytest
 
 import jaxevo
 from jaxevo.core import random
-from jaxevo.core.algorithm import Seeds
+from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.genome import Genome
 
 
@@ -52,7 +52,7 @@ def values(programs):
 
 
 def seeds(numbers):
-    return Seeds(Number(np.int32(numbers)[:, None]), np.int32(len(numbers)))
+    return Newcomers(Number(np.int32(numbers)[:, None]), np.int32(len(numbers)))
 
 
 @jax.tree_util.register_static

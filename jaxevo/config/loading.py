@@ -16,6 +16,7 @@ from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Genome
 from jaxevo.core.task import Task, Vocabulary
+from jaxevo.search.complete import completed
 
 
 def load_task(name: str | Path, max_steps: int | None = None, **settings: Any) -> Task:
@@ -73,7 +74,7 @@ def build_algorithm(config: Config, genome: Genome) -> Algorithm:
         own = {key: section[key] for key in section if key in public(inner) or "selection" in key}
         base = functools.partial(_algorithm, inner | own | {"name": inner["name"]})
         section = {key: value for key, value in section.items() if key not in own} | {"base": base}
-    return _algorithm(section, genome, config["population"])
+    return completed(_algorithm(section, genome, config["population"]))
 
 
 def _algorithm(section: Config, genome: Genome, population: int) -> Algorithm:

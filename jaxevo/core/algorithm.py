@@ -1,38 +1,45 @@
-"""The contract of an algorithm."""
+"""What an algorithm is, what it reports, and how programs from elsewhere enter its population."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxevo.core import arrays, random
-from jaxevo.core.fitness import Fitness, ordinal
+from jaxevo.core.fitness import Fitness, best_of, checked_outcome, fitness_of, ordinal
 from jaxevo.core.genome import Genome, Programs
+from jaxevo.core.parameters import bind
 
 # What made a program. ELITE is one that was kept from the generation before.
-RANDOM, COPY, ELITE, MUTATION, CROSSOVER, BOTH = range(6)
+RANDOM, COPY, ELITE, MUTATION, CROSSOVER, BOTH, UNKNOWN = range(7)
 
 
-class Seeds(NamedTuple):
-    """Programs to start from, in the genome's own shape. They are repeated to fill their part of the population."""
+class Newcomers(NamedTuple):
+    """Programs that an algorithm did not breed: its initial programs, or migrants from other islands.
 
-    programs: Programs
-    members: Array  # int32[], how many members they supply; the rest are random
+    They stand in a batch of fixed size, of which only the first `members` are to enter the population.
+    """
+
+    programs: Programs  # In the genome's own shape.
+    members: Array  # int32[], which may be 0
 
 
 class Report(NamedTuple):
-    """What a generation shows of itself. No later generation needs it."""
+    """What `tell` found out about a batch of programs. No later generation needs it. `report_of` makes one."""
 
-    programs: Programs  # The population.
-    errors: Array  # [population, cases]
-    fitness: Fitness  # [population]
+    programs: Programs  # The population, or the batch of an algorithm that keeps none.
+    errors: Array  # [programs, cases]
+    fitness: Fitness  # [programs]
     best: Any  # The best program on these cases.
     best_fitness: Fitness
-    origin: Array  # int32[], of the best
-    evaluations: Array  # int32[], programs that were asked to be scored
-    notes: dict[str, Array]  # Further scalars to log, by tag.
-    finished: Array | bool = False  # The algorithm's own stop rule has fired.
+    origin: Array  # int32[], what made the best, as logged under `best/origin`
+    evaluations: Array  # int32[], programs that were scored
+    metrics: dict[str, Array]  # Further scalars to log, by their tag in TensorBoard.
+    finished: Array | bool = False  # Whether the algorithm's own stop rule ends the run.
+    ends_generation: Array | bool = True  # False while the generation has further batches to be asked for.
     improvements: Any = None  # Each new best within the generation, if the algorithm makes several in turn.
 
 
@@ -46,55 +53,121 @@ class Archive(NamedTuple):
 
 
 class Algorithm(NamedTuple):
-    """Pure functions of a key and a state. `ask` and `tell` let the caller score; `generation` is given a scorer.
+    """A search, as pure functions of a JAX key and a state. The state is arrays of fixed shapes and dtypes.
 
-    Both `ask` and `generation` take `guests=`, `Seeds` from other islands, which are scored like any other member.
+    Three functions are enough, and a generation is one call of `ask` and one of `tell`:
+
+        init(key) -> state
+        ask(key, state) -> programs, state           programs: a batch of the genome's, along a leading axis
+        tell(key, state, programs, errors) -> state  errors: [programs, cases], lower is better
+
+    `tell` should go by the `programs` that it is given, since initial programs and migrants take the places of some
+    that `ask` returned. It may return `state, metrics`, with a dict of scalars to log, or `state, Report`.
+
+    A function is passed more if it has an argument of that name:
+
+        init(..., initial=None)  `Newcomers` to start from, if it places them itself
+        ask(..., migrants=None)  `Newcomers` from other islands, if it places them itself
+        ask(..., score=None)     a function from programs to their `Outcome` on this generation's cases
+        tell(..., steps=None)    int32[programs, cases], the steps of each run
+
+    The other fields are optional. `search.complete.completed` derives `members` where it is missing.
     """
 
-    init: Callable[..., Any]  # key, seeds=None -> state
-    ask: Callable[..., tuple[Programs, Any]]  # key, state -> programs, state
-    tell: Callable[..., tuple[Any, Report]]  # key, state, programs, errors, steps=None -> state, report
-    generation: Callable[..., tuple[Any, Report]]  # key, state, scorer -> state, report
-    members: Callable[[Any], Programs]  # state -> its population
-    fresh_cases: bool  # Whether each generation wants new training cases.
+    init: Callable[..., Any]
+    ask: Callable[..., tuple[Programs, Any]]
+    tell: Callable[..., Any]
+    # key, state, score, migrants=None -> state, Report. A whole generation, where that is several batches.
+    generation: Callable[..., tuple[Any, Report]] | None = None
+    members: Callable[[Any], Programs] | None = None  # state -> its population; by default the last batch
+    fresh_cases: bool = True  # Whether each generation wants new training cases.
     rounds: int = 1  # How often a generation scores the population in parts that devices can share; 0 if it cannot.
     archive: Callable[[Any], Archive] | None = None  # state -> the elites that it keeps
     serial: bool = False  # Whether it scores only a few programs at a time, which does not suit an accelerator.
 
 
+class Scratch(NamedTuple):
+    """A part of a state that `ask` and `tell` need only within a generation. Checkpoints leave it out."""
+
+    value: Any
+
+
+def without_scratch(state: Any) -> Any:
+    """The state with None in the place of each `Scratch`."""
+    return jax.tree.map(
+        lambda part: None if isinstance(part, Scratch) else part, state, is_leaf=lambda part: isinstance(part, Scratch)
+    )
+
+
+def report_of(
+    programs: Programs,
+    errors: ArrayLike,
+    steps: ArrayLike | None = None,
+    *,
+    metrics: Mapping[str, Array] | None = None,
+    finished: Array | bool = False,
+) -> Report:
+    """The `Report` of a batch with `errors` and `steps` of the shape [programs, cases], for `tell` to return.
+
+    It ranks the programs, so `best` and `best_fitness` are at hand. `metrics` are scalars to log, by their tag in
+    TensorBoard. The run ends once `finished` is true.
+    """
+    count = arrays.count(programs)
+    errors, steps = checked_outcome(errors, steps, count)
+    fitness = fitness_of(programs, errors, steps)
+    best = arrays.at((programs, fitness), best_of(fitness))
+    return Report(programs, errors, fitness, *best, jnp.int32(UNKNOWN), jnp.int32(count), {**(metrics or {})}, finished)
+
+
+def checked_tell(tell: Callable, population: int) -> Callable:
+    """A `tell` that takes any sequence of errors and refuses bad ones, from one that takes [population, cases]."""
+    return bind(_checked_tell, tell, population, jit=False)
+
+
+def _checked_tell(
+    tell: Callable, population: int, key: Array, state: Any, programs: Programs, errors: Any, steps: Any = None
+) -> tuple[Any, Report]:
+    return tell(key, state, programs, *checked_outcome(errors, steps, population))
+
+
+def random_population(genome: Genome, key: Array, population: int, initial: Newcomers | None = None) -> Programs:
+    """A batch of `population` random programs of a genome, with the `initial` programs, if any, in the first places."""
+    programs = arrays.sharded_map(genome.random, random.split_array(key, population))
+    if initial is None:
+        return programs
+    given, kept = repeated(initial, population)
+    return arrays.choose(kept, given, programs)
+
+
 def origin_of(crossed: Array, mutated: Array) -> Array:
+    """The origin of a child."""
     return jnp.where(crossed, jnp.where(mutated, BOTH, CROSSOVER), jnp.where(mutated, MUTATION, COPY))
 
 
-def planted(seeds: Seeds, population: int) -> tuple[Programs, Array]:
-    """A population of the seeds, and which of its members are to be kept."""
-    members = jnp.arange(population)
-    return arrays.take(seeds.programs, members % arrays.count(seeds.programs)), members < seeds.members
+def repeated(initial: Newcomers, population: int) -> tuple[Programs, Array]:
+    """The programs, repeated to fill a population, and bool[population]: which of them are to enter it."""
+    places = jnp.arange(population)
+    return arrays.take(initial.programs, places % arrays.count(initial.programs)), places < initial.members
 
 
-def welcomed(programs: Programs, guests: Seeds | None, turns: Array) -> Programs:
-    """The guests in place of the members whose turns, counted from 0, come first."""
-    if guests is None:
+def replace_ranked(programs: Programs, newcomers: Newcomers | None, ranks: Array) -> Programs:
+    """The batch with newcomer i in the place of the program whose rank is i, for as many as are to enter."""
+    if newcomers is None:
         return programs
-    arrivals = arrays.take(guests.programs, jnp.minimum(turns, arrays.count(guests.programs) - 1))
-    return arrays.choose(turns < guests.members, arrivals, programs)
+    arrivals = arrays.take(newcomers.programs, jnp.minimum(ranks, arrays.count(newcomers.programs) - 1))
+    return arrays.choose(ranks < newcomers.members, arrivals, programs)
 
 
-def instead_of_worst(programs: Programs, guests: Seeds | None, losses: Array) -> Programs:
-    return programs if guests is None else welcomed(programs, guests, jnp.argsort(jnp.argsort(~ordinal(losses))))
+def replace_worst(programs: Programs, migrants: Newcomers | None, losses: Array) -> Programs:
+    """The batch with the migrants in the places of the highest losses."""
+    if migrants is None:
+        return programs
+    return replace_ranked(programs, migrants, jnp.argsort(jnp.argsort(~ordinal(losses))))
 
 
-def instead_of_last(programs: Programs, origins: Array, guests: Seeds | None, end: int) -> tuple[Programs, Array]:
-    """The guests in the places just before `end`, and everyone's origin."""
-    if guests is None:
+def replace_last(programs: Programs, origins: Array, migrants: Newcomers | None, end: int) -> tuple[Programs, Array]:
+    """The batch with the migrants in the places just before `end`, and each program's origin."""
+    if migrants is None:
         return programs, origins
-    turns = (end - 1 - jnp.arange(len(origins))) % len(origins)
-    return welcomed(programs, guests, turns), jnp.where(turns < guests.members, COPY, origins)
-
-
-def first_population(genome: Genome, key: Array, population: int, seeds: Seeds | None) -> Programs:
-    programs = arrays.sharded_map(genome.random, random.split_array(key, population))
-    if seeds is None:
-        return programs
-    given, kept = planted(seeds, population)
-    return arrays.choose(kept, given, programs)
+    ranks = (end - 1 - jnp.arange(len(origins))) % len(origins)
+    return replace_ranked(programs, migrants, ranks), jnp.where(ranks < migrants.members, COPY, origins)

@@ -16,7 +16,10 @@ ALL_NAN = "every program has NaN errors, so none can be called better; check how
 
 
 class Fitness(NamedTuple):
-    """Lower is better. Each field has the population's axis, or none for one program."""
+    """What programs are ranked by: the loss, then the size, then the steps. Lower is better, and NaN is last.
+
+    Each field has the shape [programs], or none for one program.
+    """
 
     loss: Array  # float32, the mean of the errors
     size: Array  # int32
@@ -42,12 +45,14 @@ def checked_outcome(
     return table, (jnp.zeros(programs) if steps is None else jnp.asarray(steps)).reshape(programs, -1)
 
 
-def fitness_of(programs: Programs, errors: Array, steps: Array) -> Fitness:
+def fitness_of(programs: Programs, errors: Array, steps: Array | None = None) -> Fitness:
+    """The `Fitness` of each program of a batch, from `errors` and, if given, `steps`, both [programs, cases]."""
+
     def one(item: tuple) -> Fitness:
         program, errors, steps = item
         return Fitness(errors.astype(jnp.float32).mean(), program.size(), steps.astype(jnp.float32).mean())
 
-    return arrays.batch_map(one, (programs, errors, steps))
+    return arrays.batch_map(one, (programs, errors, jnp.zeros(len(errors)) if steps is None else steps))
 
 
 def ordinal(values: Array) -> Array:
@@ -59,6 +64,7 @@ def ordinal(values: Array) -> Array:
 
 
 def beats(one: Fitness, other: Fitness) -> Array:
+    """Whether `one` is strictly better than `other`: bool, element by element."""
     better = jnp.bool_(False)
     for mine, theirs in zip(map(ordinal, one[::-1]), map(ordinal, other[::-1]), strict=True):
         better = (mine < theirs) | (mine == theirs) & better
@@ -67,7 +73,7 @@ def beats(one: Fitness, other: Fitness) -> Array:
 
 @jax.jit
 def best_of(fitness: Fitness, allowed: Array | bool = True) -> Array:
-    """The index of the best allowed program; the first, among equals."""
+    """The index of the best program, int32[], among those `allowed: bool[programs]`. The first of equals wins."""
     tied = jnp.broadcast_to(allowed, fitness.loss.shape)
     for key in map(ordinal, fitness):
         tied &= key == jnp.where(tied, key, LAST).min()

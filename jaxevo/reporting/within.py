@@ -22,6 +22,7 @@ Columns = Mapping[str, np.ndarray]
 EVENTS = {"steady_state/culled": ("culling", "-"), "generational/restarted": ("restart", "--")}
 MOST_PARENTS = 25  # Violins in a panel.
 _OPERATORS = {"mutation": ("o", VERMILION), "crossover": ("^", GREEN), "both": ("s", PURPLE), "random": ("D", ORANGE)}
+_OPERATORS |= {"unknown": ("o", GREY)}
 _SIZE = (4.0, 2.2)
 _LEVELS = 48  # Of a violin's outline.
 

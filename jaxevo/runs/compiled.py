@@ -14,7 +14,7 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxevo.core import arrays, random, xla
-from jaxevo.core.algorithm import Algorithm, Seeds
+from jaxevo.core.algorithm import Algorithm, Newcomers
 from jaxevo.core.genome import Genome, Programs, blank
 from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
@@ -88,7 +88,7 @@ class Compiled:
         self.layout, self.blank, self._parts, self._identity = layout, blank(parts.genome), parts, identity
         self._run = RunId(np.uint32(0), parts.partition()[0], np.int32(0))
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
-        self.no_programs = Seeds(nobody, np.int32(0)) if initial else None  # type: ignore[arg-type]
+        self.no_programs = Newcomers(nobody, np.int32(0)) if initial else None  # type: ignore[arg-type]
         number, program, verdict = np.int32(0), self.blank, Verdict(*[0] * len(Verdict._fields))
         start = jax.jit(self._of_run(_start))
         self.shapes: Progress = start.eval_shape(self._run, self.no_programs, number)
@@ -149,13 +149,13 @@ class Compiled:
     def _of_run(self, function: Callable) -> Callable:
         def call(run: RunId, *arguments: Any) -> Any:
             parts = self._parts.with_parameters(run.parameters)
-            key = jax.random.fold_in(jax.random.key(run.seed), run.number)
+            key = loop.run_key(run.seed, run.number)
             return function(parts, key, run.number % parts.task.problem_count, *arguments)
 
         return call
 
 
-def _start(parts: Parts, key: Array, problem: Array, initial: Seeds | None, generation: Array) -> Progress:
+def _start(parts: Parts, key: Array, problem: Array, initial: Newcomers | None, generation: Array) -> Progress:
     return loop.start(parts.algorithm, key, initial, generation)
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 Columns = dict[str, np.ndarray]  # Of equal length, so `pandas.DataFrame(columns)` is a tidy table.
 
 _FINISHED = "progress/finished"
-_OPERATORS = np.array(["random", "copy", "copy", "mutation", "crossover", "both"])  # By origin.
+_OPERATORS = np.array(["random", "copy", "copy", "mutation", "crossover", "both", "unknown"])  # By origin.
 
 
 def load_run(path: str | Path, task: "Task | None" = None, **parts: Any) -> "SavedRun":

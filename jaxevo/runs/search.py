@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jaxevo.config import Config
-from jaxevo.core.algorithm import Seeds
+from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.task import Task
 from jaxevo.runs import checkpoint, distributed, folder, results
 from jaxevo.runs.results import Generation, Result, RunResult
@@ -53,7 +53,7 @@ class Search:
         return not distributed.alone() or any(number not in saved for number in range(self.runs))
 
     @cached_property
-    def initial(self) -> Seeds | None:
+    def initial(self) -> Newcomers | None:
         """A genome may take long to find the programs that it brings."""
         return first_population(self.stages[0], self._given, self.config["initial_share"])
 

@@ -15,7 +15,7 @@ from jaxevo.config.check_task import check_task
 from jaxevo.config.contract import check_shapes
 from jaxevo.config.keys import MAX_RUNS
 from jaxevo.core import arrays
-from jaxevo.core.algorithm import Seeds
+from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.checks import InputError, prefixed
 from jaxevo.core.genome import Programs, blank, fitted, parse, texts
 from jaxevo.core.kind import kind_of
@@ -103,7 +103,7 @@ class Stage:
     def run_id(self, run: int) -> RunId:
         return self._run_id(np.int32(run))
 
-    def start(self, run: int, initial: Seeds | None, generation: int) -> Progress:
+    def start(self, run: int, initial: Newcomers | None, generation: int) -> Progress:
         return self.compiled.start(self.run_id(run), initial or self.compiled.no_programs, np.int32(generation))
 
     def members(self, progress: Progress) -> Programs:
@@ -123,7 +123,7 @@ class Stage:
     def trim(self, run: int, program: Any) -> Any:
         return self.shrink(run, 0, program, 0)
 
-    def tighten(self, run: int, attempt: int, program: Any) -> Seeds:
+    def tighten(self, run: int, attempt: int, program: Any) -> Newcomers:
         """A population of variants of a trimmed program, each with a state less."""
         return self.filled(jax.device_get(self.compiled.tighten(self.run_id(run), np.int32(attempt), program)))
 
@@ -131,10 +131,10 @@ class Stage:
         study = self.compiled.offspring(self.rules.study["parents"], self.rules.study["children"])
         return jax.device_get(study(self.run_id(run), *jax.device_get((progress.generation, progress.algorithm))))
 
-    def filled(self, programs: Programs, members: int | None = None) -> Seeds:
+    def filled(self, programs: Programs, members: int | None = None) -> Newcomers:
         """A first population in which copies of `programs` are this many members, or all."""
         places = np.arange(self.population) % arrays.count(programs)
-        return Seeds(jax.tree.map(lambda leaf: leaf[places], programs), np.int32(members or self.population))  # type: ignore[arg-type]
+        return Newcomers(jax.tree.map(lambda leaf: leaf[places], programs), np.int32(members or self.population))  # type: ignore[arg-type]
 
     def adopted(self, programs: Programs, source: "Stage") -> Programs:
         """Another stage's programs, whose arrays and actions may differ; their text form does not."""
@@ -158,7 +158,7 @@ def given_programs(config: Config, first: Stage) -> Programs | None:
         return fitted(parse(given, first.task), first.genome) if given else None
 
 
-def first_population(first: Stage, given: Programs | None, share: float) -> Seeds | None:
+def first_population(first: Stage, given: Programs | None, share: float) -> Newcomers | None:
     """The programs that are `given`, as a share of the population at least, and any that the genome brings."""
     own = first.genome.initial and fitted(first.genome.initial(), first.genome)
     if not (sources := [programs for programs in (given, own) if programs is not None]):
@@ -168,7 +168,7 @@ def first_population(first: Stage, given: Programs | None, share: float) -> Seed
     return first.filled(programs, min(first.population, max(arrays.count(programs), least)))
 
 
-def next_population(earlier: Stage, later: Stage, progress: Progress, solution: Any) -> Seeds:
+def next_population(earlier: Stage, later: Stage, progress: Progress, solution: Any) -> Newcomers:
     """A stage's first population: the last of the one before, or everyone a frozen copy of its trimmed solution."""
     if earlier.rules.freeze:
         return later.filled(kind_of(solution).freeze(later.adopted(alone(solution), earlier)))

@@ -51,7 +51,7 @@ def merged(archives: Archive) -> Archive:
     return Archive(*arrays.take(arrays.flatten(archives[:2]), winners), *arrays.at(archives[2:], 0))
 
 
-def notes(archive: Archive) -> dict[str, Array]:
+def metrics(archive: Archive) -> dict[str, Array]:
     """The QD-score sums a quality that is positive for any loss, so that it rises with every gain and new cell."""
     loss = archive.fitness.loss
     quality = jnp.where(loss < 0, 1 - loss, 1 / (1 + loss))

@@ -1,6 +1,6 @@
 """Any other algorithm as several populations, which now and then send each other their best programs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,12 +11,15 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays
-from jaxevo.core.algorithm import Algorithm, Archive, Report, Seeds, planted
+from jaxevo.core.algorithm import Algorithm, Archive, Newcomers, Report, repeated
 from jaxevo.core.checks import InputError, within
 from jaxevo.core.fitness import best_of, checked_outcome
 from jaxevo.core.genome import Genome, Programs, blank
+from jaxevo.core.parameters import bind
 from jaxevo.search import grid, migration
 from jaxevo.search.archiving import checked_descriptors
+from jaxevo.search.complete import asked, completed, keys_of, next_generation, told
+from jaxevo.search.generational import lexicase
 from jaxevo.search.scoring import Scorer
 
 _LARGEST_MINIMUM = 256  # No base needs a larger population than this.
@@ -26,171 +29,215 @@ _EVENTS = 1000  # Stands for the `rounds` of a base that makes many small steps 
 class Group(NamedTuple):
     """Islands of one size, which share one compiled generation. An uneven population has two groups."""
 
-    algorithm: Algorithm
+    algorithm: Any
     size: int
-    numbers: np.ndarray
+    islands: range
+
+    @property
+    def numbers(self) -> np.ndarray:
+        return np.array(self.islands, np.int32)
 
 
-class Archipelago(NamedTuple):
+class Settings(NamedTuple):
+    genome: Genome
+    groups: tuple[Group, ...]
+    population: int
+    islands: int
+    migrants: int
+    route: migration.Route
+    interval: Any  # Traced.
+
+
+class IslandsState(NamedTuple):
     groups: tuple[Any, ...]  # Each group's states, stacked.
-    guests: Programs  # [islands, migrants], from the last exchange
+    guests: Programs  # [islands, migrants]: each island's migrants, from the last exchange
     arriving: Array  # int32[], how many of them the next generation takes in
     waited: Array  # int32[], generations since the last exchange
 
 
 def islands(
     genome: Genome,
-    *,
     population: int,
-    base: Callable[..., Algorithm],
-    count: int,
-    topology: str,
-    interval: int,
-    migrants: int,
+    *,
+    base: Callable[..., Algorithm] = lexicase,
+    count: int = 4,
+    topology: str = "ring",
+    interval: int = 25,
+    migrants: int = 2,
 ) -> Algorithm:
-    """The algorithm of configs/algorithm/islands.yaml. `base(genome, population=n)` makes an island's."""
+    """`population` shared among `count` islands, each of which runs the algorithm `base(genome, population=n)`.
+
+    configs/algorithm/islands.yaml describes the other settings.
+    """
     within("algorithm.count", count, 2)
     within("algorithm.interval", interval, 1)
     within("algorithm.migrants", migrants, 1, 256)
     route, groups = migration.route(topology), _groups(partial(base, genome), population, count)
     migrants, model = min(migrants, max(1, groups[-1].size // 2)), groups[0].algorithm
-
-    def grouped(state: Archipelago) -> list[tuple[Group, Any]]:
-        return list(zip(groups, state.groups, strict=True))
-
-    def init(key: Array, seeds: Seeds | None = None) -> Archipelago:
-        given = seeds and planted(seeds, population)[0]
-
-        def settle(group: Group, number: Array) -> Any:
-            # Seeds are dealt like cards, so that every island has its share.
-            own = seeds and Seeds(
-                arrays.take(given, number + count * jnp.arange(group.size)), (seeds.members - number - 1) // count + 1
-            )
-            return group.algorithm.init(jax.random.fold_in(key, number), own)
-
-        states = tuple(arrays.inner_map(partial(settle, group), group.numbers) for group in groups)
-        nobody = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, (count, migrants, *leaf.shape)), blank(genome))
-        return Archipelago(states, nobody, jnp.int32(0), jnp.int32(0))
-
-    def gather(state: Archipelago, outcomes: list[tuple[Any, Report]]) -> tuple[Archipelago, Report]:
-        """From each group's new states and reports: exchange migrants if it is time, and report for all."""
-        states, reports = zip(*outcomes, strict=True)
-        due = state.waited + 1 >= interval
-
-        def exchange() -> Programs:
-            return route(*arrays.join(*(migration.emigrants(report, migrants) for report in reports)))
-
-        guests = lax.cond(due, exchange, lambda: state.guests)
-        state = Archipelago(states, guests, due * jnp.int32(migrants), ~due * (state.waited + 1))
-        report = _joined(reports)
-        return state, report._replace(notes=report.notes | (grid.notes(archive(state)) if model.archive else {}))
-
-    def generation(key: Array, state: Archipelago, score: Scorer) -> tuple[Archipelago, Report]:
-        def share(group: Group, items: tuple, key: Array, arriving: Array, score: Scorer) -> tuple[Any, Report]:
-            def one(item: tuple[Array, Any, Programs]) -> tuple[Any, Report]:
-                number, island, guests = item
-                own = jax.random.fold_in(key, number), island, score.anew(number)
-                return group.algorithm.generation(*own, guests=Seeds(guests, arriving))
-
-            return arrays.inner_map(one, items)
-
-        outcomes = []
-        for group, part in grouped(state):
-            items = group.numbers, part, arrays.take(state.guests, group.numbers)
-            outcomes.append(arrays.sharded(partial(share, group), items, key, state.arriving, score))
-        return gather(state, outcomes)
-
-    def ask(key: Array, state: Archipelago) -> tuple[Programs, Archipelago]:
-        """Island by island, in Python, since what a base asks for may depend on its state."""
-        asked: list[list] = [[] for _ in groups]
-        for group, part, answers in zip(groups, state.groups, asked, strict=True):
-            for place, number in enumerate(group.numbers):
-                own_key, island, guests = _island(key, part, state.guests, place, number)
-                answers.append(group.algorithm.ask(own_key, island, guests=Seeds(guests, state.arriving)))
-        programs, states = _together(asked)
-        return programs, state._replace(groups=states)
-
-    @jax.jit
-    def hand_out(key: Array, state: Archipelago, told: tuple) -> tuple[Archipelago, Report]:
-        (size, larger), outcomes = divmod(arrays.count(told), count), []
-        for group, part in grouped(state):
-            starts = group.numbers * size + np.minimum(group.numbers, larger)
-            own = arrays.take(told, starts[:, None] + np.arange(size + (group.numbers[0] < larger)))
-            keys = jax.vmap(partial(jax.random.fold_in, key))(group.numbers)
-            outcomes.append(arrays.inner_map(partial(_tell, group.algorithm), (keys, part, own)))
-        return gather(state, outcomes)
-
-    def tell(
-        key: Array, state: Archipelago, programs: Programs, errors: Any, steps: Any = None, descriptors: Any = None
-    ) -> tuple[Archipelago, Report]:
-        total = arrays.count(programs)
-        told = programs, *checked_outcome(errors, steps, total, everyone=total >= population)
-        return hand_out(key, state, (*told, checked_descriptors(descriptors, total)) if model.archive else told)
-
-    @jax.jit
-    def members(state: Archipelago) -> Programs:
-        """In the order in which `init` deals seeds, so that a next stage's islands are this one's."""
-        own = arrays.join(
-            *(arrays.flatten(arrays.inner_map(group.algorithm.members, part)) for group, part in grouped(state))
-        )
-        dealt = [(group.numbers[:, None] + count * np.arange(group.size)).ravel() for group in groups]
-        return arrays.take(own, np.argsort(np.concatenate(dealt)))
-
-    @jax.jit
-    def archive(state: Archipelago) -> Archive:
-        return grid.merged(arrays.join(*(jax.vmap(group.algorithm.archive)(part) for group, part in grouped(state))))  # type: ignore[type-var, misc]
-
-    rounds = model.rounds or _EVENTS
-    return Algorithm(
-        jax.jit(init),
-        ask,
-        tell,
-        generation,
-        members,
-        model.fresh_cases,
-        rounds,
-        model.archive and archive,
-        model.serial,
-    )
+    settings = Settings(genome, groups, population, count, migrants, route, np.int32(interval))
+    ask, tell, generation = (bind(function, settings, jit=False) for function in (_ask, _tell, _generation))
+    archive = bind(_archive, settings) if model.archive else None
+    rest = model.fresh_cases, model.rounds or _EVENTS, archive, model.serial
+    return Algorithm(bind(_init, settings), ask, tell, generation, bind(_members, settings), *rest)
 
 
-@jax.jit
-def _island(key: Array, states: Any, guests: Programs, place: int, number: int) -> tuple[Array, Any, Programs]:
-    return jax.random.fold_in(key, number), arrays.at(states, place), arrays.at(guests, number)
-
-
-@jax.jit
-def _together(asked: list[list[tuple[Programs, Any]]]) -> tuple[Programs, tuple]:
-    programs = arrays.join(*(batch for answers in asked for batch, _ in answers))
-    return programs, tuple(arrays.stack(*(island for _, island in answers)) for answers in asked)
-
-
-def _tell(algorithm: Algorithm, item: tuple[Array, Any, tuple]) -> tuple[Any, Report]:
-    key, state, told = item
-    return algorithm.tell(key, state, *told)
-
-
-def _groups(make: Callable[..., Algorithm], population: int, count: int) -> list[Group]:
+def _groups(make: Callable[..., Algorithm], population: int, count: int) -> tuple[Group, ...]:
     """The larger islands, if there are any, and then the others."""
     size, larger = divmod(population, count)
     try:
-        smaller = Group(make(population=size), size, np.arange(larger, count))
+        within("the population of an island", size, 1)
+        smaller = Group(completed(make(population=size)), size, range(larger, count))
     except InputError:
         for fewest in range(max(1, size + 1), _LARGEST_MINIMUM + 1):
             with suppress(InputError):
-                make(population=fewest)
+                completed(make(population=fewest))
                 break
         else:
             raise  # The size is not at fault.
         raise InputError(
             f"population is {population}, but must be at least {fewest * count} for {count} islands"
         ) from None
-    return [Group(make(population=size + 1), size + 1, np.arange(larger)), smaller] if larger else [smaller]
+    return (Group(completed(make(population=size + 1)), size + 1, range(larger)), smaller) if larger else (smaller,)
+
+
+def _init(settings: Settings, key: Array, initial: Newcomers | None = None) -> IslandsState:
+    count, given = settings.islands, initial and repeated(initial, settings.population)[0]
+
+    def island(group: Group, number: Array) -> Any:
+        # Initial program i goes to island i modulo their number, so that every island has its share.
+        places = number + count * jnp.arange(group.size)
+        own = initial and Newcomers(arrays.take(given, places), (initial.members - number - 1) // count + 1)
+        return group.algorithm.init(jax.random.fold_in(key, number), initial=own)
+
+    states = tuple(arrays.inner_map(partial(island, group), group.numbers) for group in settings.groups)
+    shape = count, settings.migrants
+    nobody = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, shape + leaf.shape), blank(settings.genome))
+    return IslandsState(states, nobody, jnp.int32(0), jnp.int32(0))
+
+
+def _members(settings: Settings, state: IslandsState) -> Programs:
+    """In the order in which `_init` shares out initial programs, so that a next stage's islands are this one's."""
+    members = [arrays.inner_map(group.algorithm.members, part) for group, part in _grouped(settings, state)]
+    places = [
+        (group.numbers[:, None] + settings.islands * np.arange(jax.tree.leaves(own)[0].shape[1])).ravel()
+        for group, own in zip(settings.groups, members, strict=True)
+    ]
+    return arrays.take(arrays.join(*map(arrays.flatten, members)), np.argsort(np.concatenate(places)))
+
+
+def _archive(settings: Settings, state: IslandsState) -> Archive:
+    archives = (jax.vmap(group.algorithm.archive)(part) for group, part in _grouped(settings, state))
+    return grid.merged(arrays.join(*archives))
+
+
+def _grouped(settings: Settings, state: IslandsState) -> list[tuple[Group, Any]]:
+    return list(zip(settings.groups, state.groups, strict=True))
+
+
+def _exchanged(settings: Settings, state: IslandsState, results: list[tuple]) -> tuple[IslandsState, Report]:
+    """From each group's new states and reports: exchange migrants if it is time, and report for all."""
+
+    def exchange() -> Programs:
+        return settings.route(*arrays.join(*(migration.emigrants(report, settings.migrants) for report in reports)))
+
+    states, reports = zip(*results, strict=True)
+    report = _joined(reports)
+    waited = state.waited + report.ends_generation
+    due = waited >= settings.interval
+    arriving = jnp.where(report.ends_generation, due * settings.migrants, state.arriving).astype(jnp.int32)
+    state = IslandsState(states, lax.cond(due, exchange, lambda: state.guests), arriving, ~due * waited)
+    if settings.groups[0].algorithm.archive:
+        report = report._replace(metrics=report.metrics | grid.metrics(_archive(settings, state)))
+    return state, report
 
 
 def _joined(groups: tuple[Report, ...]) -> Report:
-    """One report from each group's stacked ones. A note is the mean over the islands."""
+    """One report from each group's stacked ones. A metric is the mean over the islands."""
     everyone = arrays.join(*(arrays.flatten(report[:3]) for report in groups))
-    bests, fitness, origins, evaluations, notes, finished = arrays.join(*(report[3:9] for report in groups))
+    bests, fitness, origins, evaluations, metrics, *ends = arrays.join(*(report[3:10] for report in groups))
     best = arrays.at((bests, fitness, origins), best_of(fitness))
-    return Report(*everyone, *best, evaluations.sum(), jax.tree.map(jnp.mean, notes), jnp.all(finished))
+    return Report(*everyone, *best, evaluations.sum(), jax.tree.map(jnp.mean, metrics), *map(jnp.all, ends))
+
+
+def _generation(settings: Settings, key: Array, state: IslandsState, score: Scorer) -> tuple[IslandsState, Report]:
+    def share(group: Group, items: tuple, key: Array, arriving: Array, score: Scorer) -> tuple[Any, Report]:
+        def one(item: tuple[Array, Any, Programs]) -> tuple[Any, Report]:
+            number, island, migrants = item
+            own = jax.random.fold_in(key, number), island, score.anew(number)
+            return next_generation(group.algorithm, *own, Newcomers(migrants, arriving))
+
+        return arrays.inner_map(one, items)
+
+    results = []
+    for group, part in _grouped(settings, state):
+        items = group.numbers, part, arrays.take(state.guests, group.numbers)
+        results.append(arrays.sharded(partial(share, group), items, key, state.arriving, score))
+    return _exchanged(settings, state, results)
+
+
+def _ask(settings: Settings, key: Array, state: IslandsState) -> tuple[Programs, IslandsState]:
+    """Island by island, in Python, since what a base asks for may depend on its state."""
+
+    def one(group: Group, part: Any, number: int) -> tuple[Programs, Any]:
+        own_key, island, migrants = _island(key, part, state.guests, number - group.islands.start, number)
+        for_ask = keys_of(group.algorithm, own_key)[0]
+        return asked(group.algorithm, for_ask, island, migrants=Newcomers(migrants, state.arriving))
+
+    answers = [[one(group, part, number) for number in group.islands] for group, part in _grouped(settings, state)]
+    programs, states = _together(answers)
+    return programs, state._replace(groups=states)
+
+
+@jax.jit
+def _island(key: Array, states: Any, migrants: Programs, place: int, number: int) -> tuple[Array, Any, Programs]:
+    return jax.random.fold_in(key, number), arrays.at(states, place), arrays.at(migrants, number)
+
+
+@jax.jit
+def _together(answers: list[list[tuple[Programs, Any]]]) -> tuple[Programs, tuple]:
+    programs = arrays.join(*(batch for group in answers for batch, _ in group))
+    return programs, tuple(arrays.stack(*(island for _, island in group)) for group in answers)
+
+
+def _tell(
+    settings: Settings,
+    key: Array,
+    state: IslandsState,
+    programs: Programs,
+    errors: Any,
+    steps: Any = None,
+    descriptors: Any = None,
+    bins: Sequence[int | None] | None = None,
+) -> tuple[IslandsState, Report]:
+    total = arrays.count(programs)
+    scored = programs, *checked_outcome(errors, steps, total, everyone=total >= settings.population)
+    places = checked_descriptors(descriptors, total) if settings.groups[0].algorithm.archive else None
+    return bind(_tell_each, settings, bins and [limit and int(limit) for limit in bins])(key, state, (scored, places))
+
+
+def _tell_each(settings: Settings, bins: Any, key: Array, state: IslandsState, rows: tuple) -> tuple[Any, Report]:
+    def one(algorithm: Algorithm, item: tuple) -> tuple[Any, Report]:
+        number, island, (scored, places) = item
+        for_tell = keys_of(algorithm, jax.random.fold_in(key, number))[1]
+        return told(algorithm, for_tell, island, *scored, descriptors=places, bins=bins)
+
+    results, start = [], 0
+    for (group, part), size in zip(_grouped(settings, state), _sizes(settings, state, arrays.count(rows)), strict=True):
+        places = start + np.arange(len(group.islands) * size).reshape(-1, size)
+        results.append(
+            arrays.inner_map(partial(one, group.algorithm), (group.numbers, part, arrays.take(rows, places)))
+        )
+        start += places.size
+    return _exchanged(settings, state, results)
+
+
+def _sizes(settings: Settings, state: IslandsState, total: int) -> list[int]:
+    """How many of `total` programs an island of each group asked for."""
+    (size, larger), groups = divmod(total, settings.islands), settings.groups
+    if len(groups) == 1 or groups[0].algorithm.serial:  # The batches of `steady_state` cannot be traced.
+        return [size + (group.islands.start < larger) for group in groups]
+
+    def batch(group: Group, part: Any) -> Programs:
+        return asked(group.algorithm, jax.random.key(0), arrays.at(part, 0))[0]
+
+    return [arrays.count(jax.eval_shape(partial(batch, group), part)) for group, part in _grouped(settings, state)]

@@ -8,12 +8,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
-from jaxevo.core.algorithm import COPY, ELITE, Algorithm, Report, Seeds
+from jaxevo.core.algorithm import COPY, ELITE, Algorithm, Newcomers, Report, without_scratch
 from jaxevo.core.fitness import LAST, Fitness, beats, ordinal, unscored_fitness
 from jaxevo.core.genome import fingerprints
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case
 from jaxevo.evaluation.population import draws
+from jaxevo.search.complete import completed, keys_of, next_generation
 from jaxevo.search.scoring import Scorer
 
 BLOCK = 128  # The most generations in one call.
@@ -44,16 +45,46 @@ class Block(NamedTuple):
     scores: Array  # float32[population], in the last generation
 
 
+class Draws(NamedTuple):
+    """All that is random in one generation of a run, as `draws_of` gives it."""
+
+    init: Array  # The key for `init`, which is the same in every generation.
+    ask: Array  # The key for each `ask` of this generation,
+    tell: Array  # and that for each `tell`.
+    cases: Case  # The training cases, stacked.
+
+
+def draws_of(task: Task, algorithm: Algorithm, seed: int = 0, generation: int = 0, run: int = 0) -> Draws:
+    """The keys and the training cases that `evolve` uses in a generation of a run, both counted from 0.
+
+    With them, `ask` and `tell` go through the same programs as `evolve(task, seed=seed)` does.
+    """
+    key = run_key(seed, run)
+    cases = cases_in(task, algorithm, key, jnp.int32(generation), jnp.int32(run % task.problem_count))
+    return Draws(key_for(key, FOR_START, 0), *keys_of(algorithm, _generation_keys(key, generation)[0]), cases)
+
+
+def run_key(seed: Any, run: Any) -> Array:
+    """The key from which every draw of a run follows."""
+    return jax.random.fold_in(jax.random.key(jnp.uint32(seed)), run)
+
+
 def key_for(key: Array, use: int, number: Array | int) -> Array:
+    """From a run's key, that for one of the uses above, such as FOR_CASES, at its `number`th occasion."""
     return jax.random.fold_in(jax.random.fold_in(key, use), number)
 
 
-def start(algorithm: Algorithm, key: Array, seeds: Seeds | None = None, generation: Array | int = 0) -> Progress:
+def _generation_keys(key: Array, generation: Array | int) -> Array:
+    """For the algorithm, and for scoring."""
+    return jax.random.split(key_for(key, FOR_BREEDING, generation))
+
+
+def start(algorithm: Algorithm, key: Array, initial: Newcomers | None = None, generation: Array | int = 0) -> Progress:
     """A run with a new population, after `generation` generations with others."""
-    state = algorithm.init(key_for(key, FOR_START, generation), seeds)
-    return Progress(
-        state, jnp.int32(generation), arrays.at(algorithm.members(state), 0), unscored_fitness(), jnp.bool_(False)
-    )
+    algorithm = completed(algorithm)
+    state = without_scratch(algorithm.init(key_for(key, FOR_START, generation), initial=initial))
+    first = arrays.at(algorithm.members(state), 0)  # type: ignore[misc]
+    return Progress(state, jnp.int32(generation), first, unscored_fitness(), jnp.bool_(False))
 
 
 def generation(
@@ -61,9 +92,9 @@ def generation(
 ) -> tuple[Progress, Report, Array]:
     """One generation on; its report, and the score of a program without errors."""
     cases = cases_in(task, algorithm, key, progress.generation, problem)
-    for_breeding, for_scoring = jax.random.split(key_for(key, FOR_BREEDING, progress.generation))
+    for_breeding, for_scoring = _generation_keys(key, progress.generation)
     score = Scorer(task, cases, random.from_bits(random.bits(for_scoring)))
-    state, report = algorithm.generation(for_breeding, progress.algorithm, score)
+    state, report = next_generation(completed(algorithm), for_breeding, progress.algorithm, score)
     best = report.best, report.best_fitness
     if _comparable(task, algorithm, report.best):
         best = arrays.choose(beats(progress.best_fitness, report.best_fitness), progress[2:4], best)
@@ -71,6 +102,7 @@ def generation(
 
 
 def cases_in(task: Task, algorithm: Algorithm, key: Array, generation: Array, problem: Array) -> Case:
+    """The training cases of a generation, from the run's key."""
     fresh = algorithm.fresh_cases and not task.training.fixed
     return task.cases_of(task.training, key_for(key, FOR_CASES, generation * fresh), problem)
 
@@ -129,12 +161,13 @@ def _improvement(before: Progress, report: Report, comparable: bool) -> Array:
 
 
 def measure(report: Report, full_score: Array) -> Measures:
+    """The figures that are logged for a generation."""
     prints = jnp.stack([fingerprints(report.programs), fingerprints(report.errors)])
     measures = xla.native(_summarise)(
         report.fitness, report.best_fitness, arrays.sharded(partial(jnp.sort, stable=False), prints), full_score
     )
     return {
-        tag: jnp.float32(value) for tag, value in (measures | {"best/origin": report.origin} | report.notes).items()
+        tag: jnp.float32(value) for tag, value in (measures | {"best/origin": report.origin} | report.metrics).items()
     }
 
 

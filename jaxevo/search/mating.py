@@ -16,7 +16,7 @@ class Draws(NamedTuple):
     entrants: Array  # int32[tournament], distinct members in random order
     crossed: Array  # bool[]
     mutated: Array  # bool[2]
-    seeds: Array  # uint32[3], for the crossover and each mutation
+    keys: Array  # [3], for the crossover and each mutation
 
 
 class Brood(NamedTuple):
@@ -25,39 +25,40 @@ class Brood(NamedTuple):
     losers: Array  # int32[2], the members that they replace
 
 
-def draw(key: Array, events: int, population: int, size: int, crossover: float, mutation: float) -> Draws:
-    for_entrants, for_crossed, for_mutated, for_seeds = random.split(key, 4)
+def draw(key: Array, events: Array, population: int, size: int, crossover: Array, mutation: Array) -> Draws:
+    """The draws of the events with these numbers, int32[events], for tournaments of `size`."""
+    for_entrants, for_crossed, for_mutated, for_keys = random.split(key, 4)
 
     def enter(turn: Array, entrants: Array) -> Array:
         # A Lehmer code: the entrant is one of those left, and the later ones move up past it.
         place = size - 1 - turn
-        entrant = random.below(random.split_array(random.fold_in(for_entrants, turn), events), population - place)
+        entrant = random.below(random.fold_in(random.fold_in(for_entrants, turn), events), population - place)
         return arrays.put(entrants + (entrants >= entrant), place, entrant)
 
     return Draws(
-        lax.fori_loop(0, size, enter, jnp.zeros((size, events), jnp.int32)).T,
-        random.bernoulli(random.split_array(for_crossed, events), crossover),
-        random.bernoulli(random.split_array(for_mutated, events, 2), mutation),
-        random.split_array(for_seeds, events, 3),
+        lax.fori_loop(0, size, enter, jnp.zeros((size, len(events)), jnp.int32)).T,
+        random.bernoulli(random.fold_in(for_crossed, events), crossover),
+        random.bernoulli(random.fold_in(for_mutated, 2 * events[:, None] + jnp.arange(2)), mutation),
+        random.fold_in(for_keys, 3 * events[:, None] + jnp.arange(3)),
     )
 
 
 def mate(genome: Genome, draws: Draws, programs: Programs, losses: Array, strength: Array) -> Brood:
     """Copy the tournament's best two, cross and mutate them. Only the loss ranks; the entrants' order breaks ties."""
-    size, keys = len(draws.entrants), jnp.minimum(ordinal(arrays.take(losses, draws.entrants)), LAST - 1)
+    size, order = len(draws.entrants), jnp.minimum(ordinal(arrays.take(losses, draws.entrants)), LAST - 1)
     places = jnp.arange(size)
-    ranks = (keys < keys[:, None] + (places < places[:, None])).sum(1)
+    ranks = (order < order[:, None] + (places < places[:, None])).sum(1)
     chosen = jnp.where(ranks == jnp.array([0, 1, size - 2, size - 1])[:, None], draws.entrants, 0).sum(1)
     # The barrier ends all reading of the population, so that the children can be written into it in place.
     chosen = xla.fusion_barrier(chosen)
     couple = xla.fusion_barrier((arrays.at(programs, chosen[0]), arrays.at(programs, chosen[1])))
-    couple = lax.cond(draws.crossed, genome.cross, lambda _, *couple: couple, draws.seeds[0], *couple)
+    couple = lax.cond(draws.crossed, genome.cross, lambda _, *couple: couple, draws.keys[0], *couple)
     mutants = [
         lax.cond(
             draws.mutated[index],
             lambda *a: _mutate(genome, *a),
             lambda _, child, __: child,
-            draws.seeds[1 + index],
+            draws.keys[1 + index],
             child,
             strength,
         )

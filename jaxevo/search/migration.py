@@ -12,7 +12,7 @@ from jaxevo.core.checks import one_of
 from jaxevo.core.fitness import Fitness, best_few
 from jaxevo.core.genome import Programs, fingerprints
 
-# Each island's emigrants and their fitness, [islands, migrants], best first -> each island's guests
+# Each island's emigrants and their fitness, [islands, migrants], best first -> those that each island takes in
 Route = Callable[[Programs, Fitness], Programs]
 
 
@@ -39,10 +39,10 @@ def full(programs: Programs, fitness: Fitness) -> Programs:
     # At most half of these are an island's own, so no island need look at every other.
     leaders = best_few(arrays.flatten(fitness), 2 * migrants, jnp.arange(count * migrants))
 
-    def guests(island: Array) -> Array:
+    def arrivals(island: Array) -> Array:
         return arrays.take(leaders, jnp.argsort(leaders // migrants == island)[:migrants])
 
-    return arrays.take(arrays.flatten(programs), jax.vmap(guests)(jnp.arange(count)))
+    return arrays.take(arrays.flatten(programs), jax.vmap(arrivals)(jnp.arange(count)))
 
 
 def route(topology: str) -> Route:

@@ -1,7 +1,7 @@
 """Novelty search (Lehman and Stanley, 2011): breed the programs that behave least like others, present and past."""
 
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -12,8 +12,9 @@ from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.checks import within
 from jaxevo.core.fitness import LAST
 from jaxevo.core.genome import Genome
+from jaxevo.core.parameters import bind
 from jaxevo.evaluation.descriptors import MOST_DESCRIPTORS
-from jaxevo.search.archiving import Policy, Stock, among_elites, archiving
+from jaxevo.search.archiving import ArchiveState, Policy, archiving, elite_tournaments
 
 # Neighbours are sought among this many of the generation and of the past, so that time is linear in the population.
 PEERS, REMEMBERED = 64, 64
@@ -27,45 +28,61 @@ class Memory(NamedTuple):
 
 
 def novelty(
-    genome: Genome, *, population: int, neighbours: int, tournament_size: int, quality: float, **archive: Any
+    genome: Genome,
+    population: int,
+    *,
+    cells: int = 144,
+    tournament_size: int = 12,
+    crossover: float = 0.1,
+    mutations: int = 4,
+    neighbours: int = 8,
+    quality: float = 0.7,
+    fresh_cases: bool = True,
 ) -> Algorithm:
-    """The algorithm of configs/algorithm/novelty.yaml."""
-    within("population", population, 1)
+    """Novelty search, with the archive of `map_elites`. configs/algorithm/novelty.yaml describes each setting."""
     within("algorithm.neighbours", neighbours, 1, PEERS)
     within("algorithm.tournament_size", tournament_size, 1, 256)
     within("algorithm.quality", quality, 0, 1)
+    parents = bind(_parents, tournament_size, np.float32(quality), jit=False)
+    policy = Policy(parents, bind(_learn, neighbours, jit=False), _first_memory)
+    return archiving(genome, population, policy, cells, crossover, mutations, fresh_cases)
 
-    def parents(key: Array, state: Stock, count: int) -> Array:
-        for_kind, for_elites, for_entrants = random.split(key, 3)
 
-        def contest(key: Array, novelty: Array) -> Array:
-            entrants = random.below(random.split_array(key, tournament_size), population)
-            return arrays.at(entrants, jnp.argmax(arrays.take(novelty, entrants)))
+def _first_memory(population: int) -> Memory:
+    return Memory(jnp.zeros(population), jnp.full((REMEMBERED, MOST_DESCRIPTORS), jnp.nan, jnp.float32), jnp.int32(0))
 
-        novel = len(state.fitness.loss) + arrays.batch_map(
-            contest, random.split_array(for_entrants, count), state.memory.novelty
-        )
-        good = among_elites(for_elites, state, count, tournament_size)
-        return jnp.where(random.bernoulli(random.split_array(for_kind, count), quality), good, novel)
 
-    def learn(key: Array, memory: Memory, places: Array, losses: Array) -> Memory:
-        for_peers, for_past, for_place = random.split(key, 3)
-        places = jnp.where(jnp.isnan(losses)[:, None], jnp.nan, jnp.clip(places, 0, 1))
-        # Children come in no order, so any stretch of them is a fair sample.
-        peers = (random.below(for_peers, population) + jnp.arange(min(PEERS, population))) % population
-        others = jnp.concatenate([arrays.take(places, peers), memory.past[:, : places.shape[1]]])
-        found = sparseness(places, others, jnp.pad(peers, (0, REMEMBERED), constant_values=-1), neighbours)
-        # Reservoir sampling of one program a generation: every generation so far is as likely to be remembered.
-        place = jnp.where(
-            memory.generations < REMEMBERED, memory.generations, random.below(for_place, memory.generations + 1)
-        )
-        newest = jnp.pad(arrays.at(places, random.below(for_past, population)), (0, MOST_DESCRIPTORS - places.shape[1]))
-        past = jnp.where((jnp.arange(REMEMBERED) == place)[:, None], newest, memory.past)
-        return Memory(found, past, memory.generations + 1)
+def _parents(tournament_size: int, quality: Array, key: Array, state: ArchiveState, count: int) -> Array:
+    """Winners of tournaments of novelty, but for a share `quality` that win theirs among the elites by loss."""
+    for_kind, for_elites, for_entrants = random.split(key, 3)
 
-    nothing = np.full((REMEMBERED, MOST_DESCRIPTORS), np.nan, np.float32)
-    first = Memory(np.broadcast_to(np.float32(0), population), nothing, np.int32(0))  # type: ignore[arg-type]
-    return archiving(genome, Policy(parents, learn, first), population=population, **archive)
+    def contest(key: Array, novelty: Array) -> Array:
+        entrants = random.below(random.split_array(key, tournament_size), len(novelty))
+        return arrays.at(entrants, jnp.argmax(arrays.take(novelty, entrants)))
+
+    novel = len(state.fitness.loss) + arrays.batch_map(
+        contest, random.split_array(for_entrants, count), state.memory.novelty
+    )
+    good = elite_tournaments(tournament_size, for_elites, state, count)
+    return jnp.where(random.bernoulli(random.split_array(for_kind, count), quality), good, novel)
+
+
+def _learn(neighbours: int, key: Array, memory: Memory, places: Array, losses: Array) -> Memory:
+    """Find the novelty of a generation from its descriptors, `places`, and remember one of them."""
+    population = len(losses)
+    for_peers, for_past, for_place = random.split(key, 3)
+    places = jnp.where(jnp.isnan(losses)[:, None], jnp.nan, jnp.clip(places, 0, 1))
+    # Children come in no order, so any stretch of them is a fair sample.
+    peers = (random.below(for_peers, population) + jnp.arange(min(PEERS, population))) % population
+    others = jnp.concatenate([arrays.take(places, peers), memory.past[:, : places.shape[1]]])
+    found = sparseness(places, others, jnp.pad(peers, (0, REMEMBERED), constant_values=-1), neighbours)
+    # Reservoir sampling of one program a generation: every generation so far is as likely to be remembered.
+    place = jnp.where(
+        memory.generations < REMEMBERED, memory.generations, random.below(for_place, memory.generations + 1)
+    )
+    newest = jnp.pad(arrays.at(places, random.below(for_past, population)), (0, MOST_DESCRIPTORS - places.shape[1]))
+    past = jnp.where((jnp.arange(REMEMBERED) == place)[:, None], newest, memory.past)
+    return Memory(found, past, memory.generations + 1)
 
 
 def sparseness(places: Array, others: Array, owners: Array, neighbours: int) -> Array:

@@ -9,22 +9,24 @@ _SMOOTHING = 0.2  # The weight of the newest loss: on changing cases one generat
 _GAIN = 0.03  # A smaller share than this is no progress.
 
 
-class Watch(NamedTuple):
+class Stagnation(NamedTuple):
+    """How long a population has gone without progress."""
+
     loss: Array  # float32[], the best loss, smoothed; NaN at a start
     record: Array  # float32[], its value at the last progress
     idle: Array  # int32[], generations since then
     patience: Array  # int32[]
 
 
-def watch(patience: Array | int) -> Watch:
-    return Watch(jnp.float32(jnp.nan), jnp.float32(jnp.nan), jnp.int32(0), jnp.int32(patience))
+def start(patience: Array | int) -> Stagnation:
+    return Stagnation(jnp.float32(jnp.nan), jnp.float32(jnp.nan), jnp.int32(0), jnp.int32(patience))
 
 
-def observe(before: Watch, loss: Array) -> tuple[Watch, Array]:
+def update(before: Stagnation, loss: Array) -> tuple[Stagnation, Array]:
     """Note a generation's best loss, and say whether to start again. Each new start is given half as long again."""
     loss = jnp.where(jnp.isfinite(before.loss), before.loss + _SMOOTHING * (loss - before.loss), loss)
     stalled = loss >= before.record - _GAIN * abs(before.record)
-    now = Watch(loss, jnp.where(stalled, before.record, loss), (before.idle + 1) * stalled, before.patience)
+    now = Stagnation(loss, jnp.where(stalled, before.record, loss), (before.idle + 1) * stalled, before.patience)
     spent = now.idle >= now.patience
-    again = watch(now.patience + (now.patience + 1) // 2)
-    return Watch(*(jnp.where(spent, new, old) for new, old in zip(again, now, strict=True))), spent
+    again = start(now.patience + (now.patience + 1) // 2)
+    return Stagnation(*(jnp.where(spent, new, old) for new, old in zip(again, now, strict=True))), spent

@@ -10,23 +10,59 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
+from jaxevo.core.checks import InputError, one_of, within
 from jaxevo.core.fitness import LAST, Fitness, beats, ordinal
+from jaxevo.core.parameters import bind
 from jaxevo.evaluation.chunks import bounded
 
-# A pick that looks at every candidate costs time in proportion to them. So a larger population is dealt into groups
-# of at most this many, each of which supplies its share of the parents; the next generation's groups mix them all.
+# A pick that looks at every candidate costs time in proportion to them. So a larger population is partitioned into
+# groups of at most this many, each of which supplies its share of the parents; the next generation mixes them all.
 GROUP = 512
 _VECTOR = 64  # Groups are padded to a multiple of this, so that they halve into whole vectors.
 _DEVIATION_SAMPLE = 64
 
 
 class Selection(NamedTuple):
+    """A bundled rule of selection, in the steps that `select` puts together."""
+
     # (fitness, errors) -> (what `pick` needs of each member, with members on the last axis; what it needs of all)
     prepare: Callable[[Fitness, Array], tuple[Any, Any]]
-    # (seed, those two, available: bool[members]) -> index
+    # (key, those two, available: bool[members]) -> index
     pick: Callable[[Array, Any, Any, Array], Array]
-    # (seeds, the members' part) -> indices; where picks need no pass over the members, and none is removed
+    # (keys, the members' part) -> indices; where picks need no pass over the members, and none is removed
     draw: Callable[[Array, Any], Array] | None = None
+
+
+def selector(selection: Any, size: int, probability: float, normalize: bool, epsilon: bool, remove: bool) -> Callable:
+    """The function `(key, fitness, errors, count) -> int32[count]` that the settings of `generational` describe."""
+    within("algorithm.tournament_size", size, 1, 256)
+    within("algorithm.tournament_probability", probability, 0, 1)
+    if callable(selection):
+        if remove:
+            raise InputError("algorithm.remove_after_select cannot apply to a selection of your own; set it to false")
+        return bind(_by_function, selection, jit=False)
+    rules = {
+        "tournament": (tournament, size, np.float32(probability)),
+        "roulette": (roulette, normalize),
+        "lexicase": (lexicase, epsilon),
+    }
+    one_of("algorithm.selection", str(selection), rules)
+    return bind(_by_rule, rules[selection], remove, jit=False)
+
+
+def _by_function(selection: Callable, key: Array, _: Fitness, errors: Array, count: int) -> Array:
+    return selected_by(selection, key, errors, count).astype(jnp.int32)
+
+
+def selected_by(selection: Callable, key: Array, errors: Array, count: int) -> Array:
+    """Call a user's selection. NaN reaches it as infinity, so that `argmin` and `<` rank it last."""
+    return jnp.asarray(
+        selection(random.standard(key), jnp.where(jnp.isnan(errors), jnp.inf, jnp.float32(errors)), count)
+    )
+
+
+def _by_rule(rule: tuple, remove: bool, key: Array, fitness: Fitness, errors: Array, count: int) -> Array:
+    return select(rule[0](*rule[1:]), key, fitness, errors, count, remove)
 
 
 def select(selection: Selection, key: Array, fitness: Fitness, errors: Array, count: int, remove: bool) -> Array:
@@ -36,10 +72,10 @@ def select(selection: Selection, key: Array, fitness: Fitness, errors: Array, co
         return selection.draw(random.split_array(key, count), members)
     population = len(errors)
     groups = -(-population // GROUP)
-    dealt = jnp.arange(groups)[:, None] + groups * jnp.arange(-(-population // (groups * _VECTOR)) * _VECTOR)
+    partitioned = jnp.arange(groups)[:, None] + groups * jnp.arange(-(-population // (groups * _VECTOR)) * _VECTOR)
 
     def from_group(item: tuple[Array, Array], members: Any, common: Any) -> Array:
-        indices, seeds = item
+        indices, keys = item
         present = indices < population
         group = jax.tree.map(lambda array: array[..., jnp.minimum(indices, population - 1)], members)
 
@@ -49,12 +85,12 @@ def select(selection: Selection, key: Array, fitness: Fitness, errors: Array, co
             return arrays.put(available, place, False), place
 
         if remove:
-            return arrays.take(indices, lax.scan(pick_and_remove, present, seeds)[1])
-        return arrays.take(indices, arrays.inner_map(lambda key: selection.pick(key, group, common, present), seeds))
+            return arrays.take(indices, lax.scan(pick_and_remove, present, keys)[1])
+        return arrays.take(indices, arrays.inner_map(lambda key: selection.pick(key, group, common, present), keys))
 
-    seeds = random.split_array(key, groups, -(-count // groups))
+    keys = random.split_array(key, groups, -(-count // groups))
     in_groups = partial(bounded, partial(arrays.batch_map, from_group))
-    return arrays.sharded(in_groups, (dealt, seeds), members, common).ravel()[:count]
+    return arrays.sharded(in_groups, (partitioned, keys), members, common).ravel()[:count]
 
 
 def tournament(size: int, probability: float) -> Selection:
@@ -69,13 +105,13 @@ def tournament(size: int, probability: float) -> Selection:
 
     def pick(key: Array, fitness: Fitness, _: None, available: Array | None) -> Array:
         for_entrants, for_contest = random.split(key, 2)
-        seeds = random.split_array(for_entrants, size)
+        keys = random.split_array(for_entrants, size)
         if available is None:
-            return contest(for_contest, fitness, random.below(seeds, len(fitness.loss)))
-        return contest(for_contest, fitness, jax.vmap(random.masked_choice, (0, None))(seeds, available))
+            return contest(for_contest, fitness, random.below(keys, len(fitness.loss)))
+        return contest(for_contest, fitness, jax.vmap(random.masked_choice, (0, None))(keys, available))
 
-    def draw(seeds: Array, fitness: Fitness) -> Array:
-        return arrays.sharded_map(lambda key, fitness: pick(key, fitness, None, None), seeds, fitness)
+    def draw(keys: Array, fitness: Fitness) -> Array:
+        return arrays.sharded_map(lambda key, fitness: pick(key, fitness, None, None), keys, fitness)
 
     return Selection(lambda fitness, errors: (fitness, None), pick, draw)
 
@@ -89,16 +125,16 @@ def roulette(normalize: bool) -> Selection:
         scaled = jnp.where(high > low, (high - fitness.loss) / (high - low), 1) ** 2
         return jnp.where(finite, scaled if normalize else 1 / (1 + fitness.loss - jnp.minimum(low, 0)), 0), None
 
-    def spin(seeds: Array, weights: Array, available: Array) -> Array:
+    def spin(keys: Array, weights: Array, available: Array) -> Array:
         weights = weights * available
         edges = jnp.cumsum(jnp.where(weights.any(), weights, available))
-        # Rounding may reach the very end of the wheel, which belongs to the last member with any weight.
-        return jnp.minimum(jnp.searchsorted(edges, random.uniform(seeds) * edges[-1], "right"), jnp.argmax(edges))
+        # Rounding may reach the very end of the cumulative weights, which belongs to the last member with any weight.
+        return jnp.minimum(jnp.searchsorted(edges, random.uniform(keys) * edges[-1], "right"), jnp.argmax(edges))
 
     return Selection(
         prepare,
         lambda key, weights, _, available: spin(key, weights, available),
-        lambda seeds, weights: spin(seeds, weights, jnp.ones(len(weights), bool)),
+        lambda keys, weights: spin(keys, weights, jnp.ones(len(weights), bool)),
     )
 
 

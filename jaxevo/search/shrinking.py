@@ -31,8 +31,8 @@ def shrink(
         return xla.native(lambda program, cases: trim(program, world, cases))(program, cases)
 
     def child(item: tuple[Array, Array], parent: Any) -> Any:
-        seed, changes = item
-        changed = lax.fori_loop(0, changes, lambda turn, child: simplify(random.fold_in(seed, turn), child), parent)
+        key, changes = item
+        changed = lax.fori_loop(0, changes, lambda turn, child: simplify(random.fold_in(key, turn), child), parent)
         return trim(changed, world)
 
     def generation(number: Array, parent: Any) -> Any:

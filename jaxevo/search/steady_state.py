@@ -1,28 +1,26 @@
-"""The SDA paper's loop (III): mating events one after another, with a report, and perhaps a culling, at intervals."""
+"""The SDA paper's loop (III): mating events one after another, with a report, and perhaps a culling, at intervals.
+
+A generation scores the population, runs `events` mating events, scores it again and reports. `_generation` takes those
+steps in one compiled loop, and `_ask` and `_tell` take one of them a call.
+"""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
-from jaxevo.core.algorithm import (
-    CROSSOVER,
-    RANDOM,
-    Algorithm,
-    Report,
-    Seeds,
-    first_population,
-    instead_of_worst,
-    origin_of,
-    welcomed,
-)
+from jaxevo.core.algorithm import CROSSOVER, RANDOM, Algorithm, Newcomers, Report, origin_of, random_population
 from jaxevo.core.checks import InputError, one_of, within
 from jaxevo.core.fitness import Fitness, checked_outcome, fitness_of, ordinal
 from jaxevo.core.genome import Genome, Programs, renewed
+from jaxevo.core.parameters import bind
 from jaxevo.search import mating
+from jaxevo.search.pool import Pool, Record, everyone, improvements_of, rescored, with_children, with_migrants
 from jaxevo.search.scoring import Scorer
 
 # (m_t, m_r), its first value, and the reports since the last improvement -> the next (m_t, m_r)
@@ -33,25 +31,24 @@ ADJUSTERS: dict[str, Callable[[Array, Array, Array], Array]] = {
     "d3": lambda now, first, idle: now + jnp.where(idle > 0, 2, -2),
     "d4": lambda now, first, idle: jnp.where(idle > 0, now + idle, first),
 }
-_MARKED = 64  # Improvements of one interval that are reported singly. Of any more, only the last is.
+_BROOD = 4  # The most programs in the batch of one event. That of the population is larger.
 
 
-class Record(NamedTuple):
-    """The best program ever seen, kept aside from culling."""
-
-    program: Any
-    loss: Array
-    origin: Array
-    improvements: Array  # int32[3] since the last report: by a new random program, by crossover, by mutation
-
-
-class Pool(NamedTuple):
-    """What mating events change."""
-
-    programs: Programs
-    losses: Array  # float32[population]
-    leading: Array  # float32[], the least of them
-    record: Record
+class Settings(NamedTuple):
+    genome: Genome
+    population: int
+    events: int
+    tournament_size: int
+    spare_best: bool
+    adjuster: str
+    cull: str
+    crossover: Any  # This and the rest are traced.
+    mutation: Any
+    cull_share: Any
+    min_mutations: Any
+    max_mutations: Any
+    cull_every: Any
+    patience: Any
 
 
 class Steady(NamedTuple):
@@ -66,23 +63,26 @@ class Steady(NamedTuple):
 
 def steady_state(
     genome: Genome,
-    *,
     population: int,
-    events: int,
-    tournament_size: int,
-    crossover: float,
-    mutation: float,
-    spare_best: bool,
-    adjuster: str,
-    min_mutations: int,
-    max_mutations: int,
-    cull_every: int,
-    cull_share: float,
-    cull: str,
-    patience: int,
-    fresh_cases: bool,
+    *,
+    events: int = 10_000,
+    tournament_size: int = 7,
+    crossover: float = 0.5,
+    mutation: float = 1.0,
+    spare_best: bool = True,
+    adjuster: str = "static",
+    min_mutations: int = 0,
+    max_mutations: int = 50,
+    cull_every: int = 1,
+    cull_share: float = 0.25,
+    cull: str = "random",
+    patience: int = 50,
+    fresh_cases: bool = True,
 ) -> Algorithm:
-    """The algorithm of configs/algorithm/steady_state.yaml."""
+    """A steady-state genetic algorithm, in which the children of a tournament's best two replace its worst two.
+
+    configs/algorithm/steady_state.yaml describes each setting.
+    """
     within("algorithm.tournament_size", tournament_size, 4, 256)
     within("population", population, tournament_size)
     within("algorithm.events", events, 1, 1_000_000)
@@ -94,192 +94,138 @@ def steady_state(
     within("algorithm.patience", patience, 0)
     one_of("algorithm.adjuster", adjuster, ADJUSTERS)
     one_of("algorithm.cull", cull, ("random", "worst"))
+    shares = map(np.float32, (crossover, mutation, cull_share))
+    counts = map(np.int32, (min_mutations, max_mutations, cull_every, patience))
+    settings = Settings(genome, population, events, tournament_size, spare_best, adjuster, cull, *shares, *counts)
+    ask, tell = bind(_ask, bind(_mate, settings), events, jit=False), bind(_tell, bind(_take_in, settings), jit=False)
+    generation = bind(_generation, settings, jit=False)
+    return Algorithm(bind(_init, settings), ask, tell, generation, _members, fresh_cases, rounds=0, serial=True)
 
-    def init(key: Array, seeds: Seeds | None = None) -> Steady:
-        programs, zero, nan = (
-            first_population(genome, key, population, seeds),
-            jnp.int32(0),
-            jnp.float32(jnp.nan),
-        )
-        record = Record(arrays.at(programs, 0), nan, jnp.int32(RANDOM), jnp.zeros(3, jnp.int32))
-        pool, pair = Pool(programs, jnp.full(population, nan), nan, record), jnp.zeros(2, jnp.int32)
-        return Steady(pool, jnp.int32(genome.strength), zero, zero, zero - 1, pair, pair)
 
-    def draw(key: Array, count: int) -> mating.Draws:
-        return mating.draw(key, count, population, tournament_size, crossover, mutation)
+def _init(settings: Settings, key: Array, initial: Newcomers | None = None) -> Steady:
+    programs = random_population(settings.genome, key, settings.population, initial)
+    zero, nan, pair = jnp.int32(0), jnp.float32(jnp.nan), jnp.zeros(2, jnp.int32)
+    record = Record(arrays.at(programs, 0), nan, jnp.int32(RANDOM), jnp.zeros(3, jnp.int32))
+    pool = Pool(programs, jnp.full(settings.population, nan), nan, record)
+    return Steady(pool, jnp.int32(settings.genome.strength), zero, zero, zero - 1, pair, pair)
+
+
+def _members(state: Steady) -> Programs:
+    return state.pool.programs
+
+
+def _draws(settings: Settings, key: Array, events: Array) -> mating.Draws:
+    """Those of the events with these numbers, from the generation's key."""
+    chances = settings.crossover, settings.mutation
+    return mating.draw(random.split(key, 2)[0], events, settings.population, settings.tournament_size, *chances)
+
+
+def _reported(settings: Settings, key: Array, state: Steady, errors: Array, fitness: Fitness) -> tuple[Steady, Report]:
+    """The end of a generation, given the scores of `everyone`: adjust the mutations, and cull if it is time."""
+    pool, record, population = state.pool, state.pool.record, settings.population
+    idle = jnp.where(record.improvements.any(), 0, state.idle + 1)
+    strength = ADJUSTERS[settings.adjuster](state.strength, jnp.int32(settings.genome.strength), idle)
+    if settings.adjuster != "static":
+        strength = jnp.clip(strength, settings.min_mutations, settings.max_mutations)
+    programs, culled = _culled(settings, random.split(key, 2)[1], state)
+    makers = enumerate(("random", "crossover", "mutation"))
+    metrics = {f"improvements/{name}": record.improvements[place] for place, name in makers}
+    metrics |= {"steady_state/culled": culled, "steady_state/m_t": state.strength[0]}
+    metrics |= {"steady_state/m_r": state.strength[1]}
+    members = pool.programs, *arrays.first((errors, fitness), population)
+    best = record.program, arrays.at(fitness, population), record.origin
+    finished = (settings.patience > 0) & (idle >= settings.patience)
+    pool = pool._replace(programs=programs, record=record._replace(improvements=jnp.zeros(3, jnp.int32)))
+    state = state._replace(pool=pool, strength=strength, reports=state.reports + 1, idle=idle, events=jnp.int32(-1))
+    return state, Report(*members, *best, jnp.int32(population + 1), metrics, finished)
+
+
+def _culled(settings: Settings, key: Array, state: Steady) -> tuple[Programs, Array]:
+    """The population with a share of it drawn anew if that is due, and how many were."""
+    pool, (for_lots, for_programs) = state.pool, random.split(key, 2)
+    due = (settings.cull_every > 0) & ((state.reports + 1) % jnp.maximum(settings.cull_every, 1) == 0)
+    lots = random.bits(random.split_array(for_lots, settings.population))
+    order = jnp.lexsort([lots, ~ordinal(pool.losses)] if settings.cull == "worst" else [lots])
+    culled = due & (jnp.argsort(order) < jnp.floor(settings.cull_share * settings.population + 1e-3))
+    return arrays.choose(culled, renewed(settings.genome, for_programs, pool.programs), pool.programs), culled.sum()
+
+
+def _generation(
+    settings: Settings, key: Array, state: Steady, score: Scorer, migrants: Newcomers | None = None
+) -> tuple[Steady, Report]:
+    @jax.jit
+    def scored(pool: Pool, score: Scorer) -> tuple[Array, Fitness]:
+        outcome = score(programs := everyone(pool))
+        return outcome.errors, fitness_of(programs, *outcome)
 
     def event(score: Scorer, strength: Array, pool: Pool, draws: mating.Draws) -> tuple[Pool, tuple[Array, Array]]:
         def losses_of(programs: Programs) -> Array:
-            return score.anew(random.bits(draws.seeds[0]))(programs).errors.astype(jnp.float32).mean(1)
+            return score.anew(random.bits(draws.keys[0]))(programs).errors.astype(jnp.float32).mean(1)
 
-        brood = mating.mate(genome, draws, pool.programs, pool.losses, strength)
+        brood = mating.mate(settings.genome, draws, pool.programs, pool.losses, strength)
         losses = losses_of(brood.mutated)
-        unmutated = lax.cond(draws.crossed, losses_of, lambda _: losses, brood.crossed) if spare_best else losses
-        pool = _settle(pool, brood, unmutated, losses, origin_of(draws.crossed, draws.mutated))
+        unmutated = lax.cond(draws.crossed, losses_of, lambda _: losses, brood.crossed) if settings.spare_best else None
+        pool = with_children(pool, brood, losses, origin_of(draws.crossed, draws.mutated), unmutated)
         return pool, (pool.record.loss, pool.record.origin)
 
-    def interval(key: Array, pool: Pool, strength: Array, score: Scorer) -> tuple[Pool, Array, Array]:
-        draws, first = draw(key, events), pool.record
-        pool, records = lax.scan(lambda pool, draws: event(score, strength, pool, draws), pool, draws)
-        return pool, 2 * (events + spare_best * draws.crossed.sum(dtype=jnp.int32)), _improvements(first, *records)
+    def events(key: Array, pool: Pool, strength: Array, score: Scorer) -> tuple[Pool, Array, Array]:
+        draws, first = _draws(settings, key, jnp.arange(settings.events)), pool.record
+        pool, records = lax.scan(partial(event, score, strength), pool, draws)
+        spent = 2 * (settings.events + settings.spare_best * draws.crossed.sum(dtype=jnp.int32))
+        return pool, spent, improvements_of(first, *records)
 
-    def review(key: Array, state: Steady) -> tuple[Steady, dict[str, Array]]:
-        """The end of a report interval: adjust the mutations, and cull if it is time."""
-        pool, (for_lots, for_programs) = state.pool, random.split(key, 2)
-        idle = jnp.where(pool.record.improvements.any(), 0, state.idle + 1)
-        strength = ADJUSTERS[adjuster](state.strength, jnp.int32(genome.strength), idle)
-        strength = strength if adjuster == "static" else jnp.clip(strength, min_mutations, max_mutations)
-        due = (cull_every > 0) & ((state.reports + 1) % jnp.maximum(cull_every, 1) == 0)
-        order = jnp.lexsort(
-            [random.bits(random.split_array(for_lots, population))] + [~ordinal(pool.losses)] * (cull == "worst")
-        )
-        culled = due & (jnp.argsort(order) < jnp.floor(cull_share * population + 1e-3))
-        programs = arrays.choose(culled, renewed(genome, for_programs, pool.programs), pool.programs)
-        notes = dict(
-            zip(
-                (f"improvements/{name}" for name in ("random", "crossover", "mutation")),
-                pool.record.improvements,
-                strict=True,
-            )
-        )
-        notes |= {
-            "steady_state/culled": culled.sum(),
-            "steady_state/m_t": state.strength[0],
-            "steady_state/m_r": state.strength[1],
-        }
-        pool = pool._replace(programs=programs, record=pool.record._replace(improvements=jnp.zeros(3, jnp.int32)))
-        return state._replace(
-            pool=pool, strength=strength, reports=state.reports + 1, idle=idle, events=jnp.int32(-1)
-        ), notes
-
-    def generation(key: Array, state: Steady, score: Scorer, guests: Seeds | None = None) -> tuple[Steady, Report]:
-        for_events, for_review = random.split(key, 2)
-
-        @jax.jit
-        def scored(pool: Pool, score: Scorer) -> tuple[Array, Fitness]:
-            everyone = _everyone(pool)
-            outcome = score(everyone)
-            return outcome.errors, fitness_of(everyone, *outcome)
-
-        pool = _joined_by(state.pool, guests)
-        pool = _take_stock(pool, scored(pool, score)[1].loss)
-        pool, spent, improvements = xla.native(interval)(for_events, pool, state.strength, score)
-        errors, fitness = scored(pool, score)
-        state, notes = review(for_review, state._replace(pool=pool))
-        best = pool.record.program, arrays.at(fitness, population), pool.record.origin
-        members = arrays.first((errors, fitness), population)
-        report = Report(pool.programs, *members, *best, spent + 2 * (population + 1), notes, stops(state))
-        return state, report._replace(improvements=improvements)
-
-    def stops(state: Steady) -> Array:
-        return (patience > 0) & (state.idle >= patience)
-
-    @jax.jit
-    def propose(key: Array, state: Steady, guests: Seeds | None) -> tuple[Programs, Steady]:
-        draws = arrays.at(draw(key, 1), 0)
-        brood = mating.mate(genome, draws, state.pool.programs, state.pool.losses, state.strength)
-        state = state._replace(losers=brood.losers, origins=origin_of(draws.crossed, draws.mutated))
-        children = arrays.join(brood.mutated, brood.crossed) if spare_best else brood.mutated
-        return welcomed(children, guests, jnp.arange(arrays.count(children)) % 2), state
-
-    def ask(key: Array, state: Steady, guests: Seeds | None = None) -> tuple[Programs, Steady]:
-        """After a report, the population and the best so far; else two children, then the same two unmutated."""
-        if isinstance(state.events, jax.core.Tracer):
-            raise InputError("steady_state asks for batches of two sizes, so its ask and tell cannot run under jit")
-        if state.events >= 0:
-            return propose(key, state, guests)
-        pool = _joined_by(state.pool, guests)
-        return _everyone(pool), state._replace(pool=pool)
-
-    @jax.jit
-    def accept(key: Array, state: Steady, programs: Programs, errors: Array, steps: Array) -> tuple[Steady, Report]:
-        fitness = fitness_of(programs, errors, steps)
-        if len(errors) > 4:
-            pool = _take_stock(state.pool, fitness.loss)
-        else:
-            brood = mating.Brood(
-                jax.tree.map(lambda leaf: leaf[-2:], programs), arrays.first(programs, 2), state.losers
-            )
-            pool = _settle(state.pool, brood, fitness.loss[-2:], fitness.loss[:2], state.origins)
-        state = state._replace(pool=pool, events=state.events + 1)
-        state = lax.cond(state.events == events, lambda: review(key, state)[0], lambda: state)
-        best = (
-            pool.record.program,
-            Fitness(pool.record.loss, pool.record.program.size(), jnp.float32(0)),
-            pool.record.origin,
-        )
-        return state, Report(programs, errors, fitness, *best, jnp.int32(len(errors)), {}, stops(state))
-
-    def tell(key: Array, state: Steady, programs: Programs, errors: Any, steps: Any = None) -> tuple[Steady, Report]:
-        total = arrays.count(programs)
-        return accept(key, state, programs, *checked_outcome(errors, steps, total, everyone=total > 4))
-
-    return Algorithm(
-        jax.jit(init), ask, tell, generation, lambda state: state.pool.programs, fresh_cases, rounds=0, serial=True
-    )
+    pool = with_migrants(state.pool, migrants)
+    pool = rescored(pool, scored(pool, score)[1].loss)
+    pool, spent, improvements = xla.native(events)(key, pool, state.strength, score)
+    state, report = _reported(settings, key, state._replace(pool=pool), *scored(pool, score))
+    return state, report._replace(evaluations=spent + 2 * report.evaluations, improvements=improvements)
 
 
-def _improvements(first: Record, losses: Array, origins: Array) -> Array:
-    """The rows of `Report.improvements`, from the record before an interval and after each of its events."""
-    losses, origins = jnp.append(first.loss, losses), jnp.append(first.origin, origins)
-
-    def find(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        row, event, rows = carry
-        found = jnp.stack([event / (len(losses) - 1), arrays.at(losses, event), arrays.at(origins, event)])
-        rows = arrays.put(rows, jnp.minimum(row, _MARKED - 1), found)
-        return row + 1, following(event), rows
-
-    def following(event: Array) -> Array:
-        """The record never worsens, so this is the number of events at which it is no better than at `event`."""
-        return (ordinal(losses) >= ordinal(arrays.at(losses, event))).sum(dtype=jnp.int32)
-
-    event = jnp.where(first.improvements.any(), 0, following(jnp.int32(0)))
-    start = jnp.int32(0), event, jnp.full((_MARKED, 3), jnp.nan)
-    return lax.while_loop(lambda carry: carry[1] < len(losses), find, start)[2]
+def _ask(
+    mate: Callable, events: int, key: Array, state: Steady, migrants: Newcomers | None = None
+) -> tuple[Programs, Steady]:
+    """First and last in a generation `everyone`; in between one event's two children, then the same two unmutated."""
+    if isinstance(state.events, jax.core.Tracer):
+        raise InputError("steady_state asks for batches of two sizes, so its ask and tell cannot run under jit")
+    if 0 <= (done := int(state.events)) < events:
+        return mate(key, state)
+    pool = with_migrants(state.pool, migrants) if done < 0 else state.pool
+    return everyone(pool), state._replace(pool=pool)
 
 
-def _joined_by(pool: Pool, guests: Seeds | None) -> Pool:
-    """The guests have yet to be scored."""
-    return pool._replace(programs=instead_of_worst(pool.programs, guests, pool.losses))
+def _mate(settings: Settings, key: Array, state: Steady) -> tuple[Programs, Steady]:
+    draws = arrays.at(_draws(settings, key, state.events[None]), 0)
+    brood = mating.mate(settings.genome, draws, state.pool.programs, state.pool.losses, state.strength)
+    children = arrays.join(brood.mutated, brood.crossed) if settings.spare_best else brood.mutated
+    return children, state._replace(losers=brood.losers, origins=origin_of(draws.crossed, draws.mutated))
 
 
-def _everyone(pool: Pool) -> Programs:
-    return arrays.join(pool.programs, arrays.stack(pool.record.program))
+def _tell(
+    take_in: Callable, key: Array, state: Steady, programs: Programs, errors: Any, steps: Any = None
+) -> tuple[Steady, Report]:
+    total = arrays.count(programs)
+    return take_in(key, state, programs, *checked_outcome(errors, steps, total, everyone=total > _BROOD))
 
 
-def _take_stock(pool: Pool, losses: Array) -> Pool:
-    """Take new scores for the population and, last, the record: the cases may have changed, and culling has."""
-    leader = jnp.argmin(ordinal(losses[:-1]))
-    kept = jnp.where(jnp.isnan(pool.record.loss), jnp.nan, losses[-1])  # At first there is no record.
-    record = _note(pool.record._replace(loss=kept), arrays.at(pool.programs, leader), losses[leader], jnp.int32(RANDOM))
-    return Pool(pool.programs, losses[:-1], losses[leader], record)
+def _take_in(
+    settings: Settings, key: Array, state: Steady, programs: Programs, errors: Array, steps: Array
+) -> tuple[Steady, Report]:
+    fitness, following = fitness_of(programs, errors, steps), state._replace(events=state.events + 1)
+    if len(errors) > _BROOD:
+        last, pool = state.events >= 0, rescored(state.pool, fitness.loss)
+        after, report = _reported(settings, key, state, errors, fitness)
+        best = arrays.choose(last, report[3:6], _leader(pool))
+        report = Report(*report[:3], *best, report.evaluations, report.metrics, last & report.finished, last)
+        return arrays.choose(last, after, following._replace(pool=pool)), report
+    brood = mating.Brood(jax.tree.map(lambda leaf: leaf[-2:], programs), arrays.first(programs, 2), state.losers)
+    losses = fitness.loss[:2]
+    unmutated = jnp.where(state.origins >= CROSSOVER, fitness.loss[2:], losses) if settings.spare_best else None
+    pool = with_children(state.pool, brood, losses, state.origins, unmutated)
+    report = Report(programs, errors, fitness, *_leader(pool), jnp.int32(len(errors)), {}, ends_generation=False)
+    return following._replace(pool=pool), report
 
 
-def _settle(pool: Pool, brood: mating.Brood, unmutated: Array, losses: Array, origins: Array) -> Pool:
-    """Put the children in the losers' places."""
-
-    def improve() -> tuple[Programs, Array, Record]:
-        lifted = ordinal(unmutated) < ordinal(pool.leading)
-        spared = lifted & (ordinal(losses) > ordinal(unmutated))
-        children, final = arrays.choose(spared, (brood.crossed, unmutated), (brood.mutated, losses))
-        makers = jnp.where(lifted & (final == unmutated) & (origins >= CROSSOVER) & spare, CROSSOVER, origins)
-        record = pool.record
-        for index in range(2):
-            record = _note(record, *arrays.at((children, final, makers), index))
-        return children, final, record
-
-    # Few events bring anything above the population's best, and the others need not look at the record.
-    spare = unmutated is not losses
-    promising = (ordinal(jnp.fmin(unmutated, losses)) < ordinal(pool.leading)).any()
-    children, losses, record = lax.cond(promising, improve, lambda: (brood.mutated, losses, pool.record))
-    members = pool.programs, pool.losses
-    for index in range(2):
-        members = arrays.put(members, brood.losers[index], arrays.at((children, losses), index))
-    return Pool(*members, jnp.fmin(pool.leading, jnp.fmin(losses[0], losses[1])), record)
-
-
-def _note(record: Record, program: Any, loss: Array, origin: Array) -> Record:
-    """Keep a program if it improves on the record, and count that for whatever made it."""
-    maker = jnp.array([origin == RANDOM, origin == CROSSOVER, (origin != RANDOM) & (origin != CROSSOVER)])
-    better = Record(program, loss, origin, record.improvements + maker)
-    return arrays.choose(ordinal(loss) < ordinal(record.loss), better, record)
+def _leader(pool: Pool) -> tuple[Any, Fitness, Array]:
+    """The best program so far, its fitness and its origin. Its steps are not kept, and read as 0."""
+    program, loss, origin, _ = pool.record
+    return program, Fitness(loss, program.size(), jnp.float32(0)), origin
