@@ -42,6 +42,7 @@ _MODULES = {
     "worlds.tape": ["Tape", "TapeCase"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from jaxevo.config.check_task import check_task

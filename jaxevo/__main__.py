@@ -4,7 +4,7 @@ import importlib
 import sys
 
 from jaxevo import __version__
-from jaxevo.commands.shell import reporting_mistakes
+from jaxevo.commands.shell import reporting_mistakes, run
 from jaxevo.core.checks import one_of
 
 COMMANDS = {
@@ -26,7 +26,7 @@ def main() -> None:
     else:
         with reporting_mistakes():
             one_of("command", name, COMMANDS)
-        importlib.import_module(f"jaxevo.{name}").main(arguments)
+        run(importlib.import_module(f"jaxevo.{name}").main, arguments)
 
 
 if __name__ == "__main__":

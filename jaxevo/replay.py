@@ -89,4 +89,4 @@ def _history(run: Path | None, program: Path | None) -> "History":
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    shell.run(main, sys.argv[1:])

@@ -55,4 +55,4 @@ def _is_folder(word: str) -> bool:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    shell.run(main, sys.argv[1:])

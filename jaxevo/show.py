@@ -46,4 +46,4 @@ def _diagram(source: files.Source) -> bytes:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    shell.run(main, sys.argv[1:])

@@ -192,4 +192,4 @@ def _advising(path: Path | None, places: Mapping[str, str]) -> Iterator[None]:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    shell.run(main, sys.argv[1:])

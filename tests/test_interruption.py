@@ -9,12 +9,14 @@ from tests.support import (
     SMALL,
     arguments,
     assert_refused,
+    background,
     command,
     contents,
     event_files,
     kill,
     last_step,
     python,
+    replay,
     saved_runs,
     scalars,
     tensorboard,
@@ -104,3 +106,29 @@ def test_a_search_ends_although_nobody_reads_its_progress(tmp_path):
         process.stderr.close()
         process.wait(PATIENCE)
     assert saved_runs(tmp_path)[0]["generations"] == 200
+
+
+SLOW_SHRINKING = """
+import sys, time
+from jaxevo import train
+from jaxevo.commands import shell
+from jaxevo.runs.stages import Stage
+
+shrink = Stage.shrink
+Stage.shrink = lambda *given: (given[4] and time.sleep(3600), shrink(*given))[1]
+shell.run(train.main, sys.argv[1:])
+"""
+
+
+def test_a_solution_is_saved_when_found_and_a_signal_does_not_wait_for_its_shrinking(tmp_path):
+    out, calm = tmp_path / "stopped", tmp_path / "calm"
+    with background("-c", SLOW_SHRINKING, "task=fill", f"out={out}") as process:
+        wait_for((out / "best.txt").exists, process)
+        checkpoint = contents(out / "checkpoints")
+        shown = []
+        wait_for(lambda: shown.append(process.stderr.readline()) or "shrinking" in shown[-1], process)
+        kill(process, signal.SIGTERM)  # It would take an hour if the signal waited.
+    assert process.returncode == 128 + signal.SIGTERM and checkpoint
+    assert replay(f"run={out}", "input=0101")[0]["output"] == "1111"
+    assert command("train", f"resume={out}").returncode == command("train", "task=fill", f"out={calm}").returncode == 0
+    assert saved_runs(out) == saved_runs(calm)

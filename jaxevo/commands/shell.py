@@ -5,14 +5,27 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from jaxevo.config import user_files
 from jaxevo.core.checks import MAX_KEY, InputError, quoted
 from jaxevo.core.user_errors import explanation
+
+
+def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> None:
+    """Be a command's process. After a signal all is saved, so it does not wait for threads that still compute."""
+    try:
+        main(arguments)
+    except SystemExit as stop:
+        if stop.code not in (128 + signal.SIGINT, 128 + signal.SIGTERM):
+            raise
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(int(stop.code))
 
 
 def settings_from(arguments: Sequence[str], help_text: str) -> dict[str, str]:
