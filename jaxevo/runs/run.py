@@ -29,7 +29,7 @@ from jaxevo.search.validation import Verdict
 
 _BLOCK_SECONDS = 0.25  # How long a call should take, so that progress shows.
 _SAVING = 20  # A checkpoint of a huge population waits this many times as long as the last one took.
-_CALLBACKS = threading.RLock()
+_CALLBACKS, _FIRST_BEST = threading.RLock(), threading.Lock()
 
 
 class Abandoned(Exception):
@@ -163,7 +163,7 @@ class Run:
 
     def _keep_first(self, program: str) -> None:
         """So that a search which is stopped while it shrinks has a best.txt."""
-        with self._lock:
+        with self._lock, _FIRST_BEST:
             self._check_open()
             if self.search.path and not (self.search.path / folder.BEST).exists():
                 folder.replace(self.search.path / folder.BEST, program.encode())
