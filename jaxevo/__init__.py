@@ -19,6 +19,8 @@ _MODULES = {
     "core.genome": ["Genome", "parse", "texts"],
     "core.kind": ["Kind", "register_kind"],
     "genomes": ["syntax"],
+    "config.genome_contract": ["checked_genome"],
+    "genomes.verification": ["check_program"],
     "config.loading": ["load_algorithm", "load_genome", "load_task"],
     "exporting.plain": ["as_python", "plain_task"],
     "runs.evolve": ["evolve"],
@@ -46,6 +48,7 @@ __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
     from jaxevo.config.check_task import check_task
+    from jaxevo.config.genome_contract import checked_genome
     from jaxevo.config.loading import load_algorithm, load_genome, load_task
     from jaxevo.core import arrays, random
     from jaxevo.core.algorithm import Algorithm, Newcomers, Report, random_population, report_of
@@ -59,6 +62,7 @@ if TYPE_CHECKING:
     from jaxevo.evaluation.population import Outcome, evaluate, finish
     from jaxevo.exporting.plain import as_python, plain_task
     from jaxevo.genomes import syntax
+    from jaxevo.genomes.verification import check_program
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Generation, Result, RunResult
     from jaxevo.runs.saved import load_run

@@ -33,14 +33,11 @@ def main(arguments: Sequence[str]) -> None:
         if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
             raise InputError(f"name is {quoted(name)}, but must be a letter and then letters, digits or underscores")
 
-        from jaxevo.exporting import c, dot, graph, python
+        from jaxevo.exporting import dot
 
         program = files.listing_of(source)
-        if form == "dot":
-            code = dot.write(graph.graph(program))
-        else:
-            code = c.write(program, name) if form == "c" else python.write(program)
-        files.write(target, code.encode(), source.config)
+        writers = {"dot": lambda: dot.write(program.graph()), "c": lambda: program.c(name), "py": program.python}
+        files.write(target, writers[form]().encode(), source.config)
 
 
 if __name__ == "__main__":

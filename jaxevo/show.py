@@ -37,12 +37,9 @@ def main(arguments: Sequence[str]) -> None:
 
 def _diagram(source: files.Source) -> bytes:
     """In ASCII, which every terminal and editor passes on unharmed."""
-    from jaxevo.exporting import graph
-    from jaxevo.pictures import state_diagram, svg, tree_diagram
+    from jaxevo.pictures.diagram import diagram
 
-    drawn = graph.graph(files.listing_of(source))
-    shapes = (tree_diagram if drawn.is_tree else state_diagram).shapes(drawn)
-    return svg.document(shapes).encode("ascii", "xmlcharrefreplace")
+    return diagram(files.listing_of(source).graph()).encode("ascii", "xmlcharrefreplace")
 
 
 if __name__ == "__main__":

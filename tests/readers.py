@@ -35,11 +35,11 @@ def sweep(path):
 
 
 def program(path):
-    return listing.listing(jaxevo.read_text(path))
+    return listing.listing(jaxevo.read_text(path)).python()
 
 
 def program_of_fill(path):
-    return listing.listing(jaxevo.read_text(path), task("fill").world)
+    return listing.listing(jaxevo.read_text(path), task("fill").world).python()
 
 
 def inputs(name):

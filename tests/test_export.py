@@ -13,7 +13,6 @@ import pytest
 
 import jaxevo
 from jaxevo.evaluation.population import with_draws
-from jaxevo.exporting import c, python
 from jaxevo.exporting.listing import listing
 from tests import support
 from tests.programs import FILL, random_condition, random_fsa
@@ -126,7 +125,7 @@ def test_python_acts_as_the_interpreter(interpreted):
         return [*done, str(min(controller.steps, STEPS))]
 
     for named in {world, world if world.restart else None}:
-        made = [module(python.write(listing(text, named)))["Controller"] for text in texts]
+        made = [module(listing(text, named).python())["Controller"] for text in texts]
         assert runs == [
             play(controller(), registers, [] if draws is None else draws[number, case].tolist())
             for number, controller in enumerate(made)
@@ -137,7 +136,7 @@ def test_python_acts_as_the_interpreter(interpreted):
 @needs_gcc
 def test_c_acts_as_the_interpreter(interpreted, tmp_path):
     texts, world, cases, draws, runs = interpreted
-    code = [c.write(listing(text, world if world.restart else None), f"p{n}") for n, text in enumerate(texts)]
+    code = [listing(text, world if world.restart else None).c(f"p{n}") for n, text in enumerate(texts)]
     code += ["#include <stdio.h>", f"static const int cases[][{STEPS + 1}][2] = {braces(cases)};"]
     if draws is not None:
         code.append(f"static const double draws[][{CASES}][{STEPS}] = {braces(draws)};")
@@ -178,8 +177,8 @@ def test_an_sda_writes_what_the_interpreter_does(alphabet, tmp_path):
     outputs = jax.device_get(jaxevo.finish(task, jaxevo.parse(texts, task), task.training.sample(jax.random.key(0))))[1]
     wanted = [task.world.text(support.item(outputs, number, 0)) for number in range(len(texts))]
     assert min(map(len, wanted)) < 51 == max(map(len, wanted))
-    assert [module(python.write(listing(text)))["write"](51) for text in texts] == wanted
-    code = [c.write(listing(text), f"p{n}") for n, text in enumerate(texts)]
+    assert [module(listing(text).python())["write"](51) for text in texts] == wanted
+    code = [listing(text).c(f"p{n}") for n, text in enumerate(texts)]
     code.append("#include <stdio.h>\nint main(void) { unsigned char out[51];")
     for n in range(len(texts)):
         code.append(
@@ -217,7 +216,7 @@ def test_names_cannot_break_out_of_python_or_graphviz(here, hostile):
 
 
 def test_the_deepest_tree_exports():
-    controller = module(python.write(listing("tree\n" + "(seq " * 255 + "left" + " right)" * 255)))["Controller"]()
+    controller = module(listing("tree\n" + "(seq " * 255 + "left" + " right)" * 255).python())["Controller"]()
     assert [controller.next([]) for _ in range(257)] == ["left", *["right"] * 255, "done"]
 
 

@@ -15,7 +15,7 @@ from jaxevo.runs import folder, results
 from jaxevo.runs.evolve import reopened
 
 if TYPE_CHECKING:
-    from jaxevo.exporting.listing import Listing
+    from jaxevo.core.listing import Listing
 
 
 class Source(NamedTuple):

@@ -30,7 +30,7 @@ _BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; 
 def task_for(config: Config, source: str, text: str) -> Task:
     """The task, with the settings that the program implies."""
     if config["genome"].get("_maker_"):  # It may register the program's kind.
-        loading.build_genome(config, loading.build_task(config))
+        loading.register_kinds(config, loading.build_task(config))
     with prefixed(f"{source}, "):
         lines = numbered_lines(text)
         implied = kind_in(lines).implied_settings(lines)

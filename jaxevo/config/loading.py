@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from jaxevo.config.contract import check_shapes
+from jaxevo.config.genome_contract import checked_genome
 from jaxevo.config.groups import Config
 from jaxevo.config.keys import public
 from jaxevo.config.makers import Maker
 from jaxevo.config.settings import compose, task_search
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.checks import InputError
-from jaxevo.core.genome import Genome
+from jaxevo.core.genome import Genome, Origin
 from jaxevo.core.task import Task, Vocabulary
 from jaxevo.search.complete import completed
 
@@ -45,7 +46,7 @@ def load_algorithm(name: str | Path, genome: Genome, population: int = 300, **se
 
     `settings` are those that `train` takes as `algorithm.KEY`. `selection` may be a function of your own.
     """
-    return build_algorithm(_compose("algorithm", name, settings, population=population), genome)
+    return build_algorithm(_compose("algorithm", name, settings, population=population), checked_genome(genome))
 
 
 def build_task(config: Config) -> Task:
@@ -65,7 +66,15 @@ def build_task(config: Config) -> Task:
 
 def build_genome(config: Config, task: Task) -> Genome:
     section = config["genome"]
-    return _made(section, "genome", Genome, task) if "_maker_" in section else _build(section, task)
+    if "_maker_" not in section:
+        return _build(section, task)._replace(origin=Origin(task))
+    return checked_genome(_made(section, "genome", Genome, task), task)
+
+
+def register_kinds(config: Config, task: Task) -> None:
+    """Run a user's genome function, if there is one, since it may register the kind of the programs to be read."""
+    if config["genome"].get("_maker_"):
+        _made(config["genome"], "genome", Genome, task)
 
 
 def build_algorithm(config: Config, genome: Genome) -> Algorithm:

@@ -24,10 +24,29 @@ Programs = Any  # A population: programs of one kind, stacked along a leading ax
 _VARIANTS = {"mutate_at": "mutate", "mutate_by": "mutate", "renew": "random"}
 
 
+@jax.tree_util.register_pytree_node_class
+class Origin:
+    """The task that a genome was made for, if known. It is an empty pytree, so it plays no part in compiling."""
+
+    def __init__(self, task: Task | None = None) -> None:
+        self.task = task
+
+    def tree_flatten(self) -> tuple[tuple, None]:
+        return (), None
+
+    @classmethod
+    def tree_unflatten(cls, *_: Any) -> "Origin":
+        return cls()
+
+
+def _copies(key: Array, mother: Program, father: Program) -> tuple[Program, Program]:
+    return mother, father
+
+
 class _Fields(NamedTuple):
     random: Callable[[Array], Program]
     mutate: Callable[[Array, Program], Program]
-    cross: Callable[[Array, Program, Program], tuple[Program, Program]] = lambda key, mother, father: (mother, father)
+    cross: Callable[[Array, Program, Program], tuple[Program, Program]] = _copies
     adopt: Callable[[Programs], Programs] | None = None
     simplify: Callable[[Array, Program], Program] | None = None
     tighten: Callable[[Array, Program], Program] | None = None
@@ -36,6 +55,7 @@ class _Fields(NamedTuple):
     mutate_by: Callable[[Array, Program, Array], Program] | None = None
     initial: Callable[[], Programs] | None = None
     strength: tuple[Any, Any] = (2, 2)
+    origin: Origin = Origin()
 
 
 class Genome(_Fields):
@@ -58,6 +78,7 @@ class Genome(_Fields):
         mutate_by: `(key, program, counts) -> program`, a variant of `mutate` with its strength given, int32[2].
         initial: `() -> programs`, called outside `jit`. They join the first population.
         strength: the first counts of `mutate_by`.
+        origin: set by `load_genome`, so that `load_algorithm` can check a replaced operator against the task.
     """
 
     __slots__ = ()

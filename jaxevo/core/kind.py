@@ -47,6 +47,7 @@ class Kind(NamedTuple):
         trim: `(program, world, cases) -> program` with the same actions and steps, without what cannot run. `cases`
             may be None. By default nothing is removed.
         check: `(program, world)`, on NumPy arrays; raises an `InputError` that says why a program is not valid.
+            Its text is checked in any case, and so are the actions and states that `act` gives.
         freeze: `(programs) -> programs`, a population marked so that operators keep what it has, for `freeze=true`.
         keep_frozen: `(old, new) -> program`: `new`, with what is frozen in `old` laid over it.
         connections: `(programs, world) -> Heatmap` of what a population has in common, for `study.connections`.
@@ -68,7 +69,7 @@ class Kind(NamedTuple):
     unit: str = "parts"
     bounds: str = "the genome's sizes"
     trim: Callable[[Any, Any, Any], Any] = lambda program, world, cases: program
-    check: Callable[[Any, Any], None] = lambda program, world: None
+    check: Callable[[Any, Any], None] | None = None
     freeze: Callable[[Any], Any] | None = None
     keep_frozen: Callable[[Any, Any], Any] = lambda old, new: new
     connections: Callable[[Any, Any], Any] | None = None

@@ -1,11 +1,11 @@
 """Programs in Graphviz's language."""
 
-from jaxevo.exporting.graph import Graph, bundles
-from jaxevo.exporting.listing import ENDED
-from jaxevo.exporting.words import indented
+from jaxevo.core.escaping import indented
+from jaxevo.core.listing import ENDED, Graph, bundles
 
 
 def write(graph: Graph) -> str:
+    """The source of a .dot file."""
     if graph.is_tree:
         inner = {edge.source for edge in graph.edges}
         lines = ["ordering=out;", "node [shape=box];"]

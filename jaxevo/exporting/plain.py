@@ -7,12 +7,13 @@ import numpy as np
 
 from jaxevo.config.contract import check_declarations
 from jaxevo.core.task import Task, listed
-from jaxevo.exporting import listing, python
+from jaxevo.exporting.listing import listing
+from jaxevo.genomes.named import Named
 
 
 def plain_task(registers: Sequence[tuple[int, int]], actions: Sequence[str], restart: bool = False) -> Task:
     """A task that only names what programs sense and do, for `load_genome`, `parse`, `texts` and `as_python`."""
-    world = listing.Named(0, (), "")
+    world = Named(0, (), "")
     world.registers, world.actions, world.restart = registers, actions, restart
     check_declarations(world)
     cases = listed(np.zeros(1, np.int32))
@@ -27,5 +28,5 @@ def as_python(text: str, task: Task | None = None) -> ModuleType:
     'left'
     """
     module = ModuleType("program")
-    exec(python.write(listing.listing(text, task and task.world)), vars(module))
+    exec(listing(text, task and task.world).python(), vars(module))
     return module

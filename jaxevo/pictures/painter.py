@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
+from jaxevo.core.escaping import printable
 from jaxevo.core.task import Task
 from jaxevo.core.world import State, World, action_names
-from jaxevo.exporting.words import printable
 from jaxevo.pictures.palette import BLUE, line_colour
 from jaxevo.pictures.recording import Keep, Trace
 

@@ -9,8 +9,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from jaxevo.exporting.graph import Edge, Graph, bundles
-from jaxevo.exporting.listing import ENDED
+from jaxevo.core.listing import ENDED, Edge, Graph, bundles
 from jaxevo.pictures import svg
 from jaxevo.pictures.palette import GREY, INK, PALE_BLUE, line_colour
 from jaxevo.pictures.svg import Box, Curve, Shape, unit

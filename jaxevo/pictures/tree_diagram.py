@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 
-from jaxevo.exporting.graph import Graph
+from jaxevo.core.listing import Graph
 from jaxevo.pictures import svg
 from jaxevo.pictures.palette import GREY, INK, PALE_BLUE, PALE_ORANGE
 from jaxevo.pictures.svg import Box, Shape

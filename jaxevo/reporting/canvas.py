@@ -18,7 +18,7 @@ from matplotlib.scale import SymmetricalLogScale
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from PIL import Image
 
-from jaxevo.exporting.words import printable
+from jaxevo.core.escaping import printable
 
 DPI = 100
 MARKERS = "o^sDvP*X"  # These and the dashes tell apart whatever colours do.

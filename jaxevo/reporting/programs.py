@@ -14,8 +14,9 @@ from jaxevo.core.genome import parse
 from jaxevo.core.task import Task
 from jaxevo.core.user_errors import explaining
 from jaxevo.core.world import State, World, action_names
-from jaxevo.exporting import graph, listing
-from jaxevo.pictures import sheet, state_diagram, svg, tree_diagram
+from jaxevo.exporting.listing import listing
+from jaxevo.pictures import sheet
+from jaxevo.pictures.diagram import diagram
 from jaxevo.pictures.painter import Stroke
 from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.palette import line_colour
@@ -48,8 +49,7 @@ def of_task(settings: Sequence[Setting], form: str) -> dict[int, Details]:
 
 def _diagram(setting: Setting, text: str, world: Any) -> Details:
     try:
-        drawn = graph.graph(listing.listing(text, world))
-        picture = svg.document((tree_diagram if drawn.is_tree else state_diagram).shapes(drawn)).encode()
+        picture = diagram(listing(text, world).graph()).encode()
     except InputError as error:
         return Details([], [f"No diagram: {error}"])
     name = file_name(setting, "program")

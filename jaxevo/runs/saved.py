@@ -138,8 +138,7 @@ class SavedRun:
         if configs.declared(self.config, "_unsaved_"):
             raise InputError("its world is an outside one, which is started only by train and replay")
         task = loading.build_task(self._composed)
-        if self._composed["genome"].get("_maker_"):  # It may register the kind of the run's programs.
-            loading.build_genome(self._composed, task)
+        loading.register_kinds(self._composed, task)
         return task
 
     def population(self, run: int = 0) -> list[str]:

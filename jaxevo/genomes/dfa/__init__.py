@@ -1,7 +1,7 @@
 """Deterministic automata that label words: the class `DFA` of their arrays."""
 
 from jaxevo.core.kind import Kind, register_kind
-from jaxevo.genomes.dfa import program
+from jaxevo.genomes.dfa import listing, program
 from jaxevo.genomes.dfa.program import DFA
 
 __all__ = ["DFA", "KIND"]
@@ -19,5 +19,6 @@ KIND = register_kind(
         connections=DFA.connections,
         implied_settings=program.implied_settings,
         task="classify",
+        listing=listing.listing,
     )
 )

@@ -1,7 +1,7 @@
 """Finite-state automata: the class `FSA` of their arrays, and the columns of a transition."""
 
 from jaxevo.core.kind import Kind, register_kind
-from jaxevo.genomes.fsa import program
+from jaxevo.genomes.fsa import listing, program
 from jaxevo.genomes.fsa.program import ACTION, CONSTANT, FIELDS, FSA, REGISTER, RELATION, TARGET, tidy
 
 __all__ = ["ACTION", "CONSTANT", "FIELDS", "FSA", "KIND", "REGISTER", "RELATION", "TARGET", "tidy"]
@@ -20,5 +20,6 @@ KIND = register_kind(
         freeze=FSA.freeze,
         keep_frozen=FSA.keep_frozen,
         connections=FSA.connections,
+        listing=listing.listing,
     )
 )

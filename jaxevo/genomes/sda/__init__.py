@@ -1,7 +1,7 @@
 """Self-driving automata: the class `SDA` of their arrays, and the bit fields of a transition."""
 
 from jaxevo.core.kind import Kind, register_kind
-from jaxevo.genomes.sda import program
+from jaxevo.genomes.sda import listing, program
 from jaxevo.genomes.sda.program import LENGTH, RESPONSE, SDA, TARGET, response
 
 __all__ = ["KIND", "LENGTH", "RESPONSE", "SDA", "TARGET", "response"]
@@ -18,5 +18,6 @@ KIND = register_kind(
         check=SDA.check,
         connections=SDA.connections,
         implied_settings=program.implied_settings,
+        listing=listing.listing,
     )
 )

@@ -91,7 +91,7 @@ class SDA(NamedTuple):
         for state, row in enumerate(np.asarray(self.table)[: int(self.states)].tolist()):
             lines.append(f"state {state + 1}")
             for letter, entry in zip(letters, row, strict=True):
-                response = (letters[entry & 0xFF] + letters[entry >> 8 & 0xFF])[: response_length(entry)]
+                response = response_text(entry, letters)
                 lines += [f"  {letter} -> {(entry >> TARGET) + 1} {response}"] * bool(response)
         return "\n".join(lines) + "\n"
 
@@ -106,6 +106,10 @@ class Writer(NamedTuple):
 
 def response_length(entry: Any) -> Any:
     return entry >> LENGTH & 3
+
+
+def response_text(entry: int, alphabet: str) -> str:
+    return (alphabet[entry & 0xFF] + alphabet[entry >> 8 & 0xFF])[: response_length(entry)]
 
 
 def response(first: Any, second: Any, length: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from jaxevo.core.kind import Kind, register_kind
 from jaxevo.genomes.syntax import CONSTANT, REGISTER, RELATION
-from jaxevo.genomes.tree import program
+from jaxevo.genomes.tree import listing, program
 from jaxevo.genomes.tree.program import Tree, tree_of
 from jaxevo.genomes.tree.text import ACTION, IF, LEAF, NODE, REPEAT, SEQ, TIMES, WHILE
 
@@ -21,5 +21,6 @@ KIND = register_kind(
         trim=Tree.trim,
         check=Tree.check,
         connections=Tree.connections,
+        listing=listing.listing,
     )
 )

@@ -2,7 +2,7 @@
 
 from jaxevo.core.kind import register_kind
 from jaxevo.genomes import fsa
-from jaxevo.genomes.weighted import program
+from jaxevo.genomes.weighted import listing, program
 from jaxevo.genomes.weighted.program import Weighted
 
 __all__ = ["KIND", "Weighted"]
@@ -15,5 +15,6 @@ KIND = register_kind(
         lower=program.lower,
         draws=True,
         check=Weighted.check,
+        listing=listing.listing,
     )
 )

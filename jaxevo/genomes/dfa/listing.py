@@ -1,9 +1,14 @@
-"""DFAs as C99 and as Python: a table, and a loop over the word."""
+"""DFAs as a graph, and as C and Python: a table, and a loop over the word."""
 
+from functools import partial
 from string import Template
 
-from jaxevo.exporting.listing import Classifier
-from jaxevo.exporting.words import c_string, indented, python_string
+from jaxevo.core.escaping import c_string, indented, python_string
+from jaxevo.core.kind import Lines
+from jaxevo.core.listing import Edge, Graph, Listing, numbered
+from jaxevo.genomes.dfa.program import State, parse, read
+from jaxevo.worlds.reader import Reader
+from jaxevo.worlds.symbols import spelled
 
 _C = Template("""\
 /* An automaton that labels words, exported by jaxevo.
@@ -66,14 +71,32 @@ def classify(word):
 ''')
 
 
-def in_c(program: Classifier, name: str) -> str:
-    symbols, labels = program.states[0].targets, sorted({state.label for state in program.states})
+def listing(lines: Lines, world: Reader | None) -> Listing:
+    """With all the symbols of the text, even those that a world lacks."""
+    if world:
+        parse(lines, world)  # Refuses one that does not suit the task.
+    states = read(lines)
+    return Listing(partial(_graph, states), partial(_in_c, states), partial(_in_python, states))
+
+
+def _graph(states: list[State]) -> Graph:
+    edges = [
+        Edge(number, target + 1, spelled(symbol, plain="#'()@"), group)
+        for number, state in enumerate(states, 1)
+        for group, (symbol, target) in enumerate(state.targets.items())
+    ]
+    labels = {number: state.label for number, state in enumerate(states, 1)}
+    return Graph(numbered(len(labels)), edges, False, "a word gets the label of the state where it ends", labels)
+
+
+def _in_c(states: list[State], name: str) -> str:
+    symbols, labels = states[0].targets, sorted({state.label for state in states})
 
     def row(number: int, label: str, targets: dict[str, int]) -> str:
         numbers = ", ".join(str(target + 1) for target in targets.values())
         return f"{{{labels.index(label)}, {{{numbers}}}}}, /* state {number} */"
 
-    rows = (row(number, *state) for number, state in enumerate(program.states, 1))
+    rows = (row(number, *state) for number, state in enumerate(states, 1))
     return _C.substitute(
         name=name,
         NAME=name.upper(),
@@ -85,10 +108,10 @@ def in_c(program: Classifier, name: str) -> str:
     )
 
 
-def in_python(program: Classifier) -> str:
+def _in_python(states: list[State]) -> str:
     def row(number: int, label: str, targets: dict[str, int]) -> str:
         pairs = ", ".join(f"{python_string(symbol)}: {target + 1}" for symbol, target in targets.items())
         return f"{number}: ({python_string(label)}, {{{pairs}}}),"
 
-    rows = (row(number, *state) for number, state in enumerate(program.states, 1))
+    rows = (row(number, *state) for number, state in enumerate(states, 1))
     return _PYTHON.substitute(table="\n".join(indented(rows)))

@@ -1,9 +1,7 @@
-"""Users' words, made harmless for comments, identifiers and labels, and what the code writers share."""
+"""Users' words, made harmless for the comments, identifiers, literals and labels of what jaxevo writes."""
 
 import re
 from collections.abc import Iterable
-
-from jaxevo.worlds.symbols import BLANK, unspelled
 
 
 def printable(text: str) -> str:
@@ -34,28 +32,8 @@ def identifiers(names: Iterable[str], reserved: Iterable[str] = ()) -> dict[str,
     return words
 
 
-def expression(condition: str) -> str:
-    """A comparison, as both C and Python write it.
-
-    >>> expression("R2 <= -1"), expression("R1 == 'a'")
-    ('r[1] <= -1', 'r[0] == 97')
-    """
-    register, sign, constant = condition.split()
-    return f"r[{int(register[1:]) - 1}] {sign} {value_of(constant)}"
-
-
-def value_of(constant: str) -> int:
-    """A user's symbol is its code point, which needs no table and keeps the symbols' order."""
-    return 0 if constant == BLANK else ord(unspelled(constant[1:-1])) if constant[0] == "'" else int(constant)
-
-
-def about_registers(symbolic: bool) -> str:
-    if symbolic:
-        return "r[0] is the Unicode code point of the symbol under the head, or 0 for a blank."
-    return "r[0] is R1, r[1] is R2, and so on."
-
-
 def indented(lines: Iterable[str], levels: int = 1) -> list[str]:
+    """With four spaces a level before each line."""
     return ["    " * levels + line for line in lines]
 
 
@@ -66,4 +44,5 @@ def c_string(text: str) -> str:
 
 
 def python_string(text: str) -> str:
+    """A literal in ASCII."""
     return '"' + text.encode("unicode_escape").decode().replace('"', r"\"") + '"'

@@ -1,0 +1,96 @@
+"""Whether programs are valid: they pass their kind's check, and their text form says exactly what they do."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import Any
+
+import jax
+import numpy as np
+from jax import Array, lax
+
+from jaxevo.core import arrays
+from jaxevo.core.checks import InputError, numbered_lines, prefixed
+from jaxevo.core.genome import Program, Programs, members, parsed, resized
+from jaxevo.core.kind import Seeded, kind_of, trim
+from jaxevo.core.user_errors import explaining
+from jaxevo.core.world import DONE, World, action_names, readings
+from jaxevo.genomes.table import STUCK, has_table, lower, unpack
+from jaxevo.genomes.validity import check_range
+
+_STEPS = 64  # On random readings, to see the actions of a program that has no table.
+
+
+def check_program(program: Program, world: Any) -> None:
+    """Raise an `InputError` that names the fault, unless a program is valid for the world of its task.
+
+    A valid program passes its kind's `check`, names only actions and states that exist, and acts exactly as the
+    program that its text is read as. Not for use under `jit`.
+    """
+    program, kind = jax.device_get(program), kind_of(program)
+    with explaining(f"the kind {kind.name}"):
+        if kind.check:
+            kind.check(program, world)
+        if not (kind.act or kind.lower):
+            return
+        if kind.act or not kind.check:
+            _check_actions(program, world)
+        lines = numbered_lines(text := program.text(world))
+        if not lines or lines[0][1].split()[0].lower() != kind.name:
+            raise InputError(f"its text must begin with the name of its kind, {kind.name}")
+        with prefixed("its text cannot be read again: "):
+            (read,) = members(resized(jax.tree.map(lambda leaf: leaf[None], parsed(kind, lines, world)), program))
+        if not _equal(program, read) and not _equal(*map(_compiled(_behaviour, world), (program, read))):
+            raise InputError(f"it does not act as its text says:\n{text[:1000].rstrip()}")
+
+
+def check_programs(programs: Programs, world: Any) -> None:
+    """`check_program` for each of a population."""
+    distinct = {b"".join(leaf.tobytes() for leaf in jax.tree.leaves(one)): one for one in members(programs)}
+    for program in distinct.values():
+        check_program(program, world)
+
+
+def _check_actions(program: Program, world: World) -> None:
+    kind, last = kind_of(program), len(action_names(world)) - 1
+    if not has_table(program):
+        actions = np.asarray(_compiled(_some_actions, world)(program))
+        return check_range("one of its actions", actions, True, STUCK, last, "actions")
+    targets, actions = unpack(np.asarray(_compiled(_machine, world)(program).entries))  # type: ignore[arg-type]
+    states = int(kind.states(program)) if kind.states and kind.act else len(targets)
+    check_range("Kind.states", states, True, 1, len(targets), "the numbers within Kind.capacity")
+    targets, actions = targets[:states], actions[:states]
+    check_range("its action in [state, reading] = [{}]", actions, True, STUCK, last, "actions")
+    goes_on = (actions != STUCK) & (actions != DONE)
+    check_range("its next state in [state, reading] = [{}]", targets, goes_on, 0, states - 1, "its states")
+
+
+def _some_actions(world: World, program: Program) -> Array:
+    machine, drawn = lower(program, world), np.random.default_rng(0).integers(len(readings(world)), size=_STEPS)
+    return lax.scan(machine.decide, machine.start(0), drawn.astype(np.int32))[1]
+
+
+def _machine(world: World, program: Program) -> Any:
+    return lower(Seeded(program, np.uint32(0)) if kind_of(program).draws else program, world)
+
+
+def _behaviour(world: World, program: Program) -> Any:
+    """Arrays that are equal for two programs only if these act alike. What no run can reach is left out."""
+    machine = _machine(world, trim(program, world))
+    kind = kind_of(program)
+    if kind.act and kind.states and has_table(program):
+        return arrays.choose(np.arange(len(machine.entries)) < kind.states(program), machine.entries, 0)
+    return machine
+
+
+def _compiled(function: Callable, world: World) -> Callable:
+    return _compiled_for(id(world)).setdefault(function, jax.jit(partial(function, world)))
+
+
+@lru_cache(maxsize=8)
+def _compiled_for(world: int) -> dict[Callable, Callable]:
+    """By `id`, since a world need not be hashable. The functions keep it alive."""
+    return {}
+
+
+def _equal(one: Any, other: Any) -> bool:
+    return all(map(np.array_equal, jax.tree.leaves(one), jax.tree.leaves(other)))
