@@ -26,10 +26,11 @@ def main(arguments: Sequence[str]) -> None:
     with shell.reporting_mistakes():
         settings = shell.settings_from(arguments, __doc__)
         target, name = shell.path_from(settings, "to"), settings.pop("name", "controller")
+        run = shell.path_from(dict(settings), "run")
         source = files.source_from(settings, ("to", "name"))
         if target is None:
             raise InputError("no file to write: give to=controller.c, to=controller.py or to=controller.dot")
-        form = files.format_of(target, ("c", "py", "dot"), source.path)
+        form = files.format_of(target, ("c", "py", "dot"), source.path, *files.inputs_of(run))
         if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
             raise InputError(f"name is {quoted(name)}, but must be a letter and then letters, digits or underscores")
 

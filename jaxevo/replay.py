@@ -52,7 +52,7 @@ def main(arguments: Sequence[str]) -> None:
         run, program, file = (shell.path_from(settings, key) for key in ("run", "program", "inputs"))
         form = settings.pop("format", "text").lower()
         one_of("format", form, ("text", "json"))
-        request = request_from(settings, program, file, run and run / folder.BEST)
+        request = request_from(settings, program, file, run and run / folder.BEST, *files.inputs_of(run))
         inputs = files.Inputs(settings.pop("input", None), file, read_text(file) if file else "")
         text = read_text(program) if program else ""
         if program and not run and "task" not in settings:

@@ -23,11 +23,11 @@ from jaxevo.exporting.signature import signed
 def main(arguments: Sequence[str]) -> None:
     with shell.reporting_mistakes():
         settings = shell.settings_from(arguments, __doc__)
-        target = shell.path_from(settings, "to")
+        target, run = shell.path_from(settings, "to"), shell.path_from(dict(settings), "run")
         source = files.source_from(settings, ("to",), runs_task=False)
         target = target or (Path(f"{source.path}.svg") if sys.stdout.isatty() else None)
         if target:
-            files.format_of(target, ("svg",), source.path)
+            files.format_of(target, ("svg",), source.path, *files.inputs_of(run))
         picture = _diagram(source)
         if target:
             files.write(target, picture, source.config)

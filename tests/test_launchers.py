@@ -6,7 +6,9 @@ import re
 import pytest
 import submitit
 
+from jaxevo import config
 from jaxevo.core.checks import InputError
+from jaxevo.runs import folder
 from jaxevo.sweeps import launchers
 from jaxevo.sweeps.submitit_settings import _READERS, launcher_from
 from jaxevo.sweeps.sweep import Setting
@@ -113,7 +115,7 @@ def test_a_mistyped_launcher_changes_nothing_on_resume(slurm, here):
     [(1001, 256, ["0-1000%256"]), (1003, 50, ["0-501%25", "0-500%25"]), (1002, 1, ["0-500%1", "0-500%1"])],
 )
 def test_arrays_are_split_at_slurms_limit_and_cancelled_whole(count, at_once, arrays, slurm, here):
-    settings = [Setting(here / str(number), {}, {}) for number in range(count)]
+    settings = [Setting(here / "one", {}, config.compose({}))] * count
     with pytest.raises(KeyboardInterrupt):
         launchers.launch(here, settings, launcher("slurm", array_parallelism=at_once), print)
     scripts = [path.read_text() for path in sorted(slurm.glob("script*"))]
@@ -143,11 +145,12 @@ def test_local_jobs_share_the_gpus_and_cores_out(visible, given, jobs, monkeypat
 def test_a_local_job_sees_its_setup_and_its_own_gpu(here, monkeypatch):
     def work(settings):
         for setting in settings:
-            setting.path.mkdir(exist_ok=True)
             (setting.path / "error.txt").write_text(os.environ["READY"] + os.environ["CUDA_VISIBLE_DEVICES"])
 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
     monkeypatch.setattr(launchers, "cores", lambda: 8)
-    settings = [Setting(here / name, {}, {}) for name in "abc"]
+    settings = [Setting(here / name, {}, config.compose({})) for name in "abc"]
+    for setting in settings:
+        folder.save_config(setting.path, setting.config)
     launchers.launch(here, settings, launcher("local", setup="[export READY=gpu]"), work)
     assert [(setting.path / "error.txt").read_text() for setting in settings] == ["gpu4", "gpu7", "gpu4"]

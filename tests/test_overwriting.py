@@ -7,9 +7,11 @@ from pathlib import Path
 import pytest
 from PIL import Image
 
+from jaxevo import config
 from jaxevo.core.checks import InputError
 from jaxevo.exporting import signature
 from jaxevo.reporting import output
+from jaxevo.runs import evolve
 from tests.programs import FILL
 from tests.support import ROOT, assert_refused, command, contents
 
@@ -72,6 +74,14 @@ def test_a_task_keeps_its_file_and_the_export_that_it_imports(here):
     assert_refused(command("export", "run=.", "to=lamps.py"), "overwrite")
     assert_refused(command("export", "run=.", "to=teacher.py"), "overwrite an input")
     assert contents(here) == before
+
+
+def test_what_a_run_has_read_is_kept_by_a_command_that_does_not_read_it(here):
+    write("show", "map.svg")
+    (here / "lamps.py").write_text((RELEASED / "lamps.py").read_text() + "open('map.svg').close()\n")
+    evolve.save(here / "run", config.compose({"task": "lamps.py"}))
+    (here / "run/best.txt").write_text(FILL)
+    assert_refused(command("show", "run=run", "to=map.svg"), "overwrite an input")
 
 
 def test_a_report_keeps_its_files_once_they_are_edited(here):

@@ -18,7 +18,7 @@ import jaxevo
 from jaxevo import config as configs
 from jaxevo.core import xla
 from jaxevo.reporting import assembly, settings
-from jaxevo.runs import checkpoint, folder
+from jaxevo.runs import checkpoint, evolve, folder
 from jaxevo.runs.results import Result, RunResult, Validation, to_json
 from tests import chromium
 from tests.programs import FILL
@@ -39,7 +39,7 @@ def written(path, generations, program=FILL, **given):
         dataclasses.replace(solved if count < 99 else unsolved, generations=count, evaluations=300 * count)
         for count in generations
     ]
-    folder.save_config(path, config)
+    evolve.save(path, config)
     (path / folder.RESULT).write_text(to_json(Result(runs, path), config, "cpu"))
     return path
 
@@ -159,6 +159,14 @@ def test_presets_for_training_do_not_keep_settings_apart_but_another_task_does(h
     assert [both.label(setting) for setting in both.settings] == ["genome=fsa", "genome=tree"]
     assert (both.title, both.comparable, both.trained_alike) == ("switch, task.symbols=4", True, False)
     assert [setting.folder.name for setting in other.settings] == ["c"]
+
+
+def test_runs_on_a_file_that_was_edited_in_between_are_not_compared(here):
+    for name, letters in {"a": "ACGT", "b": "AAAA", "c": "ACGT"}.items():
+        (here / "gene.fa").write_text(f">gene\n{letters}\n")
+        written(here / "runs" / name, [1], task="sequence", **{"task.target": "gene.fa"})
+    found = settings.sections(settings.gather([here / "runs"]))
+    assert [[setting.folder.name for setting in section.settings] for section in found] == [["a", "c"], ["b"]]
 
 
 def test_an_outside_world_is_not_started_and_only_an_earlier_report_is_replaced(here):

@@ -13,6 +13,7 @@ from jaxevo.core.checks import InputError, InputFile, one_of, prefixed, read_tex
 from jaxevo.exporting import signature
 from jaxevo.runs import folder, results
 from jaxevo.runs.evolve import reopened
+from jaxevo.runs.inputs import originals
 
 if TYPE_CHECKING:
     from jaxevo.core.listing import Listing
@@ -102,6 +103,11 @@ def best_of(run: Path | None) -> Path:
             f"{run} has no {folder.BEST} yet; `train resume={run}` finishes it, at once with generations=1"
         )
     return run / folder.BEST
+
+
+def inputs_of(run: Path | None) -> list[Path]:
+    """The files that a run has read, whether or not this command needs them."""
+    return [Path(path) for files in originals(run).values() for path in files] if run else []
 
 
 def format_of(target: Path, formats: Collection[str], *inputs: Path | None) -> str:

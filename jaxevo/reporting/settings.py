@@ -1,5 +1,6 @@
 """What a report is about: its settings, what each is called, and which of them can be compared."""
 
+import hashlib
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 from jaxevo import config as configs
 from jaxevo.core.checks import InputError
-from jaxevo.runs import saved
+from jaxevo.runs import inputs, saved
 from jaxevo.runs.folder import RESULT
 from jaxevo.runs.results import Result, RunResult
 
@@ -31,6 +32,7 @@ class Setting:
     planned: int = 0
     error: str | None = None
     number: int = 0  # In the report, from 1.
+    digests: Mapping[str, str] = field(default_factory=dict)  # Of the files that its task read, by path.
 
     @property
     def complete(self) -> bool:
@@ -83,7 +85,7 @@ def gather(paths: Sequence[Path]) -> list[Setting]:
     _limit(len(settings))
     if not any(setting.planned for setting in settings):
         raise InputError(str(settings[0].error))
-    return settings
+    return _told_apart_by_contents(settings)
 
 
 def sections(settings: Sequence[Setting]) -> list[Section]:
@@ -117,6 +119,19 @@ def differing(settings: Sequence[Setting]) -> list[str]:
     return sorted(keys, key=lambda key: key not in configs.GROUPS)
 
 
+def _told_apart_by_contents(settings: Sequence[Setting]) -> list[Setting]:
+    """A task's file that was edited between two runs makes two tasks. These get a digest of it as `task.contents`."""
+    versions = _grouped(item for setting in settings for item in setting.digests.items())
+    edited = {path for path, digests in versions.items() if len(set(digests)) > 1}
+
+    def marked(setting: Setting) -> Setting:
+        own = "".join(digest for path, digest in setting.digests.items() if path in edited)
+        mark = {"task.contents": hashlib.sha256(own.encode()).hexdigest()[:8]} if own else {}
+        return replace(setting, values={**setting.values, **mark})
+
+    return list(map(marked, settings))
+
+
 def _label_keys(settings: Sequence[Setting]) -> list[str]:
     def distinct(keys: Sequence[str]) -> int:
         return len({tuple(map(setting.values.get, keys)) for setting in settings})
@@ -148,7 +163,9 @@ def _read(path: Path, name: str) -> list[Setting]:
     try:
         run = saved.load_run(path)
         values = {key: _text(value) for key, value in run.settings.items() if not key.startswith(_UNTOLD)}
-        whole = Setting(path, values | {"folder": name}, {}, run.config["runs"], run.error)
+        named = {value for key, value in values.items() if key.partition(".")[0] == "task"}
+        read = [item for file, own in inputs.originals(path).items() if file in named for item in own.items()]
+        whole = Setting(path, values | {"folder": name}, {}, run.config["runs"], run.error, digests=dict(read))
         problems = _grouped((result.problem, (number, result)) for number, result in run.results.items())
         # `run.planned` reads every checkpoint, which a search that has ended can spare.
         ended = (path / RESULT).exists() and {*map(len, problems.values())} == {whole.planned}

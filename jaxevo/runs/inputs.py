@@ -52,6 +52,12 @@ def reopened(run: Path, settings: Mapping[str, Any], if_changed: IfChanged) -> d
     return resolved(settings) | stages
 
 
+def originals(run: Path) -> dict[str, dict[str, str]]:
+    """For each file that a run's settings name: its own path and those of what it read, each with a digest."""
+    index = _index(run, {})
+    return {path: {str(Path(path).parent / name): one for name, one in files.items()} for path, files in index.items()}
+
+
 def _home(run: Path, digests: Mapping[str, str]) -> Path:
     return run / folder.INPUTS / hashlib.sha256(json.dumps(digests, sort_keys=True).encode()).hexdigest()[:12]
 
