@@ -14,7 +14,7 @@ if not (Path(__file__).parent / "configs").is_dir():
 _MODULES = {
     "core": ["arrays", "random"],
     "core.parameters": ["bind"],
-    "core.checks": ["InputError", "InputFile", "at_line", "one_of", "quoted", "read_text", "within"],
+    "core.checks": ["InputError", "InputFile", "at_line", "one_of", "prefixed", "quoted", "read_text", "within"],
     "evaluation.population": ["Outcome", "evaluate", "finish"],
     "core.genome": ["Genome", "parse", "texts"],
     "core.kind": ["Kind", "register_kind"],
@@ -41,7 +41,16 @@ _MODULES = {
     "worlds.tape_task": ["tape_task"],
     "core.world": ["World", "action_names", "with_arguments"],
     "worlds.stream": ["Output"],
-    "worlds.tape": ["Tape", "TapeCase"],
+    "worlds.tape": ["Tape", "TapeCase", "TapeWorld"],
+    "config.yaml_text": ["yaml_nodes"],
+    "outside.protocol": ["Greeting"],
+    "outside.world": ["Ending", "OutsideWorld"],
+    "worlds.arena": ["ArenaCase", "ArenaWorld", "Layout"],
+    "worlds.floor": ["FloorCase", "FloorWorld"],
+    "worlds.gridworld": ["Grid", "GridWorld", "Trail", "trail_of"],
+    "worlds.plane": ["PlaneWorld", "Pose"],
+    "worlds.small": ["SmallWorld"],
+    "worlds.symbols": ["check_word"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
@@ -50,9 +59,10 @@ if TYPE_CHECKING:
     from jaxevo.config.check_task import check_task
     from jaxevo.config.genome_contract import checked_genome
     from jaxevo.config.loading import load_algorithm, load_genome, load_task
+    from jaxevo.config.yaml_text import yaml_nodes
     from jaxevo.core import arrays, random
     from jaxevo.core.algorithm import Algorithm, Newcomers, Report, random_population, report_of
-    from jaxevo.core.checks import InputError, InputFile, at_line, one_of, quoted, read_text, within
+    from jaxevo.core.checks import InputError, InputFile, at_line, one_of, prefixed, quoted, read_text, within
     from jaxevo.core.fitness import Fitness, beats, best_of, fitness_of
     from jaxevo.core.genome import Genome, parse, texts
     from jaxevo.core.kind import Kind, register_kind
@@ -63,6 +73,8 @@ if TYPE_CHECKING:
     from jaxevo.exporting.plain import as_python, plain_task
     from jaxevo.genomes import syntax
     from jaxevo.genomes.verification import check_program
+    from jaxevo.outside.protocol import Greeting
+    from jaxevo.outside.world import Ending, OutsideWorld
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.results import Generation, Result, RunResult
     from jaxevo.runs.saved import load_run
@@ -73,9 +85,15 @@ if TYPE_CHECKING:
     from jaxevo.search.map_elites import map_elites
     from jaxevo.search.novelty import novelty
     from jaxevo.search.steady_state import steady_state
+    from jaxevo.worlds.arena import ArenaCase, ArenaWorld, Layout
+    from jaxevo.worlds.floor import FloorCase, FloorWorld
+    from jaxevo.worlds.gridworld import Grid, GridWorld, Trail, trail_of
+    from jaxevo.worlds.plane import PlaneWorld, Pose
+    from jaxevo.worlds.small import SmallWorld
     from jaxevo.worlds.stream import Output
     from jaxevo.worlds.string_task import generator_task, stream
-    from jaxevo.worlds.tape import Tape, TapeCase
+    from jaxevo.worlds.symbols import check_word
+    from jaxevo.worlds.tape import Tape, TapeCase, TapeWorld
     from jaxevo.worlds.tape_task import tape_task
 
 

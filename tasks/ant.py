@@ -5,13 +5,13 @@ from functools import reduce
 from typing import NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
-from jaxevo import Descriptor, InputError, Sampler, Task, arrays, listed, random, read_text, within
-from jaxevo.worlds.gridworld import EAST, NO_FOOD, Grid, GridWorld, Trail, trail_of
+from jaxevo import Descriptor, Grid, GridWorld, Sampler, Task, Trail, arrays, listed, random, trail_of, within
 
-_MOST_CELLS = 1 << 20
+from .trail_file import read_trail
+
+_STEPS, _MOVES = 1000, 600  # An automaton's budget for the usual number of moves.
 _VALIDATION = 1024
 
 # Drawn trails.
@@ -19,18 +19,20 @@ _SIDE, _PIECES, _LONGEST_GAP = 32, 89, 2
 _TURN, _GAP = 0.15, 0.35  # The chance that a cell is a corner, and that it is empty, where it may be either.
 
 
-def ant(trail: str, cases: int, moves: int, steps: int, max_steps: int | None) -> Task:
+def ant(trail: str, cases: int, moves: int, steps: int | None, max_steps: int | None) -> Task:
     within("task.cases", cases, 1, 100_000)
     within("task.moves", moves, 1)
-    within("task.steps", steps, 1)
+    # Unless it is given, the budget grows with the moves, so that it does not end a run before they do.
+    budget = min(max(_STEPS, moves * _STEPS // _MOVES), 2**31 - 1) if steps is None else steps
+    within("task.steps", budget, 1, whole=True)
     if trail == "random":
         world = GridWorld(_SIDE, _SIDE, _PIECES, moves)
         training = Sampler(cases, lambda key, _: random_trail(key, world))
         validation = training._replace(size=_VALIDATION)
     else:
-        cells = read_trail(trail)
-        world = GridWorld(*cells.shape, pieces=int((cells == "#").sum()), moves=moves)  # type: ignore[misc]
-        training = validation = listed(arrays.stack(trail_of(cells == "#", *np.argwhere(cells == "S")[0])))
+        food, row, column = read_trail(trail)
+        world = GridWorld(len(food), len(food[0]), int(food.sum()), moves)
+        training = validation = listed(arrays.stack(trail_of(food, row, column)))
 
     def describe(_: Trail, state: Grid) -> dict[str, int]:
         return {"eaten": world.pieces - int(state.left)}
@@ -42,32 +44,7 @@ def ant(trail: str, cases: int, moves: int, steps: int, max_steps: int | None) -
         Descriptor("end row", 0.5, world.rows + 0.5, lambda _, state: state.row + 1, world.rows),
         Descriptor("end column", 0.5, world.columns + 0.5, lambda _, state: state.column + 1, world.columns),
     )
-    return Task(world, training, validation, errors, lambda _: steps, max_steps, descriptors=ends, describe=describe)
-
-
-def read_trail(path: str) -> np.ndarray:
-    """The cells of a trail's file, one character each: `#` food, `.` empty, `S` the start."""
-    lines = [(number, line.strip()) for number, line in enumerate(read_text(path).splitlines(), 1) if line.strip()]
-    if sum(len(line) for _, line in lines) > _MOST_CELLS:
-        raise InputError(f"{path} has more cells than the limit of {_MOST_CELLS:,}")
-    started = False
-    for number, line in lines:
-        place = f"{path}, line {number}"
-        if rest := line.lstrip("#.S"):
-            column = len(line) - len(rest) + 1
-            raise InputError(f"{place}, cell {column}: {rest[0]!r} must be '#' (food), '.' (empty) or 'S' (the start)")
-        if started + line.count("S") > 1:
-            raise InputError(f"{place}, cell {line.rindex('S') + 1}: a second 'S', but a trail has one start")
-        started |= "S" in line
-    widths = [len(line) for _, line in lines]
-    usual = max(dict.fromkeys(widths), key=widths.count, default=0)
-    for number, line in lines:
-        if len(line) != usual:
-            raise InputError(f"{path}, line {number}: {len(line)} cells, but other rows have {usual}; all must match")
-    for symbol, meaning in (("S", "start"), ("#", "food")):
-        if not any(symbol in line for _, line in lines):
-            raise InputError(f"{path} has no {meaning}; mark it with {symbol!r}")
-    return np.array([list(line) for _, line in lines])
+    return Task(world, training, validation, errors, lambda _: budget, max_steps, descriptors=ends, describe=describe)
 
 
 class _Walk(NamedTuple):
@@ -90,7 +67,7 @@ def random_trail(key: Array, world: GridWorld) -> Trail:
     """
     zero = jnp.int32(0)
     blank = jnp.zeros((world.rows, world.columns), jnp.int32).at[0, 0].set(_EMPTY)
-    start = _Walk(blank, zero, zero, jnp.int32(EAST), zero, zero, jnp.bool_(False))
+    start = _Walk(blank, zero, zero, jnp.int32(world.first_facing), zero, zero, jnp.bool_(False))
 
     def attempt(carry: tuple[Array, _Walk]) -> tuple[Array, _Walk]:
         return lax.while_loop(
@@ -100,7 +77,7 @@ def random_trail(key: Array, world: GridWorld) -> Trail:
         )
 
     walk = lax.while_loop(lambda now: now[1].trapped, attempt, (zero, start._replace(trapped=jnp.bool_(True))))[1]
-    return Trail(jnp.maximum(walk.cells, 0) + NO_FOOD, zero, zero)
+    return Trail(jnp.maximum(walk.cells, 0) - 1, zero, zero)
 
 
 def _extend(key: Array, walk: _Walk, world: GridWorld) -> _Walk:

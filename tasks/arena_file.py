@@ -9,8 +9,7 @@ from typing import NoReturn
 import numpy as np
 import yaml
 
-from jaxevo import InputError, InputFile, one_of, quoted, read_text
-from jaxevo.config import yaml_text
+from jaxevo import InputError, InputFile, one_of, quoted, read_text, yaml_nodes
 
 _LARGEST = 1e6  # Of any number; float32 would blur the ponds of a larger arena.
 
@@ -70,7 +69,7 @@ class ArenaFile:
                 self._fail(self._nodes[key].value[index], f"entry {index + 1} of {key} {complaint}")
 
     def _compose(self, text: str, required: Sequence[str]) -> yaml.MappingNode:
-        root = yaml_text.nodes(text, self.name)
+        root = yaml_nodes(text, self.name)
         if not isinstance(root, yaml.MappingNode):
             raise InputError(f"{self.name} must hold one 'key: value' for each of {', '.join(required)}")
         return root

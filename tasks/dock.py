@@ -6,9 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import Task, within
-from jaxevo.worlds.floor import FloorCase, FloorWorld
-from jaxevo.worlds.plane import Pose
+from jaxevo import FloorCase, FloorWorld, Pose, Task, within
 
 from . import robots
 from .arena_file import ArenaFile
@@ -16,7 +14,7 @@ from .arena_file import ArenaFile
 _KEYS = ("size", "radius", "turn", "short", "long", "target", "starts", "start_area", "black")
 _BOX = "x0, y0, x1, y1"
 _UNORDERED = f"must be [{_BOX}], with x0 <= x1 and y0 <= y1"
-_MOST_BLACK = 256  # Each rectangle is compiled into the step.
+_MOST_BLACK = 256  # Every move is tested against each rectangle.
 
 
 def dock(arena: str, wall_penalty: float, tolerance: float, **cases: Any) -> Task:

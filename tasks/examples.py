@@ -1,6 +1,5 @@
 """`examples`: learn a tape program from a table of input and output words."""
 
-import math
 import unicodedata
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,10 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import InputError, Sampler, Tape, Task, arrays, listed, quoted, random, within
-from jaxevo.core.checks import MAX_INT32
-from jaxevo.worlds.symbols import check_word
-from jaxevo.worlds.tape import MAX_LETTERS, VOID, TapeWorld
+from jaxevo import InputError, Sampler, Tape, TapeWorld, Task, arrays, check_word, listed, quoted, random, within
 
 from .held_out import split
 from .word_file import Entry, read_entries
@@ -20,16 +16,17 @@ from .word_file import Entry, read_entries
 MAX_LENGTH, MAX_CELLS = 1000, 1 << 24  # Of an example's words; of all tapes together, each as wide as the widest.
 _MOST_REPLAYED = 1 << 26  # Cells, of the new words that are run at once.
 _GROWTH = 2  # An output may be this much longer than its input before the padding has to grow with the input.
-_TRAINING_PASSES = 24  # Over its word, after which a training run is cut off: most programs that go on never end.
+_QUICK_PASSES = 24  # Over its word, which training tries first: most programs that go on never end.
 
 
 class Example(NamedTuple):
     """On the tape a blank is 0, and the symbols count from 1."""
 
-    cells: Array  # int8[width]: VOID, blanks, the input, blanks, then VOID to the end
+    cells: Array  # int8[width]: void, blanks, the input, blanks, then void to the end
     start: Array  # int32[], the input's first cell
     length: Array  # int32[], of the input
     budget: Array  # int32[]
+    quick_budget: Array  # int32[]
     output: Array  # int8[2, longest]: the wanted word, once at the start and once at the end; the rest is 0
     wanted: Array  # int32[], its length; -1 where it is not known
 
@@ -41,12 +38,12 @@ def examples(file: str, test: str, holdout: float, cases: int, padding: int, max
     within("task.padding", padding, _GROWTH, 100_000)
     training, held = split(file, test, holdout, _read, lambda entry: np.sign(len(entry.answer) - len(entry.word)))
     alphabet = "".join(sorted({symbol for _, word, answer in training + held for symbol in (*word, *answer)}))
-    if len(alphabet) > MAX_LETTERS:
-        raise InputError(f"{file} has {len(alphabet):,} different symbols, more than the limit of {MAX_LETTERS}")
+    if len(alphabet) > (most := TapeWorld.max_letters):
+        raise InputError(f"{file} has {len(alphabet):,} different symbols, more than the limit of {most}")
     world, codes = TapeWorld.of(alphabet), {ord(symbol): code for code, symbol in enumerate(alphabet, 1)}
     growth = max(0, *((len(answer) - len(word) - _GROWTH) / max(1, len(word)) for _, word, answer in training))
 
-    def laid(words: Sequence[Any], answers: Sequence[str] | None = None, passes: float = math.inf) -> Example:
+    def laid(words: Sequence[Any], answers: Sequence[str] | None = None) -> Example:
         """A tape and its budget follow from the input's length alone, so that they are the same for new words."""
         lengths = np.array([len(word) for word in words])
         extra = np.ceil(growth * lengths).astype(int)
@@ -55,16 +52,16 @@ def examples(file: str, test: str, holdout: float, cases: int, padding: int, max
         width = -(-width // 16) * 16 if answers else arrays.padded(width)  # Few widths, so few compilations.
         if width * len(words) > (most := MAX_CELLS if answers else _MOST_REPLAYED):
             raise InputError(f"{len(words):,} tapes of {width:,} cells are more than the limit of {most:,} cells")
-        cells = np.full((len(words), width), VOID, np.int8)
+        cells = np.full((len(words), width), world.void, np.int8)
         for row, word, start in zip(cells, words, starts, strict=True):
             row[1 : 2 * start + len(word) - 1] = _numbers(codes, word, start - 1, start - 1)
-        budgets = np.minimum(np.minimum(4 * spans + 8, passes) * spans + 20, MAX_INT32)
-        numbers = (column.astype(np.int32) for column in (starts, lengths, budgets))
+        budgets = np.minimum([4 * spans + 8, np.minimum(4 * spans + 8, _QUICK_PASSES)] * spans + 20, 2**31 - 1)
+        numbers = (column.astype(np.int32) for column in (starts, lengths, *budgets))
         fields: list[Any] = [cells, *numbers, *_wanted(codes, answers, len(words))]
         return Example(*fields)
 
-    def cases_of(entries: list[Entry], passes: float = math.inf) -> Example:
-        return laid([entry.word for entry in entries], [entry.answer for entry in entries], passes)
+    def cases_of(entries: list[Entry]) -> Example:
+        return laid([entry.word for entry in entries], [entry.answer for entry in entries])
 
     def read(inputs: Sequence[str]) -> Example:
         words = [unicodedata.normalize("NFC", text) for text in inputs]
@@ -77,15 +74,15 @@ def examples(file: str, test: str, holdout: float, cases: int, padding: int, max
         texts |= {"wanted": case.output[0, : case.wanted]} if case.wanted >= 0 else {}
         return {key: world.word(cells) for key, cells in texts.items()} | ({} if case.wanted >= 0 else {"errors": None})
 
-    pool = cases_of(training, _TRAINING_PASSES)
+    pool = cases_of(training)
     return Task(
         world=world,
-        # Uneven budgets, so that no program is right only because it is cut off at a lucky step.
-        training=_some(pool._replace(budget=pool.budget + np.arange(len(training), dtype=np.int32) % 7), cases),
-        validation=listed(cases_of(training)),
+        training=_some(pool, cases),
+        validation=listed(pool),
         test=listed(cases_of(held)) if held else None,
         errors=errors,
         budget=lambda case: case.budget,
+        quick_budget=lambda case: case.quick_budget,
         max_steps=max_steps,
         read=read,
         describe=describe,

@@ -16,7 +16,7 @@ _CLEANED = str.maketrans(string.ascii_lowercase, string.ascii_uppercase, string.
 
 def read_targets(target: str, record: str) -> list[tuple[str, str]]:
     """The name and letters of each target; `record`, if not empty, picks one by name or by number from 1."""
-    bundled = _records("", (resources.files(__package__) / "sequences.fasta").read_text())
+    bundled = _records("", read_text(str(resources.files(__package__) / "sequences.fasta")))
     if target in dict(bundled):
         targets = [(target, dict(bundled)[target])]
     elif isinstance(target, InputFile) or _LOOKS_LIKE_PATH.search(target):

@@ -1,5 +1,6 @@
 """`find_target`: reach a target without crossing a pond (the FSA paper, 4.4)."""
 
+import itertools
 import math
 from collections.abc import Callable
 from functools import partial
@@ -9,9 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import Task, random, within
-from jaxevo.worlds.arena import ArenaCase, ArenaWorld, Layout
-from jaxevo.worlds.plane import Pose
+from jaxevo import ArenaCase, ArenaWorld, Layout, Pose, Task, random, within
 
 from . import robots
 from .arena_file import ArenaFile
@@ -19,7 +18,7 @@ from .arena_file import ArenaFile
 BUNDLED = ("fence", "complex", "ten_around", "cup")
 _KEYS = ("size", "turn", "short", "long", "target", "starts", "ponds")
 _MOST_PONDS = 10_000
-_LEAST_DRY = 0.01  # The share of an arena that must be dry for starts to be drawn by trial.
+_LEAST_DRY = 10  # Places in 1,000 that must be dry for starts to be drawn by trial.
 
 # A random arena has the size and the robot of `complex`, and ponds like its own.
 _PONDS, _RADII = 40, (14, 28)
@@ -28,7 +27,7 @@ _TARGET_FROM_BORDER = 100
 _TRIES_A_RADIUS = 256  # A pond that finds no room in this many tries gets another radius.
 
 
-def find_target(arena: str, starts: str, hit_penalty: float, **cases: Any) -> Task:
+def find_target(arena: str, hit_penalty: float, **cases: Any) -> Task:
     within("task.hit_penalty", hit_penalty, 0)
     file = ArenaFile("complex" if arena == "random" else arena, BUNDLED, _KEYS, optional=(), also=("random",))
     size, target = robots.read_rectangle(file)
@@ -36,8 +35,8 @@ def find_target(arena: str, starts: str, hit_penalty: float, **cases: Any) -> Ta
     file.require(0.01 <= turn <= 180, "turn", f"is {turn:g}, but must be from 0.01 to 180 degrees")
     layout = None if arena == "random" else _read_layout(file, target)
     world = ArenaWorld(size, turn, short, long, layout)
-    source = _among_random_ponds(world) if layout is None else _in_one_arena(world, layout, file, starts)
-    return robots.robot_task(world, source, starts=starts, hit_penalty=hit_penalty, tolerance=short, **cases)
+    source = _among_random_ponds(world) if layout is None else _in_one_arena(world, layout, file)
+    return robots.robot_task(world, source, hit_penalty=hit_penalty, tolerance=short, **cases)
 
 
 def random_layout(key: Array, size: tuple[float, float]) -> Layout:
@@ -68,16 +67,19 @@ def _read_layout(file: ArenaFile, target: tuple[float, float]) -> Layout:
     return Layout(np.float32(target), np.ascontiguousarray(ponds.T, np.float32))  # type: ignore[arg-type]
 
 
-def _in_one_arena(world: ArenaWorld, layout: Layout, file: ArenaFile, starts: str) -> robots.Starts:
+def _in_one_arena(world: ArenaWorld, layout: Layout, file: ArenaFile) -> robots.Starts:
     objection = partial(_objection, world.size, layout.ponds)
     listed = robots.read_starts(file, objection)
-    if starts != "listed":
-        places = np.random.RandomState(0).uniform((0, 0), world.size, (1000, 2))
-        dry = np.mean([not _within(layout.ponds, *place).any() for place in places])
-        file.require(dry >= _LEAST_DRY, "ponds", "leave too little dry ground to draw starts on; use the listed ones")
-    edges = np.array([start for start in (*_corners(world), *listed) if not objection(start)])
+    places = np.random.RandomState(0).uniform((0, 0), world.size, (1000, 2))
+    dry = itertools.islice((place for place in places if not _within(layout.ponds, *place).any()), _LEAST_DRY)
+    flooded = len([*dry]) < _LEAST_DRY
     return robots.Starts(
-        listed, edges, lambda key: ArenaCase(_dry_start(key, world, layout)), lambda at, _: ArenaCase(at), objection
+        listed=listed,
+        edges=np.array([start for start in (*_corners(world), *listed) if not objection(start)]),
+        draw=lambda key: ArenaCase(_dry_start(key, world, layout)),
+        place=lambda start, _: ArenaCase(start),
+        objection=objection,
+        cannot_draw=flooded * f"{file.name}: the ponds leave too little dry ground to draw starts on; list them",
     )
 
 

@@ -9,9 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import InputError, Sampler, Task, quoted, within
-from jaxevo.outside.protocol import Greeting
-from jaxevo.outside.world import Ending, OutsideWorld
+from jaxevo import Ending, Greeting, InputError, OutsideWorld, Sampler, Task, quoted, within
 
 _MOST_CASES = 100_000
 

@@ -1,6 +1,7 @@
 """What `find_target` and `dock` share: where their cases come from, their errors, and their inputs."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
@@ -8,13 +9,31 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import Descriptor, InputError, Sampler, Task, arrays, bind, listed, one_of, quoted, random, within
-from jaxevo.worlds.plane import PlaneWorld, Pose
+from jaxevo import (
+    Descriptor,
+    InputError,
+    InputFile,
+    PlaneWorld,
+    Pose,
+    Sampler,
+    Task,
+    arrays,
+    bind,
+    listed,
+    one_of,
+    prefixed,
+    quoted,
+    random,
+    read_text,
+    within,
+)
 
 from .arena_file import ArenaFile, number
+from .start_file import parse_start, start_lines
 
 MOST_STARTS = 100_000
 _VALIDATION = 2048  # Cases. At 98% right, the share that a result states is within 0.6 points, 19 times in 20.
+_LEAST_DRAWN = 1984  # Of those, however many starts are listed.
 
 Objection = Callable[[np.ndarray], str | None]  # What is wrong with a start (x, y, heading), if anything.
 
@@ -27,6 +46,7 @@ class Starts(NamedTuple):
     draw: Callable[[Array], Any]  # A random case from a key.
     place: Callable[[Pose, Array], Any]  # A case from a start and a key.
     objection: Objection | None  # None if a start alone does not make a case.
+    cannot_draw: str = ""  # Why `draw` must not be used.
 
 
 def robot_task(
@@ -66,7 +86,7 @@ def robot_task(
             raise InputError("an input is one start, so it needs one arena: give task.arena=complex, say, or a file")
         return _cases(source, np.array([_read_start(*item, source.objection) for item in enumerate(inputs)]))
 
-    training, validation = _samplers(source, str(starts).strip().lower(), starts_seed, cases)
+    training, validation, test = _samplers(source, starts, starts_seed, cases)
     ends = (
         Descriptor("end y", 0, world.size[1], lambda _, state: world.units(state.y)),
         Descriptor("end x", 0, world.size[0], lambda _, state: world.units(state.x)),
@@ -75,11 +95,14 @@ def robot_task(
         world=world,
         training=training,
         validation=validation,
+        test=test,
         errors=bind(errors, np.float32(hit_penalty), np.float32(tolerance), jit=False),
         budget=lambda _: steps,
         max_steps=max_steps,
+        strict_training=formula != "paper",
         descriptors=ends,
         read=read,
+        read_file=start_lines,
         describe=describe,
     )
 
@@ -118,27 +141,38 @@ def anywhere(key: Array, low: Any, high: Any) -> tuple[Array, Array]:
     return x, y
 
 
-def _samplers(source: Starts, starts: str, starts_seed: int, cases: int) -> tuple[Sampler, Sampler]:
-    """For training and for validation. Starts that were drawn once are validated on others, to see if they suffice."""
-    if starts == "listed" and source.listed is not None:
-        return (listed(_cases(source, source.listed)),) * 2
-    edges = _poses(source.edges[: _VALIDATION // 32])
+def _samplers(source: Starts, starts: str, starts_seed: int, cases: int) -> tuple[Sampler, Sampler, Sampler | None]:
+    """For training, validation and the test.
+
+    Listed starts are all that a solution must pass, and the test tells how it does on others. Starts that were drawn
+    once are validated on others, to see if they suffice.
+    """
+    draw, name = source.draw, Path(starts).name  # A count stays one, even if a file has its name.
+    choice = name if isinstance(starts, InputFile) and name.isdecimal() else starts.strip().lower()
+    is_count = choice.isdecimal() and len(choice) < 10 and 1 <= int(choice) <= MOST_STARTS
+    is_file = not (is_count or choice in ("listed", "random"))
+    if is_file and (not choice or number(choice) is not None or choice.isalnum()):
+        raise InputError(
+            f"task.starts is {quoted(starts)}, but must be listed, random, or from 1 to {MOST_STARTS:,}, or a file"
+        )
+    given = _starts_in(starts, source.objection) if is_file else source.listed if choice == "listed" else None
+    if given is not None:
+        own = listed(_cases(source, given))
+        return own, own, None if source.cannot_draw else Sampler(_VALIDATION, lambda key, _: draw(key))
+    if source.cannot_draw:
+        raise InputError(source.cannot_draw)
+    edges = _poses(source.edges)
 
     def validation_case(key: Array, index: Array) -> Any:
         if not len(edges.x):
-            return source.draw(key)
-        return arrays.choose(index < len(edges.x), source.place(arrays.at(edges, index), key), source.draw(key))
-
-    validation = Sampler(_VALIDATION, validation_case)
-    if starts in ("listed", "random"):
-        return Sampler(cases, lambda key, _: source.draw(key)), validation
-    if not (starts.isdecimal() and len(starts) < 10 and 1 <= int(starts) <= MOST_STARTS):
-        raise InputError(f"task.starts is {quoted(starts)}, but must be listed, random, or from 1 to {MOST_STARTS:,}")
+            return draw(key)
+        return arrays.choose(index < len(edges.x), source.place(arrays.at(edges, index), key), draw(key))
 
     def drawn_once(_: Array, index: Array) -> Any:
-        return source.draw(random.fold_in(random.key(np.uint32(starts_seed)), index))
+        return draw(random.fold_in(random.key(np.uint32(starts_seed)), index))
 
-    return Sampler(int(starts), drawn_once, fixed=True), validation
+    training = Sampler(int(choice), drawn_once, fixed=True) if is_count else Sampler(cases, lambda key, _: draw(key))
+    return training, Sampler(max(_VALIDATION, _LEAST_DRAWN + len(edges.x)), validation_case), None
 
 
 def _poses(starts: np.ndarray) -> Any:
@@ -151,15 +185,24 @@ def _cases(source: Starts, starts: np.ndarray) -> Any:
 
 
 def _read_start(index: int, text: str, objection: Objection) -> np.ndarray:
-    """As typed, or as a spreadsheet saves it. Where commas do not part the numbers, they are decimal commas."""
-    row = text.strip().strip("[]()").rstrip(",;\t")
-    separator = next((separator for separator in ";\t," if separator in row), None)
-    values = [number(part.strip().strip('"').replace(",", ".")) for part in row.split(separator, 3)]
-    if len(values) != 3 or None in values:
+    if (start := parse_start(text)) is None:
         raise InputError(f"input {quoted(text)} must be three numbers, x,y,heading, as in 100,200,90", index)
-    if complaint := objection(np.array(values)):
+    if complaint := objection(start):
         raise InputError(f"input {quoted(text)} {complaint}", index)
-    return np.array(values)
+    return start
+
+
+def _starts_in(path: str, objection: Objection | None) -> np.ndarray:
+    if objection is None:
+        raise InputError("a file of starts needs one arena: give task.arena=complex, say, or a file")
+    text, starts = read_text(path), []
+    with prefixed(f"{path}, "):
+        lines = start_lines(text)
+    within(f"the number of starts in {path}", len(lines), 1, MOST_STARTS)
+    for place, line in lines:
+        with prefixed(f"{path}, line {place}: "):
+            starts.append(_read_start(0, line, objection))
+    return np.array(starts)
 
 
 def _rounded(value: Any) -> float:

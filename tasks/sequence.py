@@ -1,6 +1,7 @@
 """`sequence`: write a given sequence, symbol for symbol (the SDA paper, II-B)."""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -17,6 +18,7 @@ ALPHABETS = {"dna": "ACGT", "rna": "ACGU", "protein": PROTEIN}
 # The IUPAC codes for nucleotides that are not known exactly.
 CODES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 CODES |= {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT"}
+_NUCLEIC_ACIDS = ("dna", "rna", "DNA", "RNA")
 _BASES, _GAPS = set("ACGTU"), set("-.*")
 _MAX_LETTERS = 1 << 24  # Over all targets, each padded to the longest.
 _LINE = 100
@@ -28,29 +30,31 @@ class Target(NamedTuple):
     length: Array  # int32[]
 
 
-def sequence(target: str, record: str, alphabet: str, minimize: bool, max_steps: int | None) -> Task:
+def sequence(
+    target: str, record: str, alphabet: str, program_alphabet: str, minimize: bool, max_steps: int | None
+) -> Task:
     if max_steps is not None:
         raise InputError("max_steps has no meaning for task=sequence: an automaton writes as much as the target has")
     names, targets = zip(*read_targets(target, record), strict=True)
-    world = stream(_alphabet(alphabet, "".join(targets)), max(map(len, targets)))
+    world = stream(program_alphabet or _alphabet(alphabet, targets), max(map(len, targets)))
     if len(targets) * world.width > _MAX_LETTERS:
         raise InputError(f"{len(targets)} targets of up to {world.length} letters are too many; pick with task.record")
 
     def cases_of(texts: Any) -> Target:
         if (longest := max(map(len, texts))) > world.length:
             raise InputError(f"a target of {longest} letters is longer than task.target; give it as task.target")
-        return jax.tree.map(
-            lambda *parts: np.stack(parts), *(_case(text, world.alphabet, world.width) for text in texts)
-        )
+        cases = [_case(text, world.alphabet, world.width, _has_wildcards(alphabet, text)) for text in texts]
+        return jax.tree.map(lambda *parts: np.stack(parts), *cases)
 
     def describe(case: Target, output: Output) -> dict[str, Any]:
         right = _matches(case, output)[: case.length]
-        return {
-            "target": "".join(map(chr, case.letters[: case.length])),
-            "output": world.text(output),
-            "score": int(right.sum()),
-            "mismatches": (np.flatnonzero(~right) + 1).tolist(),
-        }
+        letters, written = "".join(map(chr, case.letters[: case.length])), world.text(output)
+        wild = [
+            place + 1 for place in np.flatnonzero(right).tolist() if written[place].upper() != letters[place].upper()
+        ]
+        mismatches = (np.flatnonzero(~right) + 1).tolist()
+        record = {"target": letters, "output": written, "score": int(right.sum()), "mismatches": mismatches}
+        return record | ({"wildcards": wild} if wild else {})
 
     given = cases_of(targets)
     cases, unmatched = listed(given), given.letters[(given.allowed == 0) & (given.letters > 0)]
@@ -89,9 +93,10 @@ def guide(case: Target, output: Output) -> Guide:
 
 
 def aligned(record: dict[str, Any]) -> str:
-    """Target over output, with a mark under each mismatch."""
-    length, wrong = len(record["target"]), set(record["mismatches"])
-    marks = "".join("^" if place + 1 in wrong else " " for place in range(length))
+    """Target over output, with `^` under each mismatch and `~` under each match of a wildcard."""
+    length, wild = len(record["target"]), record.get("wildcards", [])
+    signs = dict.fromkeys(record["mismatches"], "^") | dict.fromkeys(wild, "~")
+    marks = "".join(signs.get(place + 1, " ") for place in range(length))
     rows = {"target": record["target"], "output": record["output"], "": marks}
     parts = [
         "\n".join(
@@ -100,7 +105,8 @@ def aligned(record: dict[str, Any]) -> str:
         )
         for start in range(0, length, _LINE)
     ]
-    return textwrap.dedent("\n".join(parts)) + f"\nscore {record['score']} of {length}"
+    note = f", {len(wild)} of them on wildcards (~)" if wild else ""
+    return textwrap.dedent("\n".join(parts)) + f"\nscore {record['score']} of {length}{note}"
 
 
 def _matches(case: Target, output: Output) -> Any:
@@ -110,35 +116,38 @@ def _matches(case: Target, output: Output) -> Any:
 
 
 def _is_nucleotide(letters: str) -> bool:
-    """Many proteins use only letters that are also IUPAC codes, but few are mostly A, C, G, T, U and N."""
+    """Whether nine letters in ten are plain bases, and the rest IUPAC codes. Many words have only such letters."""
     letters = letters.upper()
-    plain = sum(map(letters.count, "ACGTUN"))
-    return (
-        set(letters) <= _BASES | _GAPS | set(CODES) and 2 * plain >= len(letters) - sum(map(letters.count, _GAPS)) > 0
-    )
+    plain, gaps = (sum(map(letters.count, group)) for group in (_BASES, _GAPS))
+    return set(letters) <= _BASES | _GAPS | set(CODES) and 10 * plain >= 9 * (len(letters) - gaps) > 0
 
 
-def _alphabet(choice: str, letters: str) -> str:
-    """A named alphabet gains the target's other letters. Anything but a name is the alphabet itself."""
-    if choice == "auto" and _is_nucleotide(letters):
-        choice = "rna" if "U" in letters.upper() and "T" not in letters.upper() else "dna"
-    elif choice == "auto" and set(letters) <= set(PROTEIN + "X*-") and len(set(letters)) > 10:
+def _has_wildcards(choice: str, target: str) -> bool:
+    """Whether an IUPAC code in this target matches the bases that it stands for."""
+    return choice in _NUCLEIC_ACIDS or (choice != "protein" and _is_nucleotide(target))
+
+
+def _alphabet(choice: str, targets: Sequence[str]) -> str:
+    """A named alphabet gains the targets' letters that it does not match. Anything but a name is the alphabet."""
+    letters = set("".join(targets))
+    if choice == "auto" and all(map(_is_nucleotide, targets)):
+        choice = "rna" if letters & set("Uu") and not letters & set("Tt") else "dna"
+    elif choice == "auto" and letters <= set(PROTEIN + "X*-") and len(letters) > 10:
         choice = "protein"
     elif choice == "auto":
-        return "".join(sorted(set(letters) if len(set(letters)) > 1 else {*letters, "1" if "0" in letters else "0"}))
-    if choice not in ALPHABETS and choice not in ("DNA", "RNA"):
+        return "".join(sorted(letters if len(letters) > 1 else {*letters, "1" if "0" in letters else "0"}))
+    if choice not in (*ALPHABETS, *_NUCLEIC_ACIDS):
         return choice
-    choice = choice.lower()
-    others = set(letters.upper()) - set(ALPHABETS[choice]) - (set() if choice == "protein" else set(CODES))
-    return ALPHABETS[choice] + "".join(sorted(others))
+    named = ALPHABETS[choice.lower()]
+    others = {letter.upper() for letter in letters} - set(named) - set(CODES if choice in _NUCLEIC_ACIDS else ())
+    return named + "".join(sorted(others))
 
 
-def _case(text: str, alphabet: str, width: int) -> Target:
-    """A letter matches itself; failing that, itself in the other case, or the nucleotides that it stands for."""
-    nucleotides = set(alphabet.upper()) <= _BASES | _GAPS
+def _case(text: str, alphabet: str, width: int, wildcards: bool) -> Target:
+    """A letter matches itself; failing that, itself in the other case, or with `wildcards` the bases that it means."""
 
     def allowed(letter: str) -> int:
-        meant = CODES.get(letter.upper(), letter.upper()) if nucleotides else letter.upper()
+        meant = CODES.get(letter.upper(), letter.upper()) if wildcards else letter.upper()
         meant += "U" * (len(meant) > 1 and "T" in meant)
         fits = [symbol == letter if letter in alphabet else symbol.upper() in meant for symbol in alphabet]
         return sum(fit << index for index, fit in enumerate(fits))

@@ -86,7 +86,7 @@ READERS = {
     "starts": ("100,200,90\n150.5,220,0\n", inputs("find_target")),
     "ponds": ((ROOT / "tasks/arenas/ten_around.yaml").read_text(), arena("find_target")),
     "floor": ((ROOT / "tasks/arenas/dock.yaml").read_text(), arena("dock")),
-    "trail": ("S###....\n...#....\n...##.#.\n", lambda path: ant.read_trail(str(path)).tolist()),
+    "trail": ("S###....\n...#....\n...##.#.\n", lambda path: ant.read_trail(str(path))[0].tolist()),
     "fasta": (">a x>y\nGATTACA\nGATC\n>b\nACGTNAC\n", lambda path: fasta.read_targets(str(path), "")),
     "pairs": ("input,output\n0010,0011\n1,10\n11,100\n", table("input", "output")),
     "abbadingo": ("3 2\n1 2 0 1\n0 1 1\n1 0\n", table("word", "label")),

@@ -75,7 +75,9 @@ def test_a_wrong_target_is_refused_with_its_cause(content, setting, mention, her
     [
         ("seq0", "ACGT", 57),
         ("seq1", "ACGT", 87),
-        ("NAN", "ACGT", 3),
+        ("GATTACAGAN", "ACGT", 10),
+        ("GATTACAGN", "ACGNT", 9),
+        ("ABRACADABRA", "ABCDR", 11),
         ("GAUUACA", "ACGU", 7),
         ("MKTAYIAKQRQISFVKSHFSRQ", "ACDEFGHIKLMNPQRSTVWY", 22),
         ("0010", "01", 4),
@@ -90,7 +92,7 @@ def test_the_alphabet_comes_from_the_target(target, alphabet, length):
 @pytest.mark.parametrize("bases", ["ACGT", "ACGU"])
 def test_iupac_codes_match_what_they_stand_for(bases):
     codes = {"A": "RWMDHVN", "C": "YSMBHVN", "G": "RSKBDVN", bases[3]: "YWKBDHN"}
-    task, letters = jaxevo.load_task("sequence", target=bases), bases + "RYSWKMBDHVN"
+    task, letters = jaxevo.load_task("sequence", target=bases, alphabet="dna"), bases + "RYSWKMBDHVN"
     programs = jaxevo.parse([constant(bases, base) for base in bases], task)
     errors = jaxevo.evaluate(task, programs, task.cases_from(list(letters))).errors
     assert errors.tolist() == [[letter not in base + codes[base] for letter in letters] for base in bases]
@@ -108,8 +110,8 @@ def test_replay_aligns_target_and_output_and_marks_mismatches(here):
     done = command("replay", "task=sequence", f"task.target={target}", "program=a.txt")
     *rows, score = done.stdout.splitlines()
     column = rows[0].index("GATNACA")
-    assert [row[column:] for row in rows] == [target[:100], "A" * 100, "^ ^  ^", "AAC", "AAA", "  ^"]
-    assert score == "score 99 of 103"
+    assert [row[column:] for row in rows] == [target[:100], "A" * 100, "^ ^~ ^", "AAC", "AAA", "  ^"]
+    assert score == "score 99 of 103, 1 of them on wildcards (~)"
 
 
 def test_replay_scores_every_record_and_a_missing_transition_ends_the_output(here):
@@ -117,3 +119,20 @@ def test_replay_scores_every_record_and_a_missing_transition_ends_the_output(her
     (here / "short.txt").write_text("sda ACGT\nstart G\nstate 1\n  G -> 1 AT\n")
     records = replay("task=sequence", "task.target=genes.fa", "program=short.txt")
     assert [(found["output"], found["score"], found["errors"]) for found in records] == [("GAT", 3, 4), ("GAT", 0, 10)]
+
+
+@pytest.mark.parametrize(
+    ("words", "score", "wildcards"),
+    [
+        (["task.target=ABRACADABRA"], 5, None),
+        (["input=ABRACADABRA"], 5, None),
+        (["task.target=ABRACADABRA", "task.alphabet=dna"], 8, [3, 7, 10]),
+        (["task.target=AAAAAAAAAN"], 10, [10]),
+    ],
+)
+def test_wildcards_match_only_in_nucleic_acids_and_are_marked(words, score, wildcards, here):
+    (here / "a.txt").write_text(constant("ACGT", "A"))
+    (record,) = replay("task=sequence", "program=a.txt", *words)
+    assert (record["score"], record.get("wildcards")) == (score, wildcards)
+    marks = jaxevo.load_task("sequence").layout(record).splitlines()[2]
+    assert marks.count("~") == len(wildcards or [])

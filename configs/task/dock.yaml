@@ -1,8 +1,8 @@
 _target_: jaxevo.tasks.dock.dock
-_paths_: {arena: [dock]}
+_paths_: {arena: [dock], starts: [listed, random]}
 _traced_: [wall_penalty, tolerance]
 arena: dock  # Or a YAML file.
-starts: listed  # The arena's own. Or random: fresh ones every generation. Or a number of them, drawn once.
+starts: listed  # The arena's own. Or random: fresh ones every generation; a number of them, drawn once; or a file.
 starts_seed: 0  # Which starts a number draws.
 cases: 16  # Random starts a generation.
 wall_penalty: 1000.0  # For each hit; 0 allows pushing against walls.

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 from jaxevo.commands.files import Inputs
-from jaxevo.core.checks import InputError, numbered_lines
+from jaxevo.core.checks import InputError, numbered_lines, prefixed
 from jaxevo.core.task import Task
 
-# What a spreadsheet adds: empty rows, its hint at the separator, the header of a table of starts; and its errors.
-_NO_INPUT = re.compile(r'[,;\s]+|sep=.|"?x\W+y\W+heading\W*', re.IGNORECASE)
+# What a spreadsheet adds: empty rows, its hint at the separator, and its errors.
+_NO_INPUT = re.compile(r"[,;\s]+|sep=.", re.IGNORECASE)
 _FAILED_CELL = re.compile(r"^#(N/A|[A-Z/0]+[!?])", re.MULTILINE)
 
 
@@ -21,7 +21,10 @@ def inputs_for(task: Task, given: Inputs) -> list[tuple[str, str]]:
         line = given.text.count("\n", 0, failed.end()) + 1
         raise InputError(f"{given.file}, line {line}: {failed[0]} is no input")
     lines = [(number, line) for number, line in numbered_lines(given.text) if not _NO_INPUT.fullmatch(line)]
-    if alphabet and given.text.strip("\n"):
+    if task.read_file:
+        with prefixed(f"{given.file}, "):
+            lines = task.read_file(given.text)
+    elif alphabet and given.text.strip("\n"):
         lines = list(_words(given.text, alphabet, empty_lines=not task.world.takes_actions))
     if not lines:
         raise InputError(f"{given.file} has no inputs; write one a line")

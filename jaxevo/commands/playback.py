@@ -17,6 +17,7 @@ from jaxevo.core.genome import Programs, parse
 from jaxevo.core.kind import kind_in
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case
+from jaxevo.evaluation.continuation import later_errors
 from jaxevo.evaluation.population import finish
 from jaxevo.pictures.sampling import evenly
 
@@ -123,6 +124,7 @@ def _cases(task: Task, inputs: Sequence[tuple[str, str]]) -> Case:
 
 def _records(task: Task, program: Programs, cases: Case, key: jax.Array) -> list[dict[str, Any]]:
     cases, (outcome, states) = jax.device_get((cases, finish(task, program, cases, key)))
+    later = later_errors(task, program, cases, outcome, key)
     leaves, structure = jax.tree.flatten((cases, jax.tree.map(lambda leaf: leaf[0], states)))
     figures = ("steps", "errors") if task.world.takes_actions else ("errors",)
 
@@ -131,6 +133,9 @@ def _records(task: Task, program: Programs, cases: Case, key: jax.Array) -> list
         own = task.describe(*jax.tree.unflatten(structure, [leaf[index] for leaf in leaves]))
         own = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in own.items()}
         found = own | {name: getattr(outcome, name)[0, index].item() for name in figures}
+        if not later.errors[0, index] <= 0 and own.get("errors", 0) is not None:
+            found |= {"solved": False, "wrong_at_step": later.step[0, index].item()}
+            found |= {"errors_then": later.errors[0, index].item()}
         return {name: value for name, value in found.items() if name not in figures or own.get(name, 0) is not None}
 
     return [record(index) for index in range(arrays.count(cases))]

@@ -18,8 +18,11 @@ def values(text: str, source: str) -> Any:
         return yaml.load(text, yaml.CBaseLoader)
 
 
-def nodes(text: str, source: str) -> yaml.Node | None:
-    """The same as nodes, which know their lines."""
+def yaml_nodes(text: str, source: str) -> yaml.Node | None:
+    """A YAML text as PyYAML's nodes, which know their lines and hold every value as text; None if it is empty.
+
+    A mistake, a repeated key or a text past jaxevo's limits raises an `InputError` that names `source` and the line.
+    """
     with _checked(text, source):
         return yaml.compose(text, yaml.CBaseLoader)
 

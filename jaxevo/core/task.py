@@ -94,6 +94,12 @@ class Task:
     read: Callable[[Sequence[str]], Case] | None = None  # Stacked cases from a user's inputs.
     describe: Callable[[Case, State], dict[str, Any]] = lambda case, state: {}  # For `replay`, on NumPy arrays.
     layout: Callable[[dict[str, Any]], str] = lambda record: "  ".join(f"{k} {v}" for k, v in record.items())
+    read_file: Callable[[str], list[tuple[int, str]]] | None = None  # From a file's text to each line number and input.
+
+    # A lower budget that training tries first. A program that is wrong only where this cuts it off gets `budget`.
+    quick_budget: Callable[[Case], Array | int] | None = None
+    # If false, training accepts a run that is right only at the step where it is cut off. Validation never does.
+    strict_training: bool = True
 
     def __post_init__(self) -> None:
         if jnp.result_type(int) != jnp.int32:

@@ -13,7 +13,7 @@ from jaxevo.core.genome import Programs
 from jaxevo.core.kind import kind_of, trim
 from jaxevo.core.task import Descriptor, Task
 from jaxevo.core.world import Case, State
-from jaxevo.evaluation.population import Outcome, run, with_draws
+from jaxevo.evaluation.population import Outcome, budgets_of, run, with_draws
 
 MOST_DESCRIPTORS = 16
 
@@ -39,7 +39,7 @@ def described(task: Task, programs: Programs, cases: Case, key: Array) -> tuple[
         return task.errors(case, state), [_measured(descriptor, case, state) for descriptor in descriptors]
 
     (errors, measured), steps = run(task, observe, with_draws(programs, key), cases)
-    budgets = jax.vmap(lambda case: task.steps_allowed(case, kind_of(programs).step_factor))(cases)
+    budgets = budgets_of(task, programs, cases)
 
     def place(item: tuple, cases: Case, budgets: Array) -> Array:
         program, measured, steps = item

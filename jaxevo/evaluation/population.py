@@ -73,8 +73,13 @@ def _evaluate(task: Task, programs: Programs, cases: Case, key: Array | None) ->
 
 def run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple[Any, Array]:
     """What `observe` keeps of every run, and its steps; under a trace, for programs that have their draws."""
-    budgets = jax.vmap(lambda case: task.steps_allowed(case, kind_of(programs).step_factor))(cases)
+    budgets = budgets_of(task, programs, cases)
     return arrays.sharded(partial(bounded, partial(tuned, task.world, observe)), programs, cases, budgets)
+
+
+def budgets_of(task: Task, programs: Programs, cases: Case) -> Array:
+    """The steps that programs of this kind have for each case, int32[cases]."""
+    return jax.vmap(lambda case: task.steps_allowed(case, kind_of(programs).step_factor))(cases)
 
 
 def draws(programs: Programs) -> bool:

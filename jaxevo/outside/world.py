@@ -4,13 +4,15 @@ from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 import jax
+import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from jaxevo.core import arrays
-from jaxevo.core.checks import InputError
+from jaxevo.core.checks import MAX_INT32, InputError
 from jaxevo.core.genome import Programs
 from jaxevo.core.world import World
+from jaxevo.evaluation.continuation import Continued, Errors, continue_program
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.table import Machine, has_table, lower
 from jaxevo.outside.links import Manner
@@ -18,16 +20,29 @@ from jaxevo.outside.pool import ConnectionPool, Source
 from jaxevo.outside.session import pool_at
 from jaxevo.outside.stepping import play
 
+_EXTRA_STEPS = np.int32([1, 2, 3, 7])  # Tried beyond a budget, and after them the whole budget again.
+
 
 class Ending(NamedTuple):
-    """All that is known of a finished run: the world's `result` line."""
+    """The final state of a run in an `OutsideWorld`: the numbers of the world's `result` line."""
 
     errors: Array  # float32[]
     figures: Array  # float32[figures]
 
 
 class OutsideWorld(World):
-    """A case is its number, int32[]. Making one starts or connects to the world, to read its greeting."""
+    """A world in another process, which speaks the protocol of docs/outside.md.
+
+    Making one starts or connects to that process, and keeps its `Greeting` as `greeting`. A case is its number,
+    int32[], and a final state an `Ending`.
+
+    Args:
+        command: A program to start, which speaks on its standard input and output.
+        address: Or HOST:PORT of one that is running; several with commas between.
+        copies: Children, or connections to each address.
+        timeout: Seconds for the greeting, and for each answer.
+        echo: Whether to show every line of the conversation on standard error.
+    """
 
     driven_from_host = True
 
@@ -68,6 +83,26 @@ def run_outside(
     host = partial(_play_all, world.connection_pool)
     results, steps = jax.pure_callback(host, shapes, machines, cases, budgets, vmap_method="sequential")
     return jax.vmap(jax.vmap(observe), (None, 0))(cases, Ending(results[..., 0], results[..., 1:])), steps
+
+
+@continue_program.register
+def continue_outside(
+    world: OutsideWorld, errors: Errors, program: Any, chosen: Array, cases: Array, budgets: Array, _: Array
+) -> Continued:
+    """Asking for the errors ends a run, so it is done again with a few larger budgets, until one shows an error."""
+
+    def attempt(carry: tuple[Array, Continued]) -> tuple[Array, Continued]:
+        turn, before = carry
+        extra = jnp.where(turn < len(_EXTRA_STEPS), arrays.at(_EXTRA_STEPS, turn), budgets + 1)
+        longer = jnp.where(chosen, budgets + jnp.minimum(extra, MAX_INT32 - budgets), 1)
+        found = Continued(*arrays.at(run_outside(world, errors, arrays.stack(program), cases, longer), 0))
+        return turn + 1, arrays.choose(chosen, found, before)
+
+    def undecided(carry: tuple[Array, Continued]) -> Array:
+        return (carry[0] <= len(_EXTRA_STEPS)) & (carry[1].errors <= 0).all()
+
+    start = Continued(jnp.zeros(len(cases), jnp.float32), jnp.zeros_like(budgets))
+    return lax.while_loop(undecided, attempt, (jnp.int32(0), start))[1]
 
 
 def _play_all(pool: ConnectionPool, stacked: Any, cases: Array, budgets: Array) -> tuple[np.ndarray, np.ndarray]:

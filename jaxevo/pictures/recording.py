@@ -17,8 +17,9 @@ from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case, State, reading_index
 from jaxevo.evaluation import interpreter
+from jaxevo.evaluation.continuation import later_errors
 from jaxevo.evaluation.interpreter import RunState
-from jaxevo.evaluation.population import finish, with_draws
+from jaxevo.evaluation.population import Outcome, finish, with_draws
 from jaxevo.genomes.table import lower
 
 Keep = Callable[[Any, State], Any]  # What to record of a state in a world.
@@ -34,7 +35,7 @@ class Trace(NamedTuple):
     steps: np.ndarray  # int[moments], the steps done by then
     actions: np.ndarray  # int[moments], what the program would do next
     final: State
-    errors: float
+    errors: float  # If it was cut off without any, the first that it makes later.
 
     def until(self, step: float) -> "Trace":
         """With only the moments up to a step."""
@@ -50,6 +51,7 @@ def record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array) 
     shape = arrays.count(programs), arrays.count(cases)
     if task.world.takes_actions:
         moments, steps, actions, finals, errors = _sampled(task, keep, programs, cases, key)
+        errors = errors + later_errors(task, programs, cases, Outcome(errors, steps[..., -1]), key).errors
     else:
         (errors, steps), finals = jax.device_get(finish(task, programs, cases, key))
         moments, steps, actions = None, steps[..., None], steps[..., None]

@@ -12,6 +12,7 @@ from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Programs
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case
+from jaxevo.evaluation.continuation import later_errors
 from jaxevo.evaluation.population import finish
 from jaxevo.pictures import sheet
 from jaxevo.pictures.painter import sample
@@ -50,11 +51,13 @@ def survey(task: Task, program: Programs, cases: Case, heading: float, key: Arra
     )
     starts = Pose(*np.array([x.ravel(), y.ravel(), np.full(x.size, heading % 360)], np.float32))
     copies = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (x.size, *leaf.shape)), case)
-    outcome, states = item(jax.device_get(finish(task, program, copies._replace(start=starts), key)), 0)
+    copies = copies._replace(start=starts)
+    outcome, states = jax.device_get(finish(task, program, copies, key))
+    errors, states = item((outcome.errors + later_errors(task, program, copies, outcome, key).errors, states), 0)
     state = item(states, 0)
     legal = world.may_start(state, x, y)
     ends = world.distance(state._replace(x=states.x, y=states.y))
-    distance, hits, errors = (np.reshape(values, x.shape) for values in (ends, states.hits, outcome.errors))
+    distance, hits, errors = (np.reshape(values, x.shape) for values in (ends, states.hits, errors))
     return Survey(x, y, np.where(legal, distance, np.nan), legal & (hits > 0), legal & (errors == 0), state)
 
 

@@ -13,6 +13,7 @@ from jaxevo.core.task import Guide, Task
 from jaxevo.core.world import Case
 from jaxevo.evaluation import descriptors
 from jaxevo.evaluation.population import Outcome, run, with_draws
+from jaxevo.evaluation.training import corrected, quick
 
 
 @jax.tree_util.register_dataclass
@@ -33,19 +34,22 @@ class Scorer:
             if size == total
             else arrays.take(self.cases, jnp.argsort(random.bits(random.split_array(for_share, total)))[:size])
         )
-        return Outcome(*run(self.task, self.task.errors, with_draws(programs, for_draws), cases))
+        outcome = Outcome(*run(quick(self.task), self.task.errors, with_draws(programs, for_draws), cases))
+        return corrected(self.task, programs, cases, for_draws, outcome)
 
     def guided(self, programs: Programs) -> tuple[Outcome, Guide]:
         """Also the task's guide for each program: the mean loss and the least focus. By default, its loss."""
         errors, guide = self.task.errors, self.task.guide or (lambda *run: Guide(self.task.errors(*run), jnp.int32(0)))
-        (found, guides), steps = run(
-            self.task, lambda *run: (errors(*run), guide(*run)), with_draws(programs, self.key), self.cases
-        )
-        return Outcome(found, steps), Guide(guides.loss.astype(jnp.float32).mean(1), guides.focus.min(1))
+        seeded = with_draws(programs, self.key)
+        (found, guides), steps = run(quick(self.task), lambda *run: (errors(*run), guide(*run)), seeded, self.cases)
+        outcome = corrected(self.task, programs, self.cases, self.key, Outcome(found, steps))
+        loss = guides.loss if self.task.guide else outcome.errors
+        return outcome, Guide(loss.astype(jnp.float32).mean(1), guides.focus.min(1))
 
     def described(self, programs: Programs) -> tuple[Outcome, Array]:
         """Also the task's descriptors, float32[programs, descriptors], each scaled from its range to [0, 1]."""
-        return descriptors.described(self.task, programs, self.cases, self.key)
+        outcome, places = descriptors.described(quick(self.task), programs, self.cases, self.key)
+        return corrected(self.task, programs, self.cases, self.key, outcome), places
 
     def full_score(self) -> Array:
         """The score of a program without errors."""

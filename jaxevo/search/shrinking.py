@@ -11,7 +11,7 @@ from jaxevo.core.fitness import best_of, fitness_of
 from jaxevo.core.genome import Genome
 from jaxevo.core.kind import trim
 from jaxevo.core.task import Task
-from jaxevo.evaluation.population import evaluate
+from jaxevo.search.scoring import Scorer
 
 GENERATIONS, CHILDREN = 16, 128  # Of one round.
 _MOST_CHANGES = 3
@@ -44,7 +44,7 @@ def shrink(
         children = arrays.batch_map(child, (random.split_array(for_changes, CHILDREN), changes), parent)
         # Trimming alone runs no case, which in an outside world would move a robot.
         cases = task.cases_of(task.training, for_cases, problem)
-        score = jax.jit(lambda children: evaluate(task, children, cases, for_draws))
+        score = jax.jit(lambda children: Scorer(task, cases, for_draws)(children))
         nothing = jax.tree.map(jnp.zeros_like, score.eval_shape(children))
         fitness = fitness_of(children, *lax.cond(generations > 0, score, lambda _: nothing, children))
         lots = jnp.where(polish, fitness.steps, random.uniform(random.split_array(for_lots, CHILDREN)))

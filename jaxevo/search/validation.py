@@ -1,4 +1,4 @@
-"""Whether a program is a solution: no error on cases that no search has seen."""
+"""Whether a program is a solution: no error on cases that no search has seen, however many steps it is given."""
 
 from typing import Any, NamedTuple
 
@@ -7,8 +7,11 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
+from jaxevo.core.genome import Programs
 from jaxevo.core.task import Task
-from jaxevo.evaluation.population import draws, run, with_draws
+from jaxevo.core.world import Case
+from jaxevo.evaluation.continuation import VALIDATION_STEPS, can_continue, continued, is_undecided
+from jaxevo.evaluation.population import Outcome, draws, run, with_draws
 
 _CHUNK = 128  # Cases at a time on a CPU. A wrong program seldom outlasts the first.
 _REPEATS, _FEWEST_DRAWS = 4, 4096
@@ -38,7 +41,7 @@ def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Ar
         indices = chunk + chunks * jnp.arange(size)  # Strided, so that each chunk has cases of every sort.
         drawn, counted = task.cases_of(task.validation, key, problem, indices % cases), indices < total
         programs = with_draws(arrays.stack(program), random.fold_in(key, chunk))
-        errors = jnp.where(counted, run(task, task.errors, programs, drawn)[0][0], 0)
+        errors = jnp.where(counted, _lasting_errors(task, programs, drawn, VALIDATION_STEPS // total)[0], 0)
         full_score = jnp.where(counted, jax.vmap(task.full_score)(drawn), 0)
         failed = (counted & ~(task.solvable & (errors <= 0))).sum()
         found = Verdict(counted.sum(), failed, errors.astype(jnp.float32).sum(), full_score.astype(jnp.float32).sum())
@@ -48,3 +51,13 @@ def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Ar
         return (carry[0] < chunks) & ~((carry[1].errors > tolerance) & (carry[1].failed > 0) & task.solvable)
 
     return lax.while_loop(undecided, check, (jnp.int32(0), Verdict(*jnp.zeros(2, jnp.int32), *jnp.zeros(2))))[1]
+
+
+def _lasting_errors(task: Task, programs: Programs, cases: Case, least: int) -> Array:
+    """The errors of each run; for one that is cut off without any, the first that it makes if it goes on."""
+    outcome = Outcome(*run(task, task.errors, programs, cases))
+    if not can_continue(task):
+        return outcome.errors
+    undecided = is_undecided(task, programs, cases, outcome)
+    later = continued(task, programs, cases, undecided, least).errors
+    return jnp.where(later <= 0, outcome.errors, later)

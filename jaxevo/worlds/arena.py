@@ -20,11 +20,15 @@ _SHORT_HITS, _LONG_HITS, _SEES_TARGET, _BACKED_IN = 1, 2, 4, 8
 
 
 class Layout(NamedTuple):
+    """Where the target and the ponds of an `ArenaWorld` are."""
+
     target: Array  # float32[2]
     ponds: Array  # float32[3, ponds]: x, y and radius
 
 
 class ArenaCase(NamedTuple):
+    """One problem of an `ArenaWorld`: where the robot starts, and perhaps ponds and a target of its own."""
+
     start: Pose
     layout: Layout | None = None  # Only where the world has none of its own.
 
@@ -40,10 +44,11 @@ class Arena(NamedTuple):
 
 
 class ArenaWorld(PlaneWorld):
-    """`R1` and `R2` are 1 if `fd` or `longfd` would hit a pond; `R3` if the target is within `turn` / 2 of the heading.
+    """A point robot that is to reach a target among round ponds. A case is an `ArenaCase`.
 
+    `R1` and `R2` are 1 if `fd` or `longfd` would hit a pond; `R3` if the target is within `turn` / 2 of the heading.
     A move ends at the nearest point inside the border. One that passes through a pond is a hit, and still happens.
-    Without a `layout`, each case brings its own.
+    Without a `layout`, each case brings its own. The other arguments are those of `PlaneWorld`.
     """
 
     registers = ((0, 1),) * 3

@@ -15,6 +15,8 @@ _NEVER = np.int32(2**31 - 1)
 
 
 class FloorCase(NamedTuple):
+    """One problem of a `FloorWorld`: where the robot starts."""
+
     start: Pose  # Headed along a wall.
 
 
@@ -30,7 +32,10 @@ class Floor(NamedTuple):
 
 
 class FloorWorld(PlaneWorld):
-    """The sensors are `radius` ahead of the centre and behind it.
+    """A round robot on a floor with black rectangles, with a light sensor `radius` ahead and one behind.
+
+    It turns by right angles, and is to reach `target`, an x and y. A case is a `FloorCase`. `size`, `short` and
+    `long` are those of `PlaneWorld`.
 
     A move ends early where the leading sensor reaches a wall, which is a hit, or, with stop on, touches black.
     `R1` is 0 if black stopped the last move. `black` holds rectangles as x0, y0, x1, y1, edges included.

@@ -21,13 +21,18 @@ _SPARE = 64  # Or the same cell of every lane's copy would compete for one place
 
 
 class Trail(NamedTuple):
-    cells: Array  # int32[rows, columns]: each piece's own number, from 0, or NO_FOOD; none is at the start
+    """One problem of a `GridWorld`: where the food is, and where the ant starts. `trail_of` makes one."""
+
+    cells: Array  # int32[rows, columns]: each piece's own number, from 0, or -1 for no food
     row: Array  # int32[], the start
     column: Array  # int32[]
 
 
 class Grid(NamedTuple):
-    """The cells never change. What is eaten is a set of bits, which is cheap to carry from step to step."""
+    """The state of a `GridWorld`: the ant's `row`, `column` and `facing`, its `moves` so far, and the pieces `left`.
+
+    The cells never change. What is eaten is a set of bits, which is cheap to carry; `GridWorld.food` unpacks it.
+    """
 
     cells: Array  # Those of `Trail`, row after row in the smallest integers that hold them, then _SPARE more.
     eaten: tuple[Array, ...]  # uint32: piece p is bit p % 32 of word p // 32. A few scalars, or one vector of many.
@@ -40,11 +45,21 @@ class Grid(NamedTuple):
 
 
 class GridWorld(SmallWorld):
-    """`R1` is 1 with food straight ahead. The ant starts facing right, and has at most `moves` actions."""
+    """The artificial ant on a torus. It does `move`, `left` and `right`, and `R1` is 1 with food straight ahead.
+
+    It starts facing right, and eats what it moves onto. A case is a `Trail`, and a state a `Grid`.
+
+    Args:
+        rows: The height of the grid.
+        columns: Its width.
+        pieces: Of food, in every case. The run ends when all are eaten.
+        moves: The actions, turns included, after which the run ends.
+    """
 
     registers = ((0, 1),)
     actions = ("move", "left", "right")
     restart = True
+    first_facing = EAST  # Directions count clockwise from 0, which is up.
 
     def __init__(self, rows: int, columns: int, pieces: int, moves: int) -> None:
         self.rows, self.columns, self.pieces, self.moves = rows, columns, pieces, moves
@@ -54,7 +69,9 @@ class GridWorld(SmallWorld):
     def reset(self, case: Trail) -> Grid:
         cells, zero = jnp.pad(case.cells.ravel(), (0, _SPARE)).astype(np.min_scalar_type(-self.pieces)), jnp.int32(0)
         return self._look(
-            Grid(cells, self._set_of(zero + NO_FOOD), *case[1:], zero + EAST, zero, zero + self.pieces, zero)
+            Grid(
+                cells, self._set_of(zero + NO_FOOD), *case[1:], zero + self.first_facing, zero, zero + self.pieces, zero
+            )
         )
 
     def sense(self, state: Grid) -> Array:
@@ -104,7 +121,7 @@ class GridWorld(SmallWorld):
 
 
 def trail_of(food: np.ndarray, row: int, column: int) -> Trail:
-    """The case with `food: bool[rows, columns]` and this start."""
+    """The `Trail` with food where `food: bool[rows, columns]` is true, and the start at `row` and `column`."""
     cells = np.where(food, food.cumsum().reshape(food.shape) - 1, NO_FOOD)
     return Trail(jnp.int32(cells), jnp.int32(row), jnp.int32(column))
 

@@ -22,7 +22,7 @@ FD, BK, LONG_FD, LONG_BK, LT, RT = range(len(MOVES))
 
 
 class Pose(NamedTuple):
-    """Each field is float32[]."""
+    """Where a robot is, each field float32[]. x runs right, y up, and the heading is degrees clockwise from up."""
 
     x: Array
     y: Array
@@ -30,7 +30,16 @@ class Pose(NamedTuple):
 
 
 class PlaneWorld(SmallWorld):
-    """A case has a `start: Pose`. A state has at least `x` and `y`, in ticks, and `hits`."""
+    """The base of `ArenaWorld` and `FloorWorld`: a robot that drives and turns in a rectangle, towards a target.
+
+    A case has a `start: Pose`. A state has the `hits` so far; `pose` and `distance` tell where the robot is.
+
+    Args:
+        size: The rectangle's width and height.
+        turn: The degrees of `lt` and `rt`.
+        short: The length of `fd` and `bk`.
+        long: The length of `longfd` and `longbk`.
+    """
 
     radius: float = 0  # The robot's; its centre stays this far from the walls.
     heading_step: float = 0  # If not zero, every heading is a multiple of this many degrees.

@@ -14,10 +14,11 @@ from jaxevo.worlds.symbols import BLANK, spelled
 MARKER = -1
 VOID = -2  # Off the tape. At least one such cell lies beyond each end.
 LEFT, RIGHT, WRITE = 0, 1, 2  # `WRITE + s` writes the symbol s.
-MAX_LETTERS = 100  # Of a tape with an alphabet. A cell is an int8.
 
 
 class TapeCase(NamedTuple):
+    """One problem on a `TapeWorld`: the tape at the start, and the tape that is wanted at the end."""
+
     cells: Array  # int8[width]: VOID, marker, padding, word, padding, marker, then VOID to the end
     wanted: Array  # int8[width], laid out like `cells`
     start: Array  # int32[], the word's first cell
@@ -25,15 +26,27 @@ class TapeCase(NamedTuple):
 
 
 class Tape(NamedTuple):
+    """The state of a `TapeWorld`. Cells hold symbols from 0, a marker as -1, and `TapeWorld.void` off the tape."""
+
     cells: Array  # int8[width]
     head: Array  # int32[]
-    symbol: Array  # int8[], `cells[head]`; a step that read it just before writing would make XLA copy the tape
+    symbol: Array  # int8[], `cells[head]`; a step that read it just before writing would copy the tape
 
 
 class TapeWorld(World):
-    """Symbols `0 .. symbols - 1`; `R1` is the one under the head. Moving off either end ends the run."""
+    """A tape and a head that does `left`, `right`, `write0`, `write1`, ... `R1` is the symbol under the head.
+
+    Moving off either end ends the run. A case is a `TapeCase`, or anything with its `cells` and `start`; a state is a
+    `Tape`. `tape_task` builds a whole task on this world.
+
+    Args:
+        symbols: How many there are. They are numbered from 0.
+        markers: Whether the tape has a marker at each end, which reads as -1 and cannot be overwritten.
+    """
 
     pictured_at_end = False
+    void = VOID  # What the cells beyond the ends hold. A case has at least one at each end.
+    max_letters = 100  # Of an alphabet for `of`. A cell is an int8.
 
     def __init__(self, symbols: int, markers: bool) -> None:
         self.symbols, self.markers = symbols, markers

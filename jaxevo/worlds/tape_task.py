@@ -130,6 +130,7 @@ def tape_task(
         errors=paper_errors if formula == "paper" else errors,
         budget=lambda case: budget(case.length),
         max_steps=max_steps,
+        strict_training=formula != "paper",
         read=lambda inputs: cases_of(*_read_words(inputs, letters)),
         describe=lambda case, tape: {
             "input": output(case.cells[case.start : case.start + case.length]),

@@ -150,7 +150,7 @@ def unfold(programs: Sequence[SDA], length: Array, width: int) -> list[Writer]:
 
 def implied_settings(lines: list[tuple[int, str]]) -> dict[str, str]:
     """A replayed automaton brings its own alphabet."""
-    return {"task.alphabet": _alphabet(*lines[0])}
+    return {"task.program_alphabet": _alphabet(*lines[0])}
 
 
 def parse(lines: list[tuple[int, str]], world: Stream) -> SDA:
