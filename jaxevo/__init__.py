@@ -38,6 +38,8 @@ _MODULES = {
     "worlds.string_task": ["generator_task", "stream"],
     "core.task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
     "config.check_task": ["check_task"],
+    "worlds.classifier_task": ["classifier_task"],
+    "worlds.word_lists": ["listed_words"],
     "worlds.tape_task": ["tape_task"],
     "core.world": ["World", "action_names", "with_arguments"],
     "worlds.stream": ["Output"],
@@ -86,6 +88,7 @@ if TYPE_CHECKING:
     from jaxevo.search.novelty import novelty
     from jaxevo.search.steady_state import steady_state
     from jaxevo.worlds.arena import ArenaCase, ArenaWorld, Layout
+    from jaxevo.worlds.classifier_task import classifier_task
     from jaxevo.worlds.floor import FloorCase, FloorWorld
     from jaxevo.worlds.gridworld import Grid, GridWorld, Trail, trail_of
     from jaxevo.worlds.plane import PlaneWorld, Pose
@@ -95,6 +98,7 @@ if TYPE_CHECKING:
     from jaxevo.worlds.symbols import check_word
     from jaxevo.worlds.tape import Tape, TapeCase, TapeWorld
     from jaxevo.worlds.tape_task import tape_task
+    from jaxevo.worlds.word_lists import listed_words
 
 
 def __getattr__(name: str) -> Any:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -31,12 +32,16 @@ class Example(NamedTuple):
     wanted: Array  # int32[], its length; -1 where it is not known
 
 
-def examples(file: str, test: str, holdout: float, cases: int, padding: int, max_steps: int | None) -> Task:
+def examples(
+    file: str, columns: str, test: str, holdout: float, cases: int, padding: int, max_steps: int | None
+) -> Task:
     if not file:
         raise InputError("task=examples needs task.file=FILE, a table of input,output")
     within("task.cases", cases, 1, 100_000)
     within("task.padding", padding, _GROWTH, 100_000)
-    training, held = split(file, test, holdout, _read, lambda entry: np.sign(len(entry.answer) - len(entry.word)))
+    training, held = split(
+        file, test, holdout, partial(_read, columns), lambda entry: np.sign(len(entry.answer) - len(entry.word))
+    )
     alphabet = "".join(sorted({symbol for _, word, answer in training + held for symbol in (*word, *answer)}))
     if len(alphabet) > (most := TapeWorld.max_letters):
         raise InputError(f"{file} has {len(alphabet):,} different symbols, more than the limit of {most}")
@@ -132,10 +137,10 @@ def _wanted(codes: dict[int, int], answers: Sequence[str] | None, count: int) ->
     return np.array(both), longest - np.array(spare, np.int32)
 
 
-def _read(path: str) -> list[Entry]:
+def _read(columns: str, path: str) -> list[Entry]:
     """Each input once."""
     found: dict[Sequence[str], Entry] = {}
-    for entry in read_entries(path, ("input", "output")):
+    for entry in read_entries(path, ("input", "output"), columns):
         if max(len(entry.word), len(entry.answer)) > MAX_LENGTH:
             raise InputError(f"{path}: line {entry.line} has a word longer than the limit of {MAX_LENGTH:,} symbols")
         if (first := found.setdefault(entry.word, entry)).answer != entry.answer:

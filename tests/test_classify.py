@@ -1,5 +1,6 @@
 """`task=classify` and the `dfa` kind, against plain Python."""
 
+import gzip
 import random
 from collections import Counter
 
@@ -9,7 +10,6 @@ import pytest
 
 import jaxevo
 from jaxevo.core import arrays, xla
-from jaxevo.genomes.dfa.merging import merged
 from tests.support import assert_refused, command, item, replay, strict_json
 from tests.test_export import module, run_c
 from tools import languages
@@ -93,13 +93,56 @@ def test_operators_keep_every_state_reachable(bred):
     assert item(programs, 0).text(task.world).count("state") == programs.states[0]
 
 
-@pytest.mark.parametrize("number", languages.TOMITA)
-def test_state_merging_finds_the_tomita_languages(number, tmp_path):
-    member, size = languages.TOMITA[number]
-    rows = [(word, int(member(word))) for word in languages.all_words(10)]
-    task = jaxevo.load_task("classify", file=languages.write(tmp_path / "words.csv", HEADER, rows))
-    table = merged(task.world, 16).tolist()
-    assert len({(walk(table, word), label) for word, label in rows}) == size
+def test_a_rare_label_is_learned_and_shown_beside_the_trivial_guess(here):
+    given, unseen = languages.motif_sample(random.Random(0), "ACGT", "CTCA", 400, 0.03)
+    done = command(
+        "train", "task=classify", f"task.file={languages.write(here / 'rare.csv', HEADER, given)}", "out=run"
+    )
+    (run,) = strict_json(here / "run/result.json")["runs"]
+    assert (run["solved"], run["states"]) == (True, 5)
+    classify = jaxevo.as_python(run["program"]).classify
+    assert all(classify(word) == label for word, label in unseen)
+    trained = [record["wanted"] for record in replay("run=run")]
+    usual = trained.count("no") / len(trained)
+    assert run["metrics"]["training accuracy: always guessing no"] == pytest.approx(usual)
+    assert f"# Training accuracy: label no 100.00%, label yes 100.00%, always guessing no {usual:.2%}." in done.stdout
+    assert "# Held-out accuracy: label no 100.00%, label yes 100.00%, always guessing no 9" in done.stdout
+    assert command("report", "run").returncode == 0
+    assert "held-out accuracy: label yes" in (here / "report.html").read_text()
+
+
+def test_the_room_for_states_follows_from_the_words(here):
+    given, unseen = languages.abbadingo_sample(0, 160, 20_000)
+    files = {
+        f"task.{key}": languages.write(here / key, HEADER, rows) for key, rows in (("file", given), ("test", unseen))
+    }
+    (run,) = jaxevo.evolve("classify", **files, generations=1).runs
+    assert run.states > 128
+    assert run.test.failed <= 0.01 * run.test.cases
+
+
+def test_states_that_only_fit_wrong_labels_cost_more_than_the_errors():
+    rows = [(word, str(int("000" in word))) for word in languages.all_words(8)]
+    wrong = "0110101"
+    task = jaxevo.classifier_task([(word, "1" if word == wrong else label) for word, label in rows])
+    true = [[1, 0], [2, 0], [3, 0], [3, 3]]
+    # A chain of states for the one word, from which every other word leaves for the true automaton.
+    chain = [
+        [place + 1 if wrong[place : place + 1] == symbol else 8 + walk(true, wrong[:place] + symbol) for symbol in "01"]
+        for place in range(8)
+    ]
+    tables = true, chain + [[8 + target for target in row] for row in true]
+    texts = [
+        "dfa\n"
+        + "".join(
+            f"state {n}: {label}\n0 -> {a + 1}\n1 -> {b + 1}\n"
+            for n, ((a, b), label) in enumerate(zip(table, labels, strict=True), 1)
+        )
+        for table, labels in zip(tables, ("0001", "000000010001"), strict=True)
+    ]
+    outcome, fits = jaxevo.finish(task, jaxevo.parse(texts, task), task.world.batches)
+    assert fits.wrong.sum(1).tolist() == [1, 0]
+    assert 0 < outcome.errors[0].mean() < outcome.errors[1].mean()
 
 
 def test_noise_is_not_learned(here):
@@ -126,6 +169,22 @@ def test_the_empty_word_is_a_case_like_any_other(here):
     (here / "inputs.txt").write_text("0010\n\n# a remark\n1\n\n")
     found = [(record["input"], record["label"]) for record in replay("run=run", "input=", "inputs=inputs.txt")]
     assert found == [("", "1"), ("0010", "0"), ("", "1"), ("1", "0")]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "words"),
+    [
+        ("test.a", "2 2\n-1 3 0 1 1\n-1 0\n", ["011", ""]),
+        ("test.a.gz", "2 2\n1 3 0 1 1\n0 0\n", ["011", ""]),
+        ("test.txt", "? 0 1 1\n?\n", ["011", ""]),
+        ("spaced.txt", "1 0\n1 1 0\n0 0\n", ["10", "110", "00"]),
+    ],
+)
+def test_a_competition_file_is_replayed(name, text, words, here):
+    (here / "last.txt").write_text("dfa\nstate 1: no\n0 -> 1\n1 -> 2\nstate 2: yes\n0 -> 1\n1 -> 2\n")
+    (here / name).write_bytes(gzip.compress(text.encode()) if name.endswith(".gz") else text.encode())
+    wanted = [{"input": word, "label": "yes" if word.endswith("1") else "no"} for word in words]
+    assert replay("program=last.txt", f"inputs={name}") == wanted
 
 
 def test_a_program_alone_is_replayed_shown_and_exported(here):

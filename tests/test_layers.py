@@ -11,7 +11,7 @@ from tests.support import ROOT
 
 # A module may import from its own layer's folder and from earlier layers.
 LAYERS = [
-    ["core"],
+    ["core", "inference"],
     ["worlds", "genomes"],
     ["evaluation"],
     ["outside", "search", "exporting"],

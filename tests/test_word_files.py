@@ -1,6 +1,7 @@
 """Files of words: as people save them, what is refused, and which words are held out."""
 
 import csv
+import gzip
 import random
 
 import pytest
@@ -12,12 +13,17 @@ from tools import languages
 
 ROWS = [("", "yes"), ("0010", "no"), ("NA", "NA"), *((f"{number:b}NA", "no") for number in range(12))]
 BODY = "".join(f"{word},{label}\n" for word, label in ROWS)
+SWAPPED = "".join(f"{label},{word}\n" for word, label in ROWS)
 CLEAN = "word,label\n" + BODY
+NAMES = "name,gender\n" + "".join(
+    f"{name},{'fe' * name.endswith('a')}male\n" for name in ("greta", "ed", "mona", "rolf", "nina")
+)
+NOUNS = [(noun, noun + "s") for noun in ("ring", "lamp", "plug", "rug", "nail", "pin", "grain", "plan", "lung")]
 
 
-def read(folder, text):
+def read(folder, text, columns="", usual=("word", "label")):
     (folder / "words.csv").write_bytes(text.encode())
-    return word_file.read_entries(str(folder / "words.csv"), ("word", "label"))
+    return word_file.read_entries(str(folder / "words.csv"), usual, columns)
 
 
 def pairs(entries):
@@ -35,6 +41,8 @@ FORMS = {
     "title and empty rows": "My words, sorted\n,\n\n Word,LABEL\n" + BODY.replace("\n", "\n\n,\n"),
     "quoted": "".join(f'"{word}", "{label}"\n' for word, label in [("word", "label"), *ROWS]),
     "swapped and extra": ",class,note,string\n" + "".join(f'7,{label},"a, b",{word}\n' for word, label in ROWS),
+    "label first": "label,dna\n" + SWAPPED,
+    "word last": "kind,word\n" + SWAPPED,
     "joined files": CLEAN + "word,label\n",
     "Abbadingo": f"{len(ROWS)} 4\n" + "".join(f"{label} {len(word)} {' '.join(word)}\n" for word, label in ROWS),
 }
@@ -43,6 +51,40 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_reads_as_the_clean_file(form, tmp_path):
     assert pairs(read(tmp_path, FORMS[form])) == ROWS
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (SWAPPED, "2,1"),
+        ("kind,dna\n" + SWAPPED, "2,1"),
+        ("Title\nid;Kind;DNA\n" + "".join(f"7;{label};{word}\n" for word, label in ROWS), "dna, kind"),
+        ("".join(f"7,{word},x,{label}\n" for word, label in ROWS), "2,4"),
+    ],
+)
+def test_columns_are_chosen_by_name_or_number(text, columns, tmp_path):
+    assert pairs(read(tmp_path, text, columns)) == ROWS
+
+
+@pytest.mark.parametrize(("columns", "mention"), [("a,b", "has 'word', 'label'"), ("1,3", "must have 3"), ("1", "two")])
+def test_columns_that_are_not_there(columns, mention, tmp_path):
+    with pytest.raises(InputError, match=mention):
+        read(tmp_path, CLEAN, columns)
+
+
+def test_the_header_of_examples_does_not_become_one(tmp_path):
+    usual, body = ("input", "output"), "".join(f"{one},{many}\n" for one, many in NOUNS)
+    with pytest.raises(InputError, match=r"task\.columns=singular,plural"):
+        read(tmp_path, "singular,plural\n" + body, "", usual)
+    assert pairs(read(tmp_path, "singular,plural\n" + body, "singular,plural", usual)) == NOUNS
+    assert pairs(read(tmp_path, body, "", usual)) == NOUNS
+    assert pairs(read(tmp_path, "output,noun\n" + body, "", usual)) == [pair[::-1] for pair in NOUNS]
+
+
+def test_the_competitions_files(tmp_path):
+    assert pairs(read(tmp_path, "+ 0 1 \r\n- 12 3\r\n+\r\n\r\n")) == [("01", "+"), (("12", "3"), "-"), ("", "+")]
+    (tmp_path / "train.a.gz").write_bytes(gzip.compress(FORMS["Abbadingo"].encode()))
+    assert pairs(word_file.read_entries(str(tmp_path / "train.a.gz"), ("word", "label"))) == ROWS
 
 
 def test_any_character_is_a_symbol(tmp_path):
@@ -65,6 +107,11 @@ def test_any_character_is_a_symbol(tmp_path):
         (CLEAN + "1.01E+11,no\n", "spreadsheet"),
         ("word,label,word\n", "two columns"),
         ("from,to\n0,1\n", "header or a word"),
+        (NAMES, "task.columns=name,gender"),
+        (SWAPPED, "task.columns=2,1"),
+        ("id,dna,kind\n1,AC,x\n", "'id', 'dna', 'kind'.*task.columns"),
+        ("? 0 1\n", "replay inputs="),
+        ("+ 0\n" * 40 + "0 1\n", "line 41"),
         ("2 2\n1 1 0\n", "announces 2"),
         ("2 2\n1 1 0\n0 2 1\n", "line 3"),
         ("1 2\n-1 1 0\n", "unknown"),

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import math
 import random
 import re
 
@@ -103,6 +104,39 @@ def noisy_sample(seed, states, noise, words=3000, unseen=2000, longest=15):
     drawn = [bin(number)[3:] for number in rng.sample(range(1, 2 << longest), words + unseen)]
     rows = [(word, label_of(target, word)) for word in drawn]
     return [(word, str(int(label) ^ (rng.random() < noise))) for word, label in rows[:words]], rows[words:]
+
+
+def abbadingo_sample(seed, states, words, noise=0.0, unseen=1800):
+    """As the Abbadingo competition made its problems. The target has about `states` states, and a set depth."""
+    rng, size, depth = random.Random(seed), states * 5 // 4, round(2 * math.log2(states)) - 2
+    while _depth(table := [rng.choices(range(size), k=2) for _ in range(size)]) != depth:
+        pass
+    target = table, rng.choices("01", k=size)
+    drawn = [bin(number)[3:] for number in rng.sample(range(1, 2 << depth + 5), words + unseen)]
+    rows = [(word, label_of(target, word)) for word in drawn]
+    return [(word, str(int(label) ^ (rng.random() < noise))) for word, label in rows[:words]], rows[words:]
+
+
+def _depth(table):
+    seen, level, depth = {0}, {0}, 0
+    while level := {target for state in level for target in table[state]} - seen:
+        seen, depth = seen | level, depth + 1
+    return depth
+
+
+def motif_sample(rng, alphabet, motif, words, share):
+    """Words of which `share` contain the motif; and others to judge by, which are pieces of it and single symbols."""
+
+    def drawn(having):
+        while True:
+            word, place = "".join(rng.choices(alphabet, k=rng.randint(4, 16))), rng.randint(0, 16)
+            if (motif in (word := word[:place] + motif * having + word[place:])) == having:
+                return word
+
+    pieces = [*alphabet, *(motif[:length] for length in range(len(motif) + 1)), motif[1:], motif[2:]]
+    given = [drawn(number < share * words) for number in range(words)]
+    unseen = ["".join(rng.choices(pieces, k=rng.randint(0, 5))) for _ in range(2000)]
+    return ([(word, "yes" if motif in word else "no") for word in part] for part in (given, unseen))
 
 
 def write(path, header, rows):

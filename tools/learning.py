@@ -2,6 +2,8 @@
 
 python -m tools.learning examples
 python -m tools.learning tomita
+python -m tools.learning motifs
+python -m tools.learning abbadingo --states 64 --words 4456
 python -m tools.learning rpni --states 10 --noise 0.1
 """
 
@@ -65,6 +67,31 @@ def tomita(options, folder):
         print(f"| {number} | {size} | {exact} of {len(runs)} | {evaluations:,.0f} |", flush=True)
 
 
+def motifs(options, folder):
+    print("| Alphabet | Runs that are exact |\n|---|---|")
+    for alphabet in options.only or ("01", "ACGT", "ACDEFGHIKLMNPQRSTVWY"):
+        exact = 0
+        for seed in range(options.seed, options.seed + options.runs):
+            rng = random.Random(seed)
+            motif = "".join(rng.choices(alphabet, k=4))
+            given, unseen = languages.motif_sample(rng, alphabet, motif, 400, rng.uniform(0.02, 0.04))
+            (run,) = learned("classify", folder, ("word", "label"), given, None, seed=seed)[0]
+            classify = jaxevo.as_python(run.program).classify
+            exact += run.states == 5 and all(classify(word) == label for word, label in unseen)
+        print(f"| {alphabet} | {exact} of {options.runs} |", flush=True)
+
+
+def abbadingo(options, folder):
+    """The search holds out its usual share of the words, and is judged on 1,800 others with their true labels."""
+    print("| Target | Accuracy | States | Seconds | CPU, s |\n|---|---|---|---|---|")
+    for seed in range(options.seed, options.seed + options.runs):
+        given, unseen = languages.abbadingo_sample(seed, options.states, options.words, options.noise)
+        (run,), wall, cpu = learned("classify", folder, ("word", "label"), given, None, seed=seed)
+        answers = languages.labels_by(run.program, [word for word, _ in unseen])
+        right = statistics.mean(answer == label for answer, (_, label) in zip(answers, unseen, strict=True))
+        print(f"| {seed} | {right:.2%} | {run.states} | {wall:.1f} | {cpu:.1f} |", flush=True)
+
+
 def rpni(options, folder):
     """Both learn from the same 3,000 words, and are judged on 2,000 others with their true labels."""
     print("| Target | jaxevo: accuracy | states | search, s | in all, s | CPU, s | RPNI: accuracy | states | CPU, s |")
@@ -97,21 +124,25 @@ def _rpni(given, unseen):
     return statistics.mean(accepts(word) == (label == "1") for word, label in unseen), len(model.states), seconds
 
 
+TABLES = {table.__name__: table for table in (examples, tomita, motifs, abbadingo, rpni)}
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("table", choices=["examples", "tomita", "rpni"])
-    parser.add_argument("--only", nargs="+", help="functions by name, or languages by number")
-    parser.add_argument("--runs", type=int, default=10, help="for rpni, the number of targets")
+    parser.add_argument("table", choices=TABLES)
+    parser.add_argument("--only", nargs="+", help="functions by name, languages by number, or alphabets")
+    parser.add_argument("--runs", type=int, default=10, help="or the number of targets, if they are drawn")
     parser.add_argument("--seed", type=int, default=1000)
     parser.add_argument("--lengths", type=int, nargs=2, default=(1, 8), help="of the given words")
     parser.add_argument("--genome", default="fsa")
     parser.add_argument("--states", type=int, default=10)
-    parser.add_argument("--noise", type=float, default=0.1)
+    parser.add_argument("--noise", type=float, default=0.0, help="the share of wrong labels")
+    parser.add_argument("--words", type=int, default=4456, help="for abbadingo")
     parser.add_argument("--limit", type=int, default=60, help="seconds that RPNI is given")
     parser.add_argument("--verbose", action="store_true", help="print the programs that are wrong on longer inputs")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        {"examples": examples, "tomita": tomita, "rpni": rpni}[options.table](options, Path(folder))
+        TABLES[options.table](options, Path(folder))
 
 
 if __name__ == "__main__":

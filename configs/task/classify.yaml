@@ -1,6 +1,7 @@
 _target_: jaxevo.tasks.classify.classify
 _paths_: {file: [], test: []}
-file: ""  # A table of word,label, or an Abbadingo file.
+file: ""  # A table of word,label, or an Abbadingo or StaMinA file.
+columns: ""  # Those of the words and the labels, by name or number, as in name,gender or 2,1.
 test: ""  # A file of words to judge the result on, in place of a held-out share.
 holdout: 0.2  # The share of the different words that no search sees.
 known_symbols: ""  # Besides the file's, with spaces between them. A replayed automaton brings its own.

@@ -1,6 +1,7 @@
 _target_: jaxevo.tasks.examples.examples
 _paths_: {file: [], test: []}
 file: ""  # A table of input,output.
+columns: ""  # Those of the inputs and the outputs, by name or number, as in singular,plural or 2,1.
 test: ""  # A file of examples to judge the result on, in place of a held-out share.
 holdout: 0.2  # The share of the examples that no search sees.
 cases: 32  # Training examples a generation.

@@ -26,6 +26,8 @@ def inputs_for(task: Task, given: Inputs) -> list[tuple[str, str]]:
             lines = task.read_file(given.text)
     elif alphabet and given.text.strip("\n"):
         lines = list(_words(given.text, alphabet, empty_lines=not task.world.takes_actions))
+    with prefixed(f"{given.file}: "):
+        lines = task.world.listed_inputs(given.text) or lines
     if not lines:
         raise InputError(f"{given.file} has no inputs; write one a line")
     return typed + [(f"{given.file}, line {number}: ", line) for number, line in lines]

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping
 from pathlib import Path
 
-from jaxevo.runs.results import Result, RunResult
+from jaxevo.runs.results import Result, RunResult, mean_metrics, metric_text, percent
 
 
 def of_search(result: Result) -> str:
@@ -13,7 +13,7 @@ def of_search(result: Result) -> str:
     problems, lines = result.by_problem(), []
     for name, part in problems.items():
         label = f"{name}: " * (len(problems) > 1)
-        lines += [label + line for line in (*_statistics(part), _verdict(part.best_run), *_held_out(part.best_run))]
+        lines += [label + line for line in (*_statistics(part), _verdict(part.best_run), *_figures(part.best_run))]
     if len(result.runs) > 1:
         lines.append(f"Shown is run {result.runs.index(result.best_run)}; result.json has every run's program.")
     lines.append(f"Written to {result.folder}")
@@ -28,7 +28,7 @@ def of_sweep(path: Path, outcomes: Mapping[str, Result | str]) -> str:
         + (
             f"Failed: {end}"
             if isinstance(end, str)
-            else " ".join(_statistics(end) or [_verdict(end.best_run), *_held_out(end.best_run)])
+            else " ".join(_statistics(end) or [_verdict(end.best_run), *_figures(end.best_run)])
         )
         for name, end in outcomes.items()
     ]
@@ -44,9 +44,12 @@ def _statistics(result: Result) -> list[str]:
     training = f"; {trained} made no error in training" if trained > len(solved) else ""
     tests = [1 - run.test.failed / run.test.cases for run in result.runs if run.test]
     means = f"Mean score {result.mean_score:.5g}" + (
-        f", held-out accuracy {statistics.mean(tests):.2%}" if tests else ""
+        f", held-out accuracy {percent(statistics.mean(tests), 2)}" if tests else ""
     )
-    return [f"{len(solved)} of {len(result.runs)} runs solved{median}{training}. {means}."]
+    return [
+        f"{len(solved)} of {len(result.runs)} runs solved{median}{training}. {means}.",
+        *_metrics(mean_metrics(result.runs), "Mean "),
+    ]
 
 
 def _verdict(run: RunResult) -> str:
@@ -60,10 +63,18 @@ def _verdict(run: RunResult) -> str:
     return f"Not solved in {when}: wrong on {failed:,} of {checked}, score {score}.{trained}"
 
 
-def _held_out(run: RunResult) -> list[str]:
+def _figures(run: RunResult) -> list[str]:
     if not run.test:
-        return []
-    right = run.test.cases - run.test.failed
-    return [
-        f"Held out: right on {right:,} of {run.test.cases:,} unseen cases, an accuracy of {right / run.test.cases:.2%}."
-    ]
+        return _metrics(run.metrics)
+    right, cases = run.test.cases - run.test.failed, run.test.cases
+    held_out = f"Held out: right on {right:,} of {cases:,} unseen cases, an accuracy of {percent(right / cases, 2)}."
+    return [held_out, *_metrics(run.metrics)]
+
+
+def _metrics(metrics: Mapping[str, float], prefix: str = "") -> list[str]:
+    """Those named `group: item` share a line."""
+    groups: dict[str, list[str]] = {}
+    for name, value in metrics.items():
+        group, _, item = " ".join(name.split()).partition(": ")
+        groups.setdefault(prefix + group, []).append(f"{item} {metric_text(name, value)}".lstrip())
+    return [f"{group[:1].upper()}{group[1:]}: {', '.join(items)}." for group, items in groups.items()]

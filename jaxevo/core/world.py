@@ -43,6 +43,10 @@ class BaseWorld:
         """The symbols of the words that users type as its cases; empty if its cases are no such words."""
         return ""
 
+    def listed_inputs(self, text: str) -> list[tuple[int, str]]:
+        """The inputs of a file in a format of the world's own, each with its line; none if it has one a line."""
+        return []
+
     @property
     def cost_of_run(self) -> float:
         """The time of one run, where a short run of an automaton takes 1. It decides how many cores are used."""

@@ -12,6 +12,7 @@ from jax.scipy.special import xlogy
 from jaxevo.core import arrays, xla
 from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.dfa.program import DFA
+from jaxevo.inference.sample import table_length
 from jaxevo.worlds.reader import Answer, Batch, Fit, Reader, Row, Word
 
 
@@ -46,5 +47,16 @@ def _fit(world: Reader, observe: Observe, program: DFA, cases: Batch) -> Any:
     surprise = arrays.reduce(
         jnp.add, xla.fusion_barrier(xlogy(ending, ending) - arrays.reduce(jnp.add, xlogy(seen, seen)))
     )
-    whole = xla.fusion_barrier((arrays.reduce(jnp.add, wrong), surprise, program.states))
+    length = arrays.at(np.float32(table_length(np.arange(len(labels) + 1), world.training)), program.states)
+    whole = xla.fusion_barrier(
+        (arrays.reduce(jnp.add, wrong), surprise, program.states, length, _is_guess(world, program))
+    )
     return jax.vmap(lambda case, own: observe(case, Fit(own, *whole)))(cases, arrays.take(wrong, cases.number))
+
+
+def _is_guess(world: Reader, program: DFA) -> Array:
+    """Both number their states breadth first, so equal automata have equal tables."""
+    table = world.guess.table
+    if len(table) > len(program.table):
+        return jnp.bool_(False)
+    return arrays.reduce(jnp.logical_and, (program.table[: len(table)] == table).ravel())

@@ -96,4 +96,9 @@ def identity(setting: Setting, keys: Sequence[str]) -> dict[str, Any]:
 
 def run_row(number: int, run: RunResult) -> dict[str, Any]:
     fields = ("solved", "generations", "evaluations", "seconds", "score", "size", "states", "total_states", "trained")
-    return {"run": number} | {name: getattr(run, name) for name in fields} | {"accuracy": ACCURACY.of(run)}
+    return (
+        {"run": number}
+        | {name: getattr(run, name) for name in fields}
+        | {"accuracy": ACCURACY.of(run)}
+        | {f"metrics.{name}": value for name, value in run.metrics.items()}
+    )

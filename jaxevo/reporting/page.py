@@ -13,6 +13,7 @@ from jaxevo.reporting import canvas, output, stats
 from jaxevo.reporting.details import Details
 from jaxevo.reporting.overview import Overview
 from jaxevo.reporting.settings import Section, differing
+from jaxevo.runs.results import mean_metrics, metric_text, percent
 
 _FEW = 4  # Up to this many settings, each one's figures are open from the start.
 
@@ -26,7 +27,7 @@ def html(parts: Sequence[tuple[str, Section, Overview]], cards: Mapping[int, Seq
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"image": _image, "number": _number, "percent": _percent, "short": canvas.short}
+    environment.filters |= {"image": _image, "number": _number, "percent": percent, "short": canvas.short}
     settings = [setting for _, section, _ in parts for setting in section.settings]
     return environment.get_template("page.html").render(
         parts=parts,
@@ -39,6 +40,8 @@ def html(parts: Sequence[tuple[str, Section, Overview]], cards: Mapping[int, Seq
         version=__version__,
         differing=differing,
         finite=math.isfinite,
+        mean_metrics=mean_metrics,
+        metric_text=metric_text,
         zip=zip,
     )
 
@@ -51,13 +54,6 @@ def _image(picture: bytes) -> dict[str, object]:
         return {"src": source, "class": "diagram"}
     width, height = struct.unpack(">II", picture[16:24])
     return {"src": source, "width": width, "height": height}
-
-
-def _percent(share: float, digits: int) -> str:
-    """With more digits where rounding would make all of nearly all, or none of a few."""
-    while 0 < share < 1 and round(100 * share, digits) in (0, 100) and digits < 8:
-        digits += 1
-    return f"{share:.{digits}%}"
 
 
 def _number(value: float) -> str:

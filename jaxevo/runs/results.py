@@ -4,6 +4,7 @@ import json
 import math
 import platform
 import statistics
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
 from importlib import metadata
 from pathlib import Path
@@ -95,6 +96,27 @@ class Result:
     def solved(self) -> bool:
         """Whether any run found a solution; for a task with several problems, one for each."""
         return all(any(run.solved for run in part.runs) for part in self.by_problem().values())
+
+
+def mean_metrics(runs: Iterable[RunResult]) -> dict[str, float]:
+    """Each of the task's figures, averaged over the runs that have it."""
+    values: dict[str, list[float]] = {}
+    for run in runs:
+        for name, value in run.metrics.items():
+            values.setdefault(name, []).append(value)
+    return {name: statistics.fmean(own) for name, own in values.items()}
+
+
+def metric_text(name: str, value: float) -> str:
+    """A percentage if the name says that it is an accuracy or a share."""
+    return percent(value, 2) if "accuracy" in name or "share" in name else f"{value:.6g}"
+
+
+def percent(share: float, digits: int) -> str:
+    """With more digits where rounding would make all of nearly all, or none of a few."""
+    while 0 < share < 1 and round(100 * share, digits) in (0, 100) and digits < 8:
+        digits += 1
+    return f"{share:.{digits}%}"
 
 
 def run_from(saved: dict) -> RunResult:

@@ -6,7 +6,7 @@ end in it (Lucas and Reynolds, 2005), so the world holds those words. Labels are
 
 import itertools
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import jax
@@ -16,7 +16,10 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, xla
 from jaxevo.core.world import BaseWorld
+from jaxevo.inference.guess import Guess, first_guess
+from jaxevo.inference.sample import Sample
 from jaxevo.worlds.prefixes import prefixes
+from jaxevo.worlds.word_lists import listed_inputs
 
 MAX_SYMBOLS = MAX_LABELS = 256
 _BLOCK, _WIDE_BLOCK = 64, 2048  # Nodes at a time.
@@ -57,6 +60,8 @@ class Fit(NamedTuple):
     all_wrong: Array  # int32[], of all batches
     surprise: Array  # float32[], nats: the entropy of a training word's label given its last state, times the words
     states: Array  # int32[]
+    table_length: Array  # float32[], the nats that it takes to write down those states
+    is_guess: Array  # bool[], whether the automaton is `Reader.guess`
 
 
 class Reader(BaseWorld):
@@ -80,10 +85,22 @@ class Reader(BaseWorld):
         self.rows = Row(lengths.cumsum(dtype=np.int32) - lengths, lengths, np.array(answers, np.int32))  # type: ignore[arg-type]
         self.tree = prefixes(words[:trained], answers[:trained], len(alphabet))
         self.batches = Batch(np.arange(self.tree.ends.shape[1], dtype=np.int32))  # type: ignore[arg-type]
+        self.gap = " " * any(len(symbol) > 1 for symbol in alphabet)  # Between the symbols of a word's text.
+        starts, _, numbers = map(np.asarray, self.rows)
+        self.sample = Sample(self.text, starts, lengths, numbers - 1, len(alphabet), len(labels))
+        self.training = self.sample.part(slice(trained))
+
+    @cached_property
+    def guess(self) -> Guess:
+        """What the learners on the host make of the training words. It takes time, and only a search needs it."""
+        return first_guess(self.training)
 
     @property
     def input_alphabet(self) -> Sequence[str]:
         return self.alphabet
+
+    def listed_inputs(self, text: str) -> list[tuple[int, str]]:
+        return listed_inputs(text, self.alphabet, self.gap)
 
     def tally(self, table: Array) -> tuple[Array, Array]:
         """How many training words of each label end in each state, int32[1 + labels, states]; and for each word its

@@ -1,6 +1,7 @@
 """Random DFAs, their mutations and their crossover. All are without labels, and have only states that are reached."""
 
-from collections.abc import Callable, Mapping
+import logging
+from collections.abc import Mapping
 
 import jax
 import jax.numpy as jnp
@@ -12,36 +13,49 @@ from jaxevo.core.checks import InputError, weights_of, within
 from jaxevo.core.genome import Genome
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
-from jaxevo.genomes.dfa.merging import merged
 from jaxevo.genomes.dfa.program import DFA, reachable
-from jaxevo.genomes.fsa.variation import MAX_SEARCH_STATES
+from jaxevo.genomes.states import MAX_STATES
 from jaxevo.worlds.reader import Reader
 
 MUTATIONS = ("change", "split", "merge")
 _CHANGE, _SPLIT, _MERGE = range(3)
-_OFFERS = 0.002  # The share of mutations that give the guess of state merging.
+_LEAST_ROOM = 128  # For states, unless `genome.states` is given.
+_SHRINKABLE = 40  # States. Among more, a random merge almost never keeps an automaton right.
+_GUESSES = 2  # Members of the first population that are the guess.
 _FIRST_STATES = 8  # At most, in a random automaton. It grows by splitting.
 
 
-def dfa(task: Task, *, states: int, merging: bool, mutation_weights: Mapping[str, float]) -> Genome:
+def dfa(task: Task, *, states: int | None, merging: bool, mutation_weights: Mapping[str, float]) -> Genome:
     """The genome of configs/genome/dfa.yaml."""
     if not isinstance(task.world, Reader):
         raise InputError("genome=dfa gives words a label, which this task does not score; it needs task=classify")
-    within("genome.states", states, 1, MAX_SEARCH_STATES)
     weights = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
-    change = bind(changed, weights, jit=False)
-    change = bind(offer, merged(task.world, states), change, jit=False) if merging else change
+    if states is not None:
+        within("genome.states", states, 1, MAX_STATES)
+    guess = task.world.guess.table
+    size = states or min(MAX_STATES, max(_LEAST_ROOM, arrays.padded(len(guess) * 5 // 4)))
+    if len(guess) > size:
+        if states is None:
+            raise InputError(f"these words need {len(guess):,} states, more than the limit of {MAX_STATES:,}")
+        message = "genome.states is %d, but an automaton of %d states fits the words best; leave it out to get that one"
+        logging.getLogger(__name__).warning(message, size, len(guess))
     return Genome(
-        random=bind(random_program, (states, len(task.world.alphabet))),
-        mutate=bind(_mutate, change),
+        random=bind(random_program, (size, len(task.world.alphabet))),
+        mutate=bind(_mutate, weights),
         cross=bind(cross),
         adopt=_adopt,
-        simplify=bind(_mutate, bind(changed, random.cumulative_weights((1, 0, 1)), jit=False)),
+        simplify=bind(_mutate, random.cumulative_weights((1, 0, 1))) if len(guess) <= _SHRINKABLE else None,
+        initial=bind(_copies, guess, jit=False) if merging and 1 < len(guess) <= size else None,
     )
 
 
-def _mutate(change: Callable[[Array, DFA], Array], key: Array, program: DFA) -> DFA:
-    return _of(change(key, program))
+def _mutate(cumulative: Array, key: Array, program: DFA) -> DFA:
+    return _of(changed(cumulative, key, program))
+
+
+def _copies(table: np.ndarray) -> DFA:
+    one = table, np.zeros(len(table), np.int32), np.int32(len(table))
+    return DFA(*(np.stack([leaf] * _GUESSES) for leaf in one))  # type: ignore[arg-type]
 
 
 def _adopt(programs: DFA) -> DFA:
@@ -69,12 +83,6 @@ def changed(cumulative: Array, key: Array, program: DFA) -> Array:
     twisted = jnp.arange(symbols) == random.below(for_symbol, 2 * symbols)
     copy = jnp.where(twisted, random.below(for_twist, states + 1), arrays.at(program.table, old))
     return jnp.where(split & (jnp.arange(size) == states)[:, None], copy, table)
-
-
-def offer(guess: np.ndarray, change: Callable[[Array, DFA], Array], key: Array, program: DFA) -> Array:
-    """Now and then the guess, in place of a mutation."""
-    for_chance, for_change = random.split(key, 2)
-    return arrays.keep(random.bernoulli(for_chance, _OFFERS), jnp.asarray(guess), change(for_change, program))
 
 
 def cross(key: Array, mother: DFA, father: DFA) -> tuple[DFA, DFA]:
