@@ -19,7 +19,7 @@ from jaxevo import config
 from jaxevo.config import loading
 from tests.support import ROOT, command
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 MANUAL = {page.stem: page.read_text("utf-8") for page in PAGES}
 IN_FULL = {"tutorial": 2}  # How many of a page's first blocks of commands always are.
 IDLE = {"fsa": "fsa\nstate 1\n", "weighted": "weighted\nstate 1\n", "tree": "tree\nnop\n"}

@@ -7,6 +7,7 @@ import pytest
 
 import jaxevo
 from jaxevo.core import xla
+from jaxevo.genomes.verification import check_programs
 from tests import reference
 from tests.support import batched
 
@@ -111,6 +112,7 @@ def test_simplified_and_trimmed_programs_are_valid(space):
     for turn in range(1, ROUNDS // 2):
         programs = simplify(turn, programs)
         space.check(programs, **KINDS[space.kind][1])
+    check_programs(programs, space.task.world)
 
 
 @pytest.mark.parametrize("space", ["fsa, roomy", "tree, shallow"], indirect=True)

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random
-from jaxevo.core.checks import InputError, numbered_lines, prefixed
+from jaxevo.core.checks import InputError, at_line, numbered_lines, prefixed
 from jaxevo.core.kind import Kind, Lines, kind_in, kind_of
 from jaxevo.core.task import Task
 from jaxevo.core.user_errors import explanation
@@ -121,6 +121,9 @@ def parse(texts: Sequence[str], task: Task) -> Programs:
 
 def parsed(kind: Kind, lines: Lines, world: Any) -> Program:
     """One program in NumPy arrays. Whatever goes wrong in a user's `parse` is an `InputError`."""
+    if kind.act:
+        with at_line(lines[0][0]):
+            world.as_acting()
     try:
         program = kind.parse(lines, world)
     except InputError:

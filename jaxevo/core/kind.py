@@ -38,6 +38,8 @@ class Kind(NamedTuple):
         lower: in place of `act`, `(program, world, readings) -> machine` of `jaxevo.genomes.table`, with a column for
             each row of `readings`, int32[readings, registers].
         draws: whether a run depends on chance. `lower` then takes a uint32 seed as its fourth argument.
+        refinable: whether `algorithm.refine` applies; the class then has the `weights`, `with_weights` and `frozen` of
+            `jaxevo.genomes.weighted.Weighted`.
         step_factor: how many times the task's budget of steps a run gets.
         states: `(program) -> int32[]`, how many states it has.
         capacity: `(program) -> int`, from the arrays' shapes: the most states that they hold, or in a kind without
@@ -63,6 +65,7 @@ class Kind(NamedTuple):
     first_memory: Callable[[Any], Any] | None = None
     lower: Callable[..., Any] | None = None
     draws: bool = False
+    refinable: bool = False
     step_factor: int = 1
     states: Callable[[Any], Any] | None = None
     capacity: Callable[[Any], int] = lambda program: (*program[0].shape, 1)[0]

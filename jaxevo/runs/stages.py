@@ -21,6 +21,7 @@ from jaxevo.core.genome import Programs, blank, fitted, parse, texts
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import draws
+from jaxevo.genomes.verification import check_program
 from jaxevo.runs import cache, distributed, memory, placement
 from jaxevo.runs.compiled import Compiled, Parts, RunId
 from jaxevo.runs.state import Rules
@@ -61,6 +62,7 @@ class Stage:
         self.algorithm = loading.build_algorithm(config, self.genome)
         self.population, self.runs = config["population"], config["runs"] * self.task.problem_count
         self._check(config)
+        self._users_programs = _is_users(config["genome"]) or _is_users(config["algorithm"])
         parts, outside = Parts(self.task, self.genome, self.algorithm), self.task.world.driven_from_host
         self.inputs = {
             "files": paths.digests(config | {"stages": []}),
@@ -111,6 +113,7 @@ class Stage:
 
     def validate(self, run: int, attempt: int, program: Any, tolerance: float) -> Verdict:
         """Each attempt of a run has cases of its own."""
+        self._checked(program)
         return _numbers(self.compiled.validate(self.run_id(run), np.int32(attempt), program, np.float32(tolerance)))
 
     def test(self, run: int, program: Any) -> Verdict:
@@ -118,7 +121,14 @@ class Stage:
 
     def shrink(self, run: int, attempt: int, program: Any, generations: int, polish: bool = False) -> Any:
         arguments = np.int32(attempt), program, np.int32(generations), np.bool_(polish)
-        return jax.device_get(self.compiled.shrink(self.run_id(run), *arguments))
+        return self._checked(jax.device_get(self.compiled.shrink(self.run_id(run), *arguments)))
+
+    def _checked(self, program: Any) -> Any:
+        """A user's operator may go wrong too rarely for `checked_genome` to notice."""
+        if self._users_programs:
+            with prefixed("an operator wrote an invalid program during the search: "):
+                check_program(program, self.task.world)
+        return program
 
     def trim(self, run: int, program: Any) -> Any:
         return self.shrink(run, 0, program, 0)

@@ -10,7 +10,7 @@ from jaxevo.core import arrays, random
 from jaxevo.core.algorithm import ELITE, origin_of
 from jaxevo.core.checks import InputError, within
 from jaxevo.core.genome import Genome, Programs, blank
-from jaxevo.evaluation.population import draws
+from jaxevo.core.kind import kind_of
 from jaxevo.search import refinement
 from jaxevo.search.brooding import best_of_broods
 from jaxevo.search.scoring import Scorer
@@ -51,7 +51,7 @@ def breeding_of(
         within(f"algorithm.{name}", share, 0, 1)
     within("algorithm.refine", refine, 0, 10_000)
     within("algorithm.refine_rate", refine_rate, 0)
-    if refine and not draws(blank(genome)):
+    if refine and not kind_of(blank(genome)).refinable:
         raise InputError("algorithm.refine changes the weights of elites, so it needs genome=weighted")
     rates = map(np.float32, (crossover, mutation, brooding, refine_rate))
     return Breeding(genome, broods, brood_cases, strict_brooding, refine, np.int32(mutations), *rates)

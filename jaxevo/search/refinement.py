@@ -7,10 +7,10 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
+from jaxevo.core.genome import Program
 from jaxevo.core.kind import Seeded
 from jaxevo.evaluation.interpreter import run_case
 from jaxevo.genomes.table import Drawing, lower
-from jaxevo.genomes.weighted.program import Weighted
 from jaxevo.search.scoring import Scorer
 
 DRAWS = 4  # Runs of each case for one gradient. Each is judged against the mean of its case.
@@ -35,14 +35,14 @@ class Recording(NamedTuple):
         return (following, arrays.put(gradient, inner[0], row)), action
 
 
-def refine(key: Array, program: Weighted, score: Scorer, steps: int, rate: float) -> Weighted:
+def refine(key: Array, program: Program, score: Scorer, steps: int, rate: float) -> Program:
     """Some steps of Adam on the log-weights, against the loss. Frozen weights and zeros stay as they are."""
     import optax  # Only here, since it takes a tenth of a second to load.
 
     first, optimiser = program.weights(), optax.adam(rate, eps=1e-6)
     free = (first > 0) & (jnp.arange(first.shape[1]) >= program.frozen[:, None])
 
-    def moved(change: Array) -> Weighted:
+    def moved(change: Array) -> Program:
         weights = first * jnp.exp(change)
         # Scaled and floored, so that generations of refinement cannot run out of range.
         scale = jnp.where(program.frozen > 0, 1, jnp.maximum(weights.max(1), _FAINTEST))[:, None]
@@ -57,7 +57,7 @@ def refine(key: Array, program: Weighted, score: Scorer, steps: int, rate: float
     return moved(lax.fori_loop(0, steps, step, (start, optimiser.init(start)))[0])
 
 
-def loss_gradient(key: Array, program: Weighted, score: Scorer) -> Array:
+def loss_gradient(key: Array, program: Program, score: Scorer) -> Array:
     """An unbiased estimate of the loss's gradient by the log-weights, float32[states, transitions]."""
     task, world = score.task, score.task.world
     machine = Recording(lower(Seeded(program, random.bits(key)), world))

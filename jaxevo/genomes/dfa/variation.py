@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from types import MappingProxyType
 
 import jax
 import jax.numpy as jnp
@@ -25,7 +26,13 @@ _GUESSES = 2  # Members of the first population that are the guess.
 _FIRST_STATES = 8  # At most, in a random automaton. It grows by splitting.
 
 
-def dfa(task: Task, *, states: int | None, merging: bool, mutation_weights: Mapping[str, float]) -> Genome:
+def dfa(
+    task: Task,
+    *,
+    states: int | None = None,
+    merging: bool = True,
+    mutation_weights: Mapping[str, float] = MappingProxyType({"change": 6, "split": 3, "merge": 1}),
+) -> Genome:
     """The genome of configs/genome/dfa.yaml."""
     if not isinstance(task.world, Reader):
         raise InputError("genome=dfa gives words a label, which this task does not score; it needs task=classify")

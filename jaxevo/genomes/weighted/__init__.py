@@ -14,6 +14,7 @@ KIND = register_kind(
         parse=program.parse,
         lower=program.lower,
         draws=True,
+        refinable=True,
         check=Weighted.check,
         listing=listing.listing,
     )
