@@ -12,7 +12,7 @@ from jaxevo.runs import folder
 from jaxevo.sweeps import launchers
 from jaxevo.sweeps.submitit_settings import _READERS, launcher_from
 from jaxevo.sweeps.sweep import Setting
-from tests.support import assert_refused, command, contents
+from tests.support import assert_refused, command, contents, wait_for
 
 SBATCH = """#!/bin/sh
 cd "$(dirname "$0")"
@@ -142,6 +142,13 @@ def test_local_jobs_share_the_gpus_and_cores_out(visible, given, jobs, monkeypat
         launchers.check(launcher("local", gpus_per_node=6))
 
 
+def saved(folders):
+    settings = [Setting(path, {}, config.compose({})) for path in folders]
+    for setting in settings:
+        folder.save_config(setting.path, setting.config)
+    return settings
+
+
 def test_a_local_job_sees_its_setup_and_its_own_gpu(here, monkeypatch):
     def work(settings):
         for setting in settings:
@@ -149,8 +156,18 @@ def test_a_local_job_sees_its_setup_and_its_own_gpu(here, monkeypatch):
 
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
     monkeypatch.setattr(launchers, "cores", lambda: 8)
-    settings = [Setting(here / name, {}, config.compose({})) for name in "abc"]
-    for setting in settings:
-        folder.save_config(setting.path, setting.config)
+    settings = saved(here / name for name in "abc")
     launchers.launch(here, settings, launcher("local", setup="[export READY=gpu]"), work)
     assert [(setting.path / "error.txt").read_text() for setting in settings] == ["gpu4", "gpu7", "gpu4"]
+
+
+def test_an_interruption_ends_a_local_job_that_has_a_setup(here, monkeypatch):
+    def interrupt(*_, **__):
+        wait_for(lambda: (here / "pid").exists() and (here / "pid").read_text())
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(launchers, "tqdm", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        launchers.launch(here, saved([here / "a"]), launcher("local", setup="[echo $$ > pid, exec sleep 60]"), print)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((here / "pid").read_text()), 0)

@@ -86,8 +86,9 @@ def _connect(team: dict[str, Any]) -> bool:
 
     def connect() -> None:
         try:  # JAX's own time limit would abort the process, so it is the later one.
-            limits = {"heartbeat_timeout_seconds": _HEARTBEAT_SECONDS, "initialization_timeout": 2 * _WAIT_SECONDS}
-            jax.distributed.initialize(**team | limits)
+            jax.distributed.initialize(
+                **team, heartbeat_timeout_seconds=_HEARTBEAT_SECONDS, initialization_timeout=2 * _WAIT_SECONDS
+            )
             leading.set_result(jax.process_index() == 0)
         except Exception as error:
             leading.set_exception(error)

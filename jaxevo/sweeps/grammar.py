@@ -77,7 +77,7 @@ def _items(key: str, text: str, brackets: str) -> list[str]:
 
 def _evaluated(key: str, text: str, options: Sequence[str], most: int) -> list[str]:
     from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.core.override_parser.types import Glob, IntervalSweep, RangeSweep, Sweep
+    from hydra.core.override_parser.types import ChoiceSweep, Glob, IntervalSweep, RangeSweep
     from hydra.errors import HydraException
 
     parser, spellings = OverridesParser.create(), {}
@@ -95,7 +95,7 @@ def _evaluated(key: str, text: str, options: Sequence[str], most: int) -> list[s
         elif isinstance(value, RangeSweep):
             found = [str(number) for number in itertools.islice(value.range(), most + 1)]
         else:
-            found = [_text(item, spellings) for item in (value.list if isinstance(value, Sweep) else [value])]
+            found = [_text(item, spellings) for item in (value.list if isinstance(value, ChoiceSweep) else [value])]
         if not 0 < len(found) <= most:
             raise ValueError(f"it has more than the limit of {most:,} values" if found else "it has no values")
     except (HydraException, ValueError, ArithmeticError, RecursionError) as error:

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -77,10 +78,12 @@ def _submitted(logs: Path, launcher: Launcher, calls: Sequence[tuple]) -> Iterat
     """Each array of jobs, once it is accepted. `array_parallelism` holds for all of them together."""
     cluster, given = launcher
     own = {f"{cluster}_{name}": given[name] for name in _OF_EXECUTOR if name in given}
+    if cluster == "local" and given.get("setup"):  # submitit's own local setup leaves a shell that passes no signal on.
+        script = " && ".join([*given["setup"], f'exec {given.get("python", shlex.quote(sys.executable))} "$@"'])
+        own["local_python"] = shlex.join(["bash", "-c", script, "setup"])
     executor = submitit.AutoExecutor(logs, cluster=cluster, **own)
     names = [name for name in given if name not in (*_OF_EXECUTOR, "submitit_folder")]
     parameters = {name if name in _SHARED else f"slurm_{name}": given[name] for name in names}
-    parameters["local_setup"] = given.get("setup")
     count, at_once = math.ceil(len(calls) / MAX_ARRAY), given.get("array_parallelism", 256)
     parameters["slurm_array_parallelism"] = at_once // count or at_once
     size = math.ceil(len(calls) / count)
@@ -122,6 +125,9 @@ def _array_of(job: submitit.Job) -> str:
 
 
 def _cancel(jobs: Sequence[submitit.Job]) -> None:
-    """One call of scancel ends a whole array."""
+    """One call of scancel ends a whole array. Local jobs are waited for, so that their folders are free again."""
     for name, job in {_array_of(job): job for job in jobs}.items():
         (job if name == job.job_id else submitit.SlurmJob(job.paths.folder, name)).cancel(check=False)
+    for job in jobs:
+        if isinstance(job, submitit.LocalJob):
+            job.wait()
