@@ -27,6 +27,7 @@ _MODULES = {
     "runs.results": ["Generation", "Result", "RunResult"],
     "runs.saved": ["load_run"],
     "core.algorithm": ["Algorithm", "Newcomers", "Report", "random_population", "report_of"],
+    "config.algorithm_contract": ["check_algorithm", "check_selection"],
     "core.fitness": ["Fitness", "beats", "best_of", "fitness_of"],
     "search.anneal": ["anneal"],
     "search.generational": ["generational", "lexicase"],
@@ -58,6 +59,7 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
+    from jaxevo.config.algorithm_contract import check_algorithm, check_selection
     from jaxevo.config.check_task import check_task
     from jaxevo.config.genome_contract import checked_genome
     from jaxevo.config.loading import load_algorithm, load_genome, load_task

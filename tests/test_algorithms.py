@@ -1,5 +1,6 @@
 """The contract of every algorithm, through `init`, `ask` and `tell`, with errors that the test makes up."""
 
+import inspect
 from functools import cache
 
 import jax
@@ -8,6 +9,8 @@ import pytest
 
 import jaxevo
 from jaxevo import config
+from jaxevo.core.parameters import partition
+from jaxevo.search.complete import next_generation
 from tests import reference
 
 NAN, INF = np.nan, np.inf
@@ -45,6 +48,17 @@ def first_programs(algorithm):
 
 def test_every_algorithm_is_under_contract():
     assert {name for name, *_ in SIZES + STEPWISE} | ELSEWHERE == set(config.options("algorithm"))
+
+
+@pytest.mark.parametrize("name", config.options("algorithm"))
+def test_a_builders_defaults_are_those_of_its_file(name):
+    genome = task_and_genome()[1]
+    (numbers, static), expected = partition(getattr(jaxevo, name)(genome, 300)), partition(load(name, 300))
+    assert static == expected[1]
+    jax.tree.map(np.testing.assert_array_equal, numbers, expected[0])
+    if name not in ("lexicase", "islands"):  # These pass keywords on.
+        settings = {key for key in config.compose({"algorithm": name})["algorithm"] if not key.startswith("_")}
+        assert {*inspect.signature(getattr(jaxevo, name)).parameters} == settings - {"name"} | {"genome", "population"}
 
 
 @pytest.mark.parametrize(("name", "population"), SIZES)
@@ -156,12 +170,13 @@ def test_brood_children_are_scored_on_a_share_of_the_cases_and_counted():
     settings = {"elites": 0, "crossover": 1, "mutation": 0, "broods": 3, "brooding": 1, "brood_cases": 0.25}
     algorithm, asked = load("generational", 7, strict_brooding=False, **settings), set()
 
+    @jax.tree_util.Partial
     def score(programs, share=1.0):
         sizes = jax.vmap(lambda program: program.size())(programs)[:, None]
         asked.add((len(sizes), share))
         return jaxevo.Outcome(sizes, sizes)
 
-    generation = jax.jit(lambda key, state: algorithm.generation(key, state, score))
+    generation = jax.jit(lambda key, state: next_generation(algorithm, key, state, score))
     state, first = generation(key(1), algorithm.init(key(0)))
     _, second = generation(key(2), state)
     assert asked == {(7, 1.0), (4 * 3 * 2, 0.25)}

@@ -10,7 +10,7 @@ import jaxevo
 from jaxevo import config
 from jaxevo.core.fitness import Fitness
 from jaxevo.search import migration
-from tests.toy import DRIFTING, STILL, Scorer, seeds, unoptimised, values  # noqa: F401
+from tests.toy import DRIFTING, STILL, Scorer, initial, unoptimised, values  # noqa: F401
 
 BASES = {
     "generational": {"elites": 1},
@@ -40,7 +40,7 @@ def search(algorithm, generations, first=None, mesh=None):
 @pytest.mark.parametrize("base", BASES)
 def test_the_best_goes_round_a_ring_one_island_at_each_exchange(base):
     algorithm = load(STILL, 12, base=base, count=3, interval=2, migrants=1, **BASES[base])
-    reports = search(algorithm, 5, seeds([1] + [5] * 10 + [75]))
+    reports = search(algorithm, 5, initial([1] + [5] * 10 + [75]))
     reached = (values(reports.programs).reshape(5, 3, 4) == 1).any(2)
     assert reached[:, 1:].tolist() == [[0, 0], [0, 0], [1, 0], [1, 0], [1, 1]]
     assert (values(reports.best) == 1).all()
@@ -51,24 +51,24 @@ def test_the_best_goes_round_a_ring_one_island_at_each_exchange(base):
 def test_ask_and_tell_migrate_too_in_batches_of_any_size():
     base = "steady_state"
     algorithm, key = load(STILL, 8, base=base, count=2, interval=2, migrants=1, **BASES[base]), jax.random.key(0)
-    state, arrived = algorithm.init(key, seeds([1] + [5] * 7)), []
-    for _ in range(3):
+    state, arrived = algorithm.init(key, initial([1] + [5] * 7)), []
+    for _ in range(7):  # A generation is the population, one event, and the population again.
         programs, state = algorithm.ask(key, state)
         state, report = algorithm.tell(key, state, programs, values(programs))
         arrived.append(1 in values(programs).reshape(2, -1)[1])
         assert report.evaluations == len(values(programs))
-    assert arrived == [False, False, True]
+    assert arrived == [False] * 6 + [True]
 
 
 def test_fully_connected_islands_take_in_the_best_of_all_the_others():
     losses = np.sort(np.random.default_rng(0).permutation(15).reshape(5, 3)).astype(np.float32)
-    guests = jax.jit(migration.full)(losses, Fitness(losses, np.zeros((5, 3), np.int32), 0 * losses))
-    assert guests.tolist() == [sorted(np.delete(losses, island, 0).ravel())[:3] for island in range(5)]
+    arrivals = jax.jit(migration.full)(losses, Fitness(losses, np.zeros((5, 3), np.int32), 0 * losses))
+    assert arrivals.tolist() == [sorted(np.delete(losses, island, 0).ravel())[:3] for island in range(5)]
 
 
 def test_301_programs_on_4_islands_are_301_and_nan_is_last():
     algorithm, key = load(STILL, 301, base="anneal"), jax.random.key(0)
-    state = algorithm.init(key, seeds(range(301)))
+    state = algorithm.init(key, initial(range(301)))
     assert values(algorithm.members(state)).tolist() == list(range(301))
     programs, state = algorithm.ask(key, state)
     assert sorted(values(programs)) == list(range(301))

@@ -46,7 +46,9 @@ class Search:
 @pytest.mark.parametrize("population", [7, 50])
 def test_entrants_are_distinct_and_uniform_and_the_chances_are_as_set(population):
     draws = jax.device_get(
-        jax.jit(lambda seed: mating.draw(seed, 50_000, population, 7, 0.5, 0.8))(jaxevo.random.from_bits(np.uint32(1)))
+        jax.jit(lambda key: mating.draw(key, np.arange(50_000), population, 7, 0.5, 0.8))(
+            jaxevo.random.from_bits(np.uint32(1))
+        )
     )
     assert np.diff(np.sort(draws.entrants)).all()
     for place in draws.entrants.T:
@@ -100,6 +102,7 @@ def test_adjusters_keep_their_bounds_and_idle_reports_stop_a_run(adjuster, stren
     found, stopped = [], []
     for best in (9, 8, 8, 8, 8, 7, 7):
         search.step(best, 20, 20, 20)
+        search.step(*[best] * 8)
         found.append(tuple(search.state.strength.tolist()))
         stopped.append(bool(search.report.finished))
         search.step(*[best] * 8)
@@ -114,9 +117,11 @@ def test_a_quarter_is_culled_at_every_other_report_and_the_best_is_kept_aside(cu
         search = Search(errors, seed, events=1, cull_every=2, cull=cull, crossover=0, mutation=0)
         founders = search.members()
         search.step(*[11] * 4)
+        search.step(*errors, 10)
         assert set(search.members()) <= set(founders)
         search.step(*errors, 10)
         search.step(*[30] * 4)
+        search.step(*errors, 10)
         losses, members = search.state.pool.losses, search.members()
         culled.append([place for place, text in enumerate(members) if text not in founders])
         assert len(culled[-1]) == 3

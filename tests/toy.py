@@ -24,19 +24,28 @@ class Number(NamedTuple):
         return f"number {self.digits[0]}\n"
 
 
-jaxevo.register_kind(jaxevo.Kind("number", Number, lambda lines, _: Number(np.int32(lines[0][1].split()[1:]))))
+def _parse(lines, world):
+    return Number(np.int32(lines[0][1].split()[1:]))
 
 
-def _random(seed):
-    return Number(1000 + random.below(seed, 1000)[None])
+def _act(program, rest, registers):
+    """In a world, its digits to base 3 are its actions, the lowest first."""
+    return rest // 3, rest % 3
 
 
-def _swap(seed, one, other):
+jaxevo.register_kind(jaxevo.Kind("number", Number, _parse, _act, first_memory=lambda program: program.digits[0]))
+
+
+def _random(key):
+    return Number(1000 + random.below(key, 1000)[None])
+
+
+def _swap(key, one, other):
     return other, one
 
 
-STILL = Genome(_random, lambda seed, number: number, _swap)  # Nothing new ever appears.
-DRIFTING = Genome(_random, lambda seed, number: Number(number.digits + random.between(seed, -20, 20)), _swap)
+STILL = Genome(_random, lambda key, number: number, _swap)  # Nothing new ever appears.
+DRIFTING = Genome(_random, lambda key, number: Number(number.digits + random.between(key, -20, 20)), _swap)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -51,7 +60,7 @@ def values(programs):
     return np.asarray(programs.digits)[..., 0]
 
 
-def seeds(numbers):
+def initial(numbers):
     return Newcomers(Number(np.int32(numbers)[:, None]), np.int32(len(numbers)))
 
 

@@ -66,35 +66,37 @@ def _all(items: Any, holds: Callable[[Any], bool]) -> bool:
 
 
 def _one_case(task: Task, name: str, sampler: Sampler, key: Array, index: Array, action: Array) -> list:
-    case = _called(f"Task.{name}'s draw", sampler.draw, _arrays, key, index)
+    case = called(f"Task.{name}'s draw", sampler.draw, check_arrays, key, index)
     if sampler.size > 1 and not any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(case)):
         raise InputError(
             f"{place_of(sampler.draw)}Task.{name}'s draw gives every case the same value. It runs only once, to be "
             "compiled, so draw with jax.random and its key, not with random or numpy.random"
         )
     case = jax.tree.map(jnp.asarray, case)
-    found = [case, *(_called(f"Task.{of}", getattr(task, of), _number, case) for of in ("budget", "full_score"))]
+    found = [case, *(called(f"Task.{of}", getattr(task, of), _number, case) for of in ("budget", "full_score"))]
     steps = task.world.takes_actions and not task.world.driven_from_host
     state, *readings = _step(task.world, case, action) if steps else [task.world.example_state(case)]
     if state is None:
         return found
-    found += [state, readings, _called("Task.errors", task.errors, _number, case, state)]
+    found += [state, readings, called("Task.errors", task.errors, _number, case, state)]
     if task.guide:
-        found += [_called("Task.guide", task.guide, _arrays, case, state)]
+        found += [called("Task.guide", task.guide, check_arrays, case, state)]
     measures = [measure for one in task.descriptors if callable(measure := getattr(one, "measure", None))]
-    return found + [_called("a descriptor", measure, _arrays, case, state) for measure in measures]
+    return found + [called("a descriptor", measure, check_arrays, case, state) for measure in measures]
 
 
 def _step(world: World, case: Case, action: Array) -> list:
     """The state after a step, and all else that the world computes."""
-    first = _called("reset", world.reset, _arrays, case)
-    ends = _called("ended", world.ended, _flag, first)
+    first = called("reset", world.reset, check_arrays, case)
+    ends = called("ended", world.ended, _flag, first)
     first = jax.tree.map(lambda leaf: leaf if isinstance(leaf, jax.core.Tracer) else _unknown(leaf), first)
-    registers = _called("sense", world.sense, lambda found: _registers(found, len(world.registers)), first)
+    registers = called("sense", world.sense, lambda found: _registers(found, len(world.registers)), first)
     # A copy, since a step may change a dict in place.
-    second = _called("step", world.step, lambda state: _alike(first, state), jax.tree.map(lambda x: x, first), action)
+    second = called(
+        "step", world.step, lambda state: check_alike(first, state), jax.tree.map(lambda x: x, first), action
+    )
     second = jax.tree.map(_unknown, second)
-    return [second, ends, registers, _called("ended", world.ended, _flag, second)]
+    return [second, ends, registers, called("ended", world.ended, _flag, second)]
 
 
 def _unknown(leaf: Any) -> Array:
@@ -102,15 +104,17 @@ def _unknown(leaf: Any) -> Array:
     return jax.lax.optimization_barrier(jnp.asarray(leaf))
 
 
-def _called(name: str, function: Callable, check: Callable[[Any], None], *arguments: Any) -> Any:
+def called(name: str, function: Callable, check: Callable[[Any], None], *arguments: Any, **keywords: Any) -> Any:
+    """The result of a user's function. What it raises, or `check` raises of its result, names it and its place."""
     with explaining(f"{place_of(function)}{name}"):
-        result = function(*arguments)
+        result = function(*arguments, **keywords)
     with prefixed(f"{place_of(function)}{name} "):
         check(result)
     return result
 
 
-def _arrays(value: Any) -> None:
+def check_arrays(value: Any) -> None:
+    """A result must be a pytree of arrays and numbers."""
     if not (leaves := jax.tree.leaves(value)):
         raise InputError("returns nothing, but must return arrays or numbers")
     for leaf in leaves:
@@ -123,47 +127,47 @@ def _arrays(value: Any) -> None:
 
 def _number(value: Any) -> None:
     if not isinstance(value, _NUMBERS) or np.shape(value):
-        raise InputError(f"returns {_described(value)}, but must return one number, such as a sum")
+        raise InputError(f"returns {described(value)}, but must return one number, such as a sum")
     if np.dtype(jnp.result_type(value)).kind not in "if":
-        raise InputError(f"returns {_described(value)}, but must return a signed number; add .astype(int)")
+        raise InputError(f"returns {described(value)}, but must return a signed number; add .astype(int)")
 
 
 def _flag(value: Any) -> None:
     if isinstance(value, bool):  # `~True` is -2.
         raise InputError("returns a Python bool; wrap it in jnp.bool_(...)")
     if not isinstance(value, _NUMBERS) or np.shape(value) or jnp.result_type(value) != jnp.bool_:
-        raise InputError(f"returns {_described(value)}, but must return one bool, such as a comparison")
+        raise InputError(f"returns {described(value)}, but must return one bool, such as a comparison")
 
 
 def _registers(value: Any, count: int) -> None:
     values = value if isinstance(value, tuple | list) else [*value] if np.ndim(value) == 1 else []
     if len(values) != count or not all(isinstance(one, _NUMBERS) and not np.shape(one) for one in values):
         raise InputError(
-            f"returns {_described(value)}, but must return {count} value{'s' * (count > 1)} in a row, one for each "
+            f"returns {described(value)}, but must return {count} value{'s' * (count > 1)} in a row, one for each "
             "of `registers`, as in jnp.array([a, b])"
         )
     if any(jnp.result_type(one) not in (jnp.int32, jnp.bool_) for one in values):
-        raise InputError(f"returns {_described(value)}, but registers are int32; add .astype(int)")
+        raise InputError(f"returns {described(value)}, but registers are int32; add .astype(int)")
 
 
-def _alike(before: State, after: State) -> None:
-    _arrays(after)
+def check_alike(before: State, after: State, maker: str = "reset") -> None:
+    """A state must keep the form in which the function `maker` returned it."""
+    check_arrays(after)
     if jax.tree.structure(before) != jax.tree.structure(after):  # type: ignore[operator]
-        raise InputError(f"returns {_described(after)}, but must keep the form that reset gives: {_described(before)}")
+        raise InputError(f"returns {described(after)}, but must keep the form that {maker} gives: {described(before)}")
     for (path, old), new in zip(jax.tree.leaves_with_path(before), jax.tree.leaves(after), strict=True):
-        if _described(old) != _described(new):
+        if described(old) != described(new):
             raise InputError(
-                f"turns state{jax.tree_util.keystr(path)} from {_described(old)} into {_described(new)}, but every "
-                "array must keep the dtype and shape that reset gives it"
+                f"turns state{jax.tree_util.keystr(path)} from {described(old)} into {described(new)}, but every "
+                f"array must keep the dtype and shape that {maker} gives it"
             )
 
 
-def _described(value: Any) -> str:
+def described(value: Any) -> str:
+    """The form of a value, such as `tuple(int32[3], float32)`, for a message."""
     if isinstance(value, _NUMBERS):
         return f"{jax.typeof(value).dtype}{list(np.shape(value)) or ''}"
     if isinstance(value, tuple | list | dict):
-        items = (
-            [f"{k}: {_described(v)}" for k, v in value.items()] if isinstance(value, dict) else map(_described, value)
-        )
+        items = [f"{k}: {described(v)}" for k, v in value.items()] if isinstance(value, dict) else map(described, value)
         return f"{type(value).__name__}({', '.join(items):.120})"
     return "nothing" if value is None else f"a {type(value).__name__}"

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from jaxevo.config.algorithm_contract import check_algorithm, check_selection
 from jaxevo.config.contract import check_shapes
 from jaxevo.config.genome_contract import checked_genome
 from jaxevo.config.groups import Config
@@ -77,13 +78,19 @@ def register_kinds(config: Config, task: Task) -> None:
         _made(config["genome"], "genome", Genome, task)
 
 
-def build_algorithm(config: Config, genome: Genome) -> Algorithm:
-    section = config["algorithm"]
+def build_algorithm(config: Config, genome: Genome, task: Task | None = None) -> Algorithm:
+    """Given the task, a user's algorithm or selection is also checked on it."""
+    section = innermost = config["algorithm"]
     if inner := section.get("_base_"):
         own = {key: section[key] for key in section if key in public(inner) or "selection" in key}
-        base = functools.partial(_algorithm, inner | own | {"name": inner["name"]})
+        base = functools.partial(_algorithm, innermost := inner | own | {"name": inner["name"]})
         section = {key: value for key, value in section.items() if key not in own} | {"base": base}
-    return completed(_algorithm(section, genome, config["population"]))
+    algorithm = _algorithm(section, genome, config["population"])
+    if task and "_selection_" in innermost:
+        check_selection(_selection(innermost), config["population"], task.size_of(task.training))
+    if task and "_maker_" in innermost:
+        check_algorithm(base(genome, config["population"] // section["count"]) if inner else algorithm, genome, task)
+    return completed(algorithm)
 
 
 def _algorithm(section: Config, genome: Genome, population: int) -> Algorithm:

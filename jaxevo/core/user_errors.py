@@ -1,5 +1,6 @@
 """An exception in a user's own code, as a line or two that name the place and, for JAX's, the cure."""
 
+import inspect
 import re
 import sys
 import traceback
@@ -11,7 +12,7 @@ from typing import Any
 
 from jaxevo.core.checks import InputError
 
-_TRACED = "a value that is known only when the task runs"
+_TRACED = "a value that is known only when compiled code runs"
 _CURES = {
     "TracerBoolConversionError": f"Python's if, while, and, or, not, min and max cannot test {_TRACED}. "
     "Use jnp.where(test, a, b), & | ~, jnp.minimum and jnp.maximum",
@@ -51,6 +52,7 @@ def explaining(place: str) -> Iterator[None]:
 
 def place_of(function: Any) -> str:
     """Where a user's function is defined, as the start of a message; nothing for other functions."""
+    function = inspect.unwrap(function)
     code = getattr(function, "__code__", None)
     return f"{code.co_filename}, line {code.co_firstlineno}: " if code and _own(code, function.__globals__) else ""
 

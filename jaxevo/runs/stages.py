@@ -59,7 +59,7 @@ class Stage:
     def __init__(self, config: Config, rules: Rules, initial: bool, shared: Shared) -> None:
         self.task, digest = _task_of(config, shared)
         self.genome = loading.build_genome(config, self.task)
-        self.algorithm = loading.build_algorithm(config, self.genome)
+        self.algorithm = loading.build_algorithm(config, self.genome, self.task)
         self.population, self.runs = config["population"], config["runs"] * self.task.problem_count
         self._check(config)
         self._users_programs = _is_users(config["genome"]) or _is_users(config["algorithm"])

@@ -206,5 +206,5 @@ def _tell(
 
 def _points(programs: Programs, fitness: Fitness, origin: Array) -> Point:
     """Programs that a caller scores, which follow their loss and no guide of the task's."""
-    guides = Guide(fitness.loss, jnp.full_like(fitness.size, -1))
+    guides = Guide(fitness.loss, jnp.zeros_like(fitness.size))
     return Point(programs, fitness.loss[:, None], fitness, guides, jnp.full_like(fitness.size, origin))

@@ -80,8 +80,13 @@ def takes(function: Callable, name: str) -> bool:
     return name in inspect.signature(function).parameters
 
 
+def offered(function: Callable, **optional: Any) -> dict[str, Any]:
+    """Those of the optional arguments that the function takes."""
+    return {name: value for name, value in optional.items() if takes(function, name)}
+
+
 def _call(function: Callable, *arguments: Any, **optional: Any) -> Any:
-    return function(*arguments, **{name: value for name, value in optional.items() if takes(function, name)})
+    return function(*arguments, **offered(function, **optional))
 
 
 def _init(algorithm: Algorithm, key: Array, initial: Newcomers | None = None) -> Tracked:

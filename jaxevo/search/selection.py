@@ -13,6 +13,7 @@ from jaxevo.core import arrays, random, xla
 from jaxevo.core.checks import InputError, one_of, within
 from jaxevo.core.fitness import LAST, Fitness, beats, ordinal
 from jaxevo.core.parameters import bind
+from jaxevo.core.user_errors import explaining, place_of
 from jaxevo.evaluation.chunks import bounded
 
 # A pick that looks at every candidate costs time in proportion to them. So a larger population is partitioned into
@@ -56,9 +57,14 @@ def _by_function(selection: Callable, key: Array, _: Fitness, errors: Array, cou
 
 def selected_by(selection: Callable, key: Array, errors: Array, count: int) -> Array:
     """Call a user's selection. NaN reaches it as infinity, so that `argmin` and `<` rank it last."""
-    return jnp.asarray(
-        selection(random.standard(key), jnp.where(jnp.isnan(errors), jnp.inf, jnp.float32(errors)), count)
-    )
+    errors, place = jnp.where(jnp.isnan(errors), jnp.inf, jnp.float32(errors)), f"{place_of(selection)}selection"
+    with explaining(place):
+        chosen = jnp.asarray(selection(random.standard(key), errors, count))
+    if chosen.shape != (count,) or not jnp.issubdtype(chosen.dtype, jnp.integer):
+        raise InputError(
+            f"{place} returns {chosen.dtype}{list(chosen.shape)}, but must return `count` indices: int32[{count}]"
+        )
+    return chosen
 
 
 def _by_rule(rule: tuple, remove: bool, key: Array, fitness: Fitness, errors: Array, count: int) -> Array:

@@ -136,7 +136,7 @@ def _reported(settings: Settings, key: Array, state: Steady, errors: Array, fitn
     best = record.program, arrays.at(fitness, population), record.origin
     finished = (settings.patience > 0) & (idle >= settings.patience)
     pool = pool._replace(programs=programs, record=record._replace(improvements=jnp.zeros(3, jnp.int32)))
-    state = state._replace(pool=pool, strength=strength, reports=state.reports + 1, idle=idle, events=jnp.int32(-1))
+    state = Steady(pool, strength, state.reports + 1, idle, jnp.int32(-1), *jnp.zeros((2, 2), jnp.int32))
     return state, Report(*members, *best, jnp.int32(population + 1), metrics, finished)
 
 
