@@ -1,7 +1,7 @@
 # The FSA paper's loop, with its settings for `switch`.
 _target_: jaxevo.search.generational.generational
 _traced_: [tournament_probability, crossover, mutation, mutations, brooding, size_penalty, step_penalty, refine_rate]
-selection: tournament  # Or roulette, or lexicase.
+selection: tournament  # Or roulette, lexicase, or FILE.py with a function of your own.
 tournament_size: 4
 tournament_probability: 0.8  # That the best wins; otherwise the same is asked of the next best.
 normalize: false  # Roulette on fitness scaled to [0, 1] and squared.
