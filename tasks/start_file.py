@@ -12,6 +12,8 @@ from .arena_file import number
 _COLUMNS = ("x", "y", "heading")
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?]).*")  # But not a spreadsheet's failed cell.
 _EMPTY = re.compile(r'[,;"\s]*|"?sep=."?', re.IGNORECASE)  # A spreadsheet's empty row, or its hint at the separator.
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2},[0-9]{3}")
 _UNIT = re.compile(r"\s*(\(\w*°?\)|\[\w*°?\])")
 
 
@@ -58,8 +60,13 @@ def _by_header(header: str, line: str) -> str:
     places = [names.index(column) for column in _COLUMNS]
     beyond = _COMMENT.sub("", "".join(cells[len(names) :]))
     if beyond or max(places) >= len(cells) or (_separator(line) is None and len(cells) < len(names)):
-        raise InputError(f"{quoted(line)} has {len(cells)} cells, but the header {quoted(header)} has {len(names)}")
+        hint = "; a quoted cell must end on its own line" * (line.count('"') % 2)
+        raise InputError(f"{quoted(line)} has {len(cells)} cells, but the header has {len(names)}{hint}")
+    if any(cell.lower().rstrip(":") in _SUMMARIES for cell in cells):
+        raise InputError(f"{quoted(line)} sums up other rows, and is no start; remove it")
     picked = [_COMMENT.sub("", cells[place]).strip() for place in places]
+    if _separator(header) != ";" and (unclear := next(filter(_THOUSANDS.fullmatch, picked), None)):
+        raise InputError(f"the comma in {quoted(unclear)} may mark thousands or decimals; write it as in 1234.5")
     return (";" if "," in "".join(picked) else ",").join(picked)
 
 

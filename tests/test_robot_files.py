@@ -72,6 +72,8 @@ def test_a_table_of_starts_is_read_by_its_header(form):
         ("y,x,heading\n#N/A,100,0", "line 2.*three numbers"),
         ("y,x,angle\n1,2,3", "line 1.*x,y,heading"),
         ("heading,x,y\n0,160,300", "line 2.*inside pond 1"),
+        ("name,x,y,heading\na,1,2,3\nTotal,1,2,3", "line 3.*sums up"),
+        ('x,y,heading\n"1,300",2,3', "thousands"),
         ("x,y,heading", "number of starts"),
     ],
 )
