@@ -18,11 +18,12 @@ _MODULES = {
     "evaluation.population": ["Outcome", "evaluate", "finish"],
     "core.genome": ["Genome", "parse", "texts"],
     "core.kind": ["Kind", "register_kind"],
+    "": ["genomes"],
     "genomes": ["syntax"],
     "config.genome_contract": ["checked_genome"],
     "genomes.verification": ["check_program"],
     "config.loading": ["load_algorithm", "load_genome", "load_task"],
-    "exporting.plain": ["as_python", "plain_task"],
+    "config.plain_task": ["as_python", "plain_task"],
     "runs.evolve": ["evolve"],
     "runs.results": ["Generation", "Result", "RunResult"],
     "runs.saved": ["load_run"],
@@ -59,10 +60,12 @@ _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = sorted(_HOMES)
 
 if TYPE_CHECKING:
+    from jaxevo import genomes
     from jaxevo.config.algorithm_contract import check_algorithm, check_selection
     from jaxevo.config.check_task import check_task
     from jaxevo.config.genome_contract import checked_genome
     from jaxevo.config.loading import load_algorithm, load_genome, load_task
+    from jaxevo.config.plain_task import as_python, plain_task
     from jaxevo.config.yaml_text import yaml_nodes
     from jaxevo.core import arrays, random
     from jaxevo.core.algorithm import Algorithm, Newcomers, Report, random_population, report_of
@@ -74,7 +77,6 @@ if TYPE_CHECKING:
     from jaxevo.core.task import Descriptor, Guide, Sampler, Task, Vocabulary, listed
     from jaxevo.core.world import World, action_names, with_arguments
     from jaxevo.evaluation.population import Outcome, evaluate, finish
-    from jaxevo.exporting.plain import as_python, plain_task
     from jaxevo.genomes import syntax
     from jaxevo.genomes.verification import check_program
     from jaxevo.outside.protocol import Greeting
@@ -106,7 +108,7 @@ if TYPE_CHECKING:
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'jaxevo' has no attribute {name!r}")
-    globals()[name] = pkgutil.resolve_name(f"jaxevo.{_HOMES[name]}.{name}")
+    globals()[name] = pkgutil.resolve_name(".".join(filter(None, ("jaxevo", _HOMES[name], name))))
     return globals()[name]
 
 

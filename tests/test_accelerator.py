@@ -15,10 +15,9 @@ import pytest
 import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.core import arrays, xla
+from jaxevo.core import arrays, chunks, xla
 from jaxevo.core import fitness as ranking
 from jaxevo.core.genome import blank
-from jaxevo.evaluation import chunks
 from jaxevo.evaluation.population import finish
 from jaxevo.search import selection
 from tests import reference

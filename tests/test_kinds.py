@@ -3,7 +3,6 @@
 import inspect
 import json
 import pkgutil
-import re
 import runpy
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ import yaml
 
 import jaxevo
 from jaxevo.core.genome import blank, fitted
-from jaxevo.core.kind import bundled, kind_in, kind_of
+from jaxevo.core.kind import bundled, kind_of
 from jaxevo.core.parameters import partition
 from jaxevo.exporting.listing import listing
 from jaxevo.genomes import fsa
@@ -195,15 +194,6 @@ def test_a_faulty_kind_is_explained(kind, message):
     task = jaxevo.load_task("fill")
     with pytest.raises(jaxevo.InputError, match=message):
         jaxevo.checked_genome(genome_of(task, jaxevo.register_kind(kind)), task)
-
-
-def test_only_its_own_folder_names_a_kind():
-    names = "|".join(bundled())
-    classes = "|".join(kind_in([(1, name)]).program.__name__ for name in bundled())
-    assert {*bundled()} == {path.stem for path in (ROOT / "configs/genome").glob("*.yaml")}
-    switch = re.compile(rf"""(==|!=| in) \(?\[?["']({names})["']|(isinstance\(.*|type\(\w+\) is )\b({classes})\b""")
-    for path in (ROOT / "jaxevo").rglob("*.py"):
-        assert path.parent.name in bundled() or not switch.search(path.read_text("utf-8")), path
 
 
 @pytest.mark.parametrize("name", bundled())

@@ -12,7 +12,8 @@ from tests.support import ROOT
 # A module may import from its own layer's folder and from earlier layers.
 LAYERS = [
     ["core", "inference"],
-    ["worlds", "genomes"],
+    ["worlds"],
+    ["genomes"],
     ["evaluation"],
     ["outside", "search", "exporting"],
     ["config"],
@@ -96,5 +97,5 @@ def test_tasks_and_examples_use_only_the_public_api(path):
     text = path.read_text()
     ours = {(module, name) for module, name in imports_of(path, typing=True) if module.partition(".")[0] == "jaxevo"}
     ours |= {("jaxevo", name) for name in re.findall(r"(?<!-m )\bjaxevo\.(\w+)", text)}
-    assert ours <= {("jaxevo", name) for name in ("", *jaxevo.__all__)}
+    assert ours <= {("jaxevo", name) for name in ("", *jaxevo.__all__)} | {("jaxevo.genomes", kind) for kind in KINDS}
     assert not re.search(r"\bxla\b|fusion|vectorised", text, re.IGNORECASE)

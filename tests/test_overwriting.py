@@ -9,9 +9,8 @@ from PIL import Image
 
 from jaxevo import config
 from jaxevo.core.checks import InputError
-from jaxevo.exporting import signature
 from jaxevo.reporting import output
-from jaxevo.runs import evolve
+from jaxevo.runs import evolve, signature
 from tests.programs import FILL
 from tests.support import ROOT, assert_refused, command, contents
 

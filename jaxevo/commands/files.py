@@ -10,8 +10,7 @@ from jaxevo import config as configs
 from jaxevo.commands import shell
 from jaxevo.config import paths
 from jaxevo.core.checks import InputError, InputFile, one_of, prefixed, read_text
-from jaxevo.exporting import signature
-from jaxevo.runs import folder, results
+from jaxevo.runs import folder, results, signature
 from jaxevo.runs.evolve import reopened
 from jaxevo.runs.inputs import originals
 

@@ -109,6 +109,8 @@ def _check_kind(kind: Kind, model: Program, world: Any) -> None:
         trimmed = jax.eval_shape(lambda program: trim(program, world), model)
     with prefixed(f"{_place('Kind.trim', kind.trim)} "):
         _check_alike("program", model, trimmed, "`random`")
+    if kind.run:
+        return
     if kind.act:
         _check_act(kind.act, kind.first_memory, model, len(world.registers))
     with explaining(place := _place("Kind.lower", kind.lower or lower)):

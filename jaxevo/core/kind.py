@@ -37,6 +37,9 @@ class Kind(NamedTuple):
         first_memory: `(program) -> pytree`, if the memory is any other arrays. `act` is then called at every step.
         lower: in place of `act`, `(program, world, readings) -> machine` of `jaxevo.genomes.table`, with a column for
             each row of `readings`, int32[readings, registers].
+        run: for a kind that takes no actions, `(world, observe, programs, cases, budgets) -> (observed, steps)` on a
+            whole population. Both have the leading axes [programs, cases], and `observed` holds what
+            `observe(case, final state)` gives.
         draws: whether a run depends on chance. `lower` then takes a uint32 seed as its fourth argument.
         refinable: whether `algorithm.refine` applies; the class then has the `weights`, `with_weights` and `frozen` of
             `jaxevo.genomes.weighted.Weighted`.
@@ -64,6 +67,7 @@ class Kind(NamedTuple):
     act: Callable[[Any, Any, Any], tuple[Any, Any]] | None = None
     first_memory: Callable[[Any], Any] | None = None
     lower: Callable[..., Any] | None = None
+    run: Callable[..., Any] | None = None
     draws: bool = False
     refinable: bool = False
     step_factor: int = 1

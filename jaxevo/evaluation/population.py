@@ -9,12 +9,11 @@ import jax
 from jax import Array
 
 from jaxevo.core import arrays, random, xla
+from jaxevo.core.chunks import bounded, chunk, stitched
 from jaxevo.core.genome import Programs
 from jaxevo.core.kind import Seeded, kind_of
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case, State
-from jaxevo.evaluation import reader, stream  # noqa: F401  Each registers its world's interpreter.
-from jaxevo.evaluation.chunks import bounded, chunk, stitched
 from jaxevo.evaluation.fast import lanes, tape  # noqa: F401  Each registers its world's shortcut.
 from jaxevo.evaluation.interpreter import Observe, tuned
 
@@ -74,7 +73,9 @@ def _evaluate(task: Task, programs: Programs, cases: Case, key: Array | None) ->
 def run(task: Task, observe: Observe, programs: Programs, cases: Case) -> tuple[Any, Array]:
     """What `observe` keeps of every run, and its steps; under a trace, for programs that have their draws."""
     budgets = budgets_of(task, programs, cases)
-    return arrays.sharded(partial(bounded, partial(tuned, task.world, observe)), programs, cases, budgets)
+    return arrays.sharded(
+        partial(bounded, partial(kind_of(programs).run or tuned, task.world, observe)), programs, cases, budgets
+    )
 
 
 def budgets_of(task: Task, programs: Programs, cases: Case) -> Array:

@@ -14,9 +14,9 @@ from jaxevo.core.kind import Kind, Lines, kind_in
 from jaxevo.core.listing import ENDED, Graph, Listing
 from jaxevo.core.user_errors import explaining
 from jaxevo.core.world import DONE, World, action_names
-from jaxevo.genomes.fsa.listing import Transition, listing_of
 from jaxevo.genomes.syntax import EQUAL, condition_text
 from jaxevo.genomes.table import STUCK, Table, lower, unpack
+from jaxevo.genomes.transitions import Transition, listing_of
 from jaxevo.genomes.verification import check_program
 
 _MOST_ARROWS = 4096  # In the graph of a table.

@@ -95,7 +95,7 @@ def lower(program: Any, world: World, values: np.ndarray | None = None) -> Any:
 
     A table has a column for each row of `values`, int32[readings, registers], which is `readings(world)` by default.
     """
-    kind, values = kind_of(program), readings(world) if values is None else values
+    kind, values = kind_of(program), readings(world.as_acting()) if values is None else values
     if kind.lower:
         return (
             kind.lower(program.program, world, values, program.seed)

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jaxevo.core.checks import InputError
-from jaxevo.exporting import signature
-from jaxevo.runs import folder
+from jaxevo.runs import folder, signature
 
 MARK = '<meta name="generator" content="jaxevo report">'
 # A line for each file that a report put in its folder: `name:checksum`, or the name alone while it is being written.

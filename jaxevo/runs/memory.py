@@ -10,8 +10,8 @@ import jax
 from jaxevo.config import Config
 from jaxevo.core import xla
 from jaxevo.core.checks import InputError
+from jaxevo.core.chunks import ARRAY_BYTES
 from jaxevo.core.task import Task
-from jaxevo.evaluation.chunks import ARRAY_BYTES
 
 # From measured peaks; `python -m tools.benchmark scaling` sets the two side by side.
 START = 800_000_000  # Python, JAX and its compiler.

@@ -11,10 +11,10 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.checks import InputError, one_of, within
+from jaxevo.core.chunks import bounded
 from jaxevo.core.fitness import LAST, Fitness, beats, ordinal
 from jaxevo.core.parameters import bind
 from jaxevo.core.user_errors import explaining, place_of
-from jaxevo.evaluation.chunks import bounded
 
 # A pick that looks at every candidate costs time in proportion to them. So a larger population is partitioned into
 # groups of at most this many, each of which supplies its share of the parents; the next generation mixes them all.

@@ -17,9 +17,9 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, xla
+from jaxevo.core.chunks import even, in_chunks
 from jaxevo.core.genome import Programs
 from jaxevo.core.world import Case, reading_index
-from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.fast.folding import folded, look_ahead
 from jaxevo.evaluation.interpreter import Observe, RunState, begin, interpret, step, tuned
 from jaxevo.genomes.table import STUCK, lower

@@ -16,8 +16,8 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, xla
+from jaxevo.core.chunks import even, in_chunks
 from jaxevo.core.genome import Programs
-from jaxevo.evaluation.chunks import even, in_chunks
 from jaxevo.evaluation.fast import tape_tables as entries
 from jaxevo.evaluation.fast.bit_planes import run_planes
 from jaxevo.evaluation.fast.tape_tables import Layout, Tables

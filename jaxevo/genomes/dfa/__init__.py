@@ -1,7 +1,7 @@
 """Deterministic automata that label words: the class `DFA` of their arrays."""
 
 from jaxevo.core.kind import Kind, register_kind
-from jaxevo.genomes.dfa import listing, program
+from jaxevo.genomes.dfa import listing, program, running
 from jaxevo.genomes.dfa.program import DFA
 
 __all__ = ["DFA", "KIND"]
@@ -11,6 +11,7 @@ KIND = register_kind(
         "dfa",
         DFA,
         program.parse,
+        run=running.run,
         states=lambda automaton: automaton.states,
         unit="transitions",
         bounds="genome.states",

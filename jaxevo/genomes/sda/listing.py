@@ -9,7 +9,7 @@ import numpy as np
 from jaxevo.core.escaping import c_string, commented, indented, python_string
 from jaxevo.core.kind import Lines
 from jaxevo.core.listing import Edge, Graph, Listing, numbered
-from jaxevo.genomes.sda.program import SDA, TARGET, implied_settings, parse, response_text
+from jaxevo.genomes.sda.program import SDA, TARGET, alphabet_in, parse, response_text
 from jaxevo.worlds.stream import Stream
 
 _C = Template("""\
@@ -90,7 +90,7 @@ class Generator(NamedTuple):
 
 def listing(lines: Lines, world: Stream | None) -> Listing:
     """Without a world, the alphabet is that of the text."""
-    world = world or Stream(implied_settings(lines)["task.alphabet"], 1)
+    world = world or Stream(alphabet_in(*lines[0]), 1)
     program = _generator(parse(lines, world), world.alphabet)
     return Listing(partial(_graph, program), partial(_in_c, program), partial(_in_python, program))
 

@@ -150,12 +150,12 @@ def unfold(programs: Sequence[SDA], length: Array, width: int) -> list[Writer]:
 
 def implied_settings(lines: list[tuple[int, str]]) -> dict[str, str]:
     """A replayed automaton brings its own alphabet."""
-    return {"task.program_alphabet": _alphabet(*lines[0])}
+    return {"task.program_alphabet": alphabet_in(*lines[0])}
 
 
 def parse(lines: list[tuple[int, str]], world: Stream) -> SDA:
     """An automaton in NumPy arrays from the numbered lines of its text."""
-    own, states, start = _alphabet(*lines[0]), States(), None
+    own, states, start = alphabet_in(*lines[0]), States(), None
     with at_line(lines[0][0]):
         if not isinstance(world, Stream):
             raise InputError("an sda writes a string, which this task does not score; it needs fsa, weighted or tree")
@@ -192,7 +192,7 @@ def parse(lines: list[tuple[int, str]], world: Stream) -> SDA:
     return SDA(table, np.int32(start), np.int32(len(rows)))  # type: ignore[arg-type]
 
 
-def _alphabet(number: int, header: str) -> str:
+def alphabet_in(number: int, header: str) -> str:
     words = header.split()
     if len(words) != 2 or not 2 <= len(set(words[1])) == len(words[1]) <= MAX_SYMBOLS:
         raise InputError(f"line {number}: write 'sda' and 2 to {MAX_SYMBOLS} different symbols, as in 'sda ACGT'")

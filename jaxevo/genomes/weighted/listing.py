@@ -8,8 +8,9 @@ from jaxevo.core.kind import Lines
 from jaxevo.core.listing import Graph, Listing
 from jaxevo.core.world import World, action_names
 from jaxevo.genomes.controller import Controller, Go, c_choice, expression, in_c, in_python
-from jaxevo.genomes.fsa.listing import Transition, c_switch, graph_of, python_switch, states_in
+from jaxevo.genomes.fsa.listing import states_in
 from jaxevo.genomes.named import named_in
+from jaxevo.genomes.transitions import Transition, c_switch, graph_of, python_switch
 from jaxevo.genomes.weighted.program import parse
 
 _C_PICK = Template("""

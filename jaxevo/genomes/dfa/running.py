@@ -1,5 +1,6 @@
 """The interpreter of DFAs. Their runs have no steps to count."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -7,22 +8,19 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
-from jax.scipy.special import xlogy
 
 from jaxevo.core import arrays, xla
-from jaxevo.evaluation.interpreter import Observe, tuned
 from jaxevo.genomes.dfa.program import DFA
 from jaxevo.inference.sample import table_length
 from jaxevo.worlds.reader import Answer, Batch, Fit, Reader, Row, Word
 
 
-@tuned.register
-def run_readers(world: Reader, observe: Observe, programs: DFA, cases: Any, _: Array) -> tuple[Any, Array]:
+def run(world: Reader, observe: Callable, programs: DFA, cases: Any, _: Array) -> tuple[Any, Array]:
     observed = arrays.batch_map(partial(_fit if isinstance(cases, Batch) else _answer, world, observe), programs, cases)
     return observed, jnp.zeros((arrays.count(programs), arrays.count(cases)), jnp.int32)
 
 
-def _answer(world: Reader, observe: Observe, program: DFA, cases: Word | Row) -> Any:
+def _answer(world: Reader, observe: Callable, program: DFA, cases: Word | Row) -> Any:
     labels = program.labelled(world).labels
 
     def read(case: Word | Row) -> Any:
@@ -36,7 +34,8 @@ def _answer(world: Reader, observe: Observe, program: DFA, cases: Word | Row) ->
     return arrays.inner_map(read, cases)
 
 
-def _fit(world: Reader, observe: Observe, program: DFA, cases: Batch) -> Any:
+def _fit(world: Reader, observe: Callable, program: DFA, cases: Batch) -> Any:
+    xlogy = jax.scipy.special.xlogy  # Loaded only here, so that `show` and `export` start sooner.
     counts, places = world.tally(program.table)
     labels = jnp.where(program.labels > 0, program.labels, world.majority(counts))
     kinds = np.arange(len(counts), dtype=np.int32)[:, None]

@@ -4,6 +4,7 @@ A few automata are run a transition at a time (`sda.unfold`). Many are run side 
 write at the same place, so nothing is scattered and the work is vector code, on a CPU core as on an accelerator.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,16 +13,14 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, xla
-from jaxevo.evaluation.chunks import in_chunks
-from jaxevo.evaluation.interpreter import Observe, tuned
+from jaxevo.core.chunks import in_chunks
 from jaxevo.genomes.sda.program import LENGTH, SDA, TARGET, response_length, unfold
 from jaxevo.worlds.stream import Output, Stream
 
 _PAIR, _LANES = 2, 128
 
 
-@tuned.register
-def run_streams(world: Stream, observe: Observe, programs: SDA, cases: Any, _: Array) -> tuple[Any, Array]:
+def run(world: Stream, observe: Callable, programs: SDA, cases: Any, _: Array) -> tuple[Any, Array]:
     """An automaton's output does not depend on the case, so each is run once."""
     total = arrays.count(programs)
     size = total if xla.is_vectorised() else _LANES if total >= _LANES else min(total, _PAIR)
@@ -29,7 +28,7 @@ def run_streams(world: Stream, observe: Observe, programs: SDA, cases: Any, _: A
     return observed, jnp.zeros((total, arrays.count(cases)), jnp.int32)
 
 
-def _run_block(world: Stream, observe: Observe, programs: SDA, cases: Any) -> Any:
+def _run_block(world: Stream, observe: Callable, programs: SDA, cases: Any) -> Any:
     def judge(output: Output) -> Any:
         return arrays.inner_map(
             lambda case: observe(case, output._replace(length=jnp.minimum(output.length, case.length))), cases
