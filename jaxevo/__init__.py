@@ -15,6 +15,7 @@ _MODULES = {
     "core": ["arrays", "random"],
     "core.parameters": ["bind"],
     "core.checks": ["InputError", "InputFile", "at_line", "one_of", "prefixed", "quoted", "read_text", "within"],
+    "evaluation.controller": ["Controller", "start", "step"],
     "evaluation.population": ["Outcome", "evaluate", "finish"],
     "core.genome": ["Genome", "parse", "texts"],
     "core.kind": ["Kind", "register_kind"],
@@ -76,6 +77,7 @@ if TYPE_CHECKING:
     from jaxevo.core.parameters import bind
     from jaxevo.core.task import Descriptor, Guide, Sampler, Task, Vocabulary, listed
     from jaxevo.core.world import World, action_names, with_arguments
+    from jaxevo.evaluation.controller import Controller, start, step
     from jaxevo.evaluation.population import Outcome, evaluate, finish
     from jaxevo.genomes import syntax
     from jaxevo.genomes.verification import check_program

@@ -1,0 +1,125 @@
+"""A program as a pair of pure functions, `start` and `step`, for use in a loop of your own."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxevo.core import arrays, xla
+from jaxevo.core.checks import InputError
+from jaxevo.core.kind import kind_of
+from jaxevo.core.world import FIRST_OWN, World, reading_index
+from jaxevo.evaluation.interpreter import counted
+from jaxevo.evaluation.population import draws, with_draws
+from jaxevo.genomes.table import STUCK, lower
+
+NO_ACTION = -1
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Controller:
+    """A program that is running: what `start` returns and `step` advances. It is a pytree of arrays.
+
+    Attributes:
+        steps: int32[], the steps taken so far, counted as `evaluate` counts them.
+        halted: bool[], whether the program has ended, by `done` or because it had no way to go on.
+    """
+
+    steps: Array
+    halted: Array
+    machine: Any
+    control: Any  # What the machine remembers.
+    registers: tuple[tuple[int, int], ...] = field(metadata={"static": True})  # The world's declared ranges.
+
+
+def start(program: Any, world: World, key: Array | None = None) -> Controller:
+    """Make a program ready for its first `step`. This works under `jit`, `vmap` and `scan`.
+
+    Args:
+        program: One program of any kind that acts, such as `arrays.at(programs, 0)`. Use `vmap` for a population.
+        world: The `World` that the program was made for. Only its `registers`, `actions` and `restart` are read.
+        key: A JAX key, needed only by a kind that draws, such as `weighted`. The draws are those that `evaluate`
+            makes with this key for its first program on its first case.
+
+    Returns:
+        A `Controller` that has taken no step.
+    """
+    if not hasattr(world, "as_acting"):
+        raise InputError(f"start takes a World, such as task.world, not {type(world).__name__}")
+    if draws(program):
+        if key is None:
+            raise InputError(f"a {kind_of(program).name} program draws at random, so start needs a key")
+        program = arrays.at(with_draws(arrays.stack(program), key), 0)
+    ranges = tuple((int(low), int(high)) for low, high in world.as_acting().registers)
+    try:
+        machine = lower(jax.tree.map(jnp.asarray, program), world)
+    except (TypeError, ValueError, IndexError) as error:
+        if isinstance(error, InputError) or len({np.shape(leaf)[:1] for leaf in jax.tree.leaves(program)}) > 1:
+            raise
+        raise InputError("start takes one program; use arrays.at(programs, 0), or jax.vmap for them all") from error
+    return Controller(jnp.int32(0), jnp.bool_(False), machine, machine.start(jnp.int32(0)), ranges)
+
+
+def step(controller: Controller, registers: ArrayLike, max_steps: ArrayLike = 1) -> tuple[Controller, Array]:
+    """Let a program read its registers and choose an action. This works under `jit`, `vmap` and `scan`.
+
+    Not every step is an action: `nop`, `done` and a tree's inner nodes are steps too. With a higher `max_steps` the
+    program goes on past those, reading the same registers, until it acts, halts, or has taken that many steps. If
+    they run out, the next call goes on from there. A program that has halted stays as it is.
+
+    Args:
+        controller: From `start`, or from the last `step`.
+        registers: int[len(world.registers)]. A value outside its declared range raises an `InputError`; under `jit`,
+            where nothing can be raised, it halts the program.
+        max_steps: int32[], the most steps to take in this call.
+
+    Returns:
+        The new controller, and the action as int32[]: an index into `world.actions`, or -1 if there was none.
+
+    >>> import jaxevo
+    >>> task = jaxevo.plain_task(registers=[(0, 1)], actions=["left", "right"])
+    >>> program = arrays.at(jaxevo.parse(["tree\\n(if (R1 == 0) left right)"], task), 0)
+    >>> controller, action = step(start(program, task.world), [1], max_steps=10)
+    >>> task.world.actions[action], int(controller.steps)
+    ('right', 2)
+    """
+    reading, valid = _reading(controller, registers)
+
+    def one_step(carry: tuple) -> tuple:
+        control, taken, _, _ = carry
+        control, action = controller.machine.decide(control, reading)
+        action = jnp.where(valid, action, STUCK)
+        is_step, goes_on = counted(action)
+        return control, taken + is_step, ~goes_on, jnp.maximum(action - FIRST_OWN, NO_ACTION)
+
+    def waiting(carry: tuple) -> Array:
+        _, taken, halted, action = carry
+        return ~halted & (action == NO_ACTION) & (taken < max_steps)
+
+    before = controller.control, jnp.int32(0), controller.halted, jnp.int32(NO_ACTION)
+    with xla.vectorised(True):  # The caller may use `vmap`, under which a machine's updates would become scatters.
+        if isinstance(max_steps, int) and max_steps == 1:
+            control, taken, halted, action = arrays.choose(waiting(before), one_step(before), before)
+        else:
+            control, taken, halted, action = lax.while_loop(waiting, one_step, before)
+    return replace(controller, steps=controller.steps + taken, halted=halted, control=control), action
+
+
+def _reading(controller: Controller, registers: ArrayLike) -> tuple[Array, Array]:
+    """The number of this combination of values, and whether each is within its range."""
+    values, (lows, highs) = jnp.asarray(registers), np.array(controller.registers, np.int32).T
+    if values.shape != lows.shape or values.dtype.kind not in "biu":
+        raise InputError(
+            f"the registers are {values.dtype}{list(values.shape)}, but must be whole numbers of the shape "
+            f"[{len(lows)}], one for each of the world's `registers`"
+        )
+    values = values.astype(jnp.int32)
+    valid = ((lows <= values) & (values <= highs)).all()
+    if not isinstance(valid, jax.core.Tracer) and not valid:
+        raise InputError(f"the registers are {values.tolist()}, but the world declares {controller.registers}")
+    return reading_index(controller, jnp.clip(values, lows, highs)), valid  # type: ignore[arg-type]
