@@ -65,7 +65,9 @@ def test_stepping_agrees_with_the_interpreter(kind, restart):
             return outcome.steps[0, 0], states[0, 0]
 
         limits = (lambda _: 1), (lambda now: BUDGET - now.steps), (lambda now: jnp.minimum(3, BUDGET - now.steps))
-        own = [jax.vmap(lambda *item, limit=limit: played(task.world, *item, limit))(programs, keys) for limit in limits]
+        own = [
+            jax.vmap(lambda *item, limit=limit: played(task.world, *item, limit))(programs, keys) for limit in limits
+        ]
         return lax.map(reference_run, (programs, keys)), own
 
     (steps, states), own = both(programs, keys)
@@ -83,7 +85,12 @@ def first(text, key=None):
 
 @pytest.mark.parametrize(
     ("rule", "action", "steps", "halted"),
-    [("always -> 1 right", 1, 2, False), ("always -> 1 nop", -1, 10, False), ("always -> 1 done", -1, 1, True), ("R1 == 2 -> 1 left", -1, 0, True)],
+    [
+        ("always -> 1 right", 1, 2, False),
+        ("always -> 1 nop", -1, 10, False),
+        ("always -> 1 done", -1, 1, True),
+        ("R1 == 2 -> 1 left", -1, 0, True),
+    ],
 )
 def test_two_calls_of_five_steps(rule, action, steps, halted):
     controller = first(f"fsa\nstate 1\n{rule}")

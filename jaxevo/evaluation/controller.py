@@ -51,16 +51,20 @@ def start(program: Any, world: World, key: Array | None = None) -> Controller:
     """
     if not hasattr(world, "as_acting"):
         raise InputError(f"start takes a World, such as task.world, not {type(world).__name__}")
-    if draws(program):
-        if key is None:
-            raise InputError(f"a {kind_of(program).name} program draws at random, so start needs a key")
-        program = arrays.at(with_draws(arrays.stack(program), key), 0)
+    if key is None and draws(program):
+        raise InputError(f"a {kind_of(program).name} program draws at random, so start needs a key")
     ranges = tuple((int(low), int(high)) for low, high in world.as_acting().registers)
+
+    def lowered(program: Any) -> Any:
+        return lower(arrays.at(with_draws(arrays.stack(program), key), 0) if draws(program) else program, world)  # type: ignore[arg-type]
+
     try:
-        machine = lower(jax.tree.map(jnp.asarray, program), world)
+        machine = lowered(jax.tree.map(jnp.asarray, program))
     except (TypeError, ValueError, IndexError) as error:
-        if isinstance(error, InputError) or len({np.shape(leaf)[:1] for leaf in jax.tree.leaves(program)}) > 1:
-            raise
+        try:  # Arrays do not say whether they hold a population, but then each row is a program.
+            jax.eval_shape(jax.vmap(lowered), program)
+        except (TypeError, ValueError, IndexError):
+            raise error from None
         raise InputError("start takes one program; use arrays.at(programs, 0), or jax.vmap for them all") from error
     return Controller(jnp.int32(0), jnp.bool_(False), machine, machine.start(jnp.int32(0)), ranges)
 
