@@ -1,6 +1,7 @@
 """`start` and `step` in a loop of the caller's own, against `finish`."""
 
 import random
+from functools import partial
 from types import SimpleNamespace
 
 import jax
@@ -65,9 +66,7 @@ def test_stepping_agrees_with_the_interpreter(kind, restart):
             return outcome.steps[0, 0], states[0, 0]
 
         limits = (lambda _: 1), (lambda now: BUDGET - now.steps), (lambda now: jnp.minimum(3, BUDGET - now.steps))
-        own = [
-            jax.vmap(lambda *item, limit=limit: played(task.world, *item, limit))(programs, keys) for limit in limits
-        ]
+        own = [jax.vmap(partial(played, task.world, max_steps=limit))(programs, keys) for limit in limits]
         return lax.map(reference_run, (programs, keys)), own
 
     (steps, states), own = both(programs, keys)

@@ -1,4 +1,4 @@
-"""`check_task`: a task's contract, and then a trial of its world under random actions."""
+"""`check_task`: a task's contract, and then runs of its world under random actions."""
 
 from functools import partial
 from typing import NamedTuple
@@ -9,12 +9,17 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.config.contract import check_shapes, has_own_rules
+from jaxevo.config.loading import load_genome
 from jaxevo.core import arrays, random
+from jaxevo.core.algorithm import random_population
 from jaxevo.core.checks import InputError
+from jaxevo.core.genome import Genome
 from jaxevo.core.task import Sampler, Task
 from jaxevo.core.user_errors import explaining, place_of
 from jaxevo.core.world import State
+from jaxevo.search.coevolution import population_outcome
 
+_PLAYERS = 24
 _RUNS, _STEPS = 64, 256
 _TREE_STEPS = 4  # Times an automaton's budget.
 
@@ -29,14 +34,42 @@ class Moments(NamedTuple):
     budget: Array  # int32
 
 
-def check_task(task: Task) -> None:
+def check_task(task: Task, genome: Genome | None = None) -> None:
     """Raise an `InputError` that says what is wrong with a task, where, and what would be right.
 
-    `train` and `evolve` call it for every task of a user's own.
+    It traces each of the task's functions to check what they return, and runs its world under random actions to
+    check the registers' ranges and the errors. `train` and `evolve` check every task of a user's own in this way.
+
+    Args:
+        task: The task to check.
+        genome: Whose random programs `task.population_errors` is tried on, if the task has that function. By
+            default it is the genome that `task.search` names, or else `fsa`.
 
     >>> import jaxevo
     >>> check_task(jaxevo.load_task("fill"))
     """
+    check_rules(task)
+    if task.population_errors:
+        genome = genome or load_genome(task.search.get("genome", "fsa"), task)
+        games = traced_games(task, genome, task.search.get("population", _PLAYERS))
+        if np.isnan(games.lower().compile()(np.uint32(0))).any(1).all():
+            place = place_of(task.population_errors)
+            raise InputError(f"{place}Task.population_errors is NaN for every program; look for 0 / 0 or a log")
+
+
+def traced_games(task: Task, genome: Genome, population: int) -> jax.stages.Traced:
+    """A checked trace of `task.population_errors` on random programs, as a function of a seed."""
+
+    def games(seed: Array) -> Array:
+        for_programs, for_cases, for_games = jax.random.split(jax.random.key(seed), 3)
+        cases = task.cases_of(task.training, for_cases, jnp.int32(0))
+        return population_outcome(task, for_games, random_population(genome, for_programs, population), cases).errors
+
+    return jax.jit(games).trace(np.uint32(0))
+
+
+def check_rules(task: Task) -> None:
+    """The part of `check_task` that needs no programs."""
     if getattr(task, "hopeless", ""):
         raise InputError(task.hopeless)
     check_shapes(task)
@@ -46,7 +79,7 @@ def check_task(task: Task) -> None:
     for name, sampler in (("training", task.training), ("validation", task.validation)):
         with explaining("the task"):
             moments = jax.device_get(jax.jit(partial(_runs, task, sampler))(actions))
-        _judge(task, f"a {name} case", actions, moments)
+        _check_moments(task, f"a {name} case", actions, moments)
 
 
 def _actions(count: int) -> np.ndarray:
@@ -76,7 +109,7 @@ def _runs(task: Task, sampler: Sampler, actions: Array) -> Moments:
     return arrays.batch_map(lambda item: run(*item), (jnp.arange(_RUNS), actions))
 
 
-def _judge(task: Task, case: str, actions: np.ndarray, moments: Moments) -> None:
+def _check_moments(task: Task, case: str, actions: np.ndarray, moments: Moments) -> None:
     def first(faults: Array) -> tuple[int, int, str]:
         """The run and step of the earliest fault, and how to get there."""
         step, run = np.argwhere(faults.T)[0]

@@ -29,6 +29,8 @@ def check_shapes(task: Task) -> jax.stages.Traced:
     if has_own_rules(task.world):
         with prefixed(f"{type(task.world).__name__}: "):
             check_declarations(task.world)
+    if task.population_errors is not None and not callable(task.population_errors):
+        raise InputError("Task.population_errors must be a function of (key, programs, cases), or None")
     if task.max_steps is not None:
         within("max_steps", task.max_steps, 1)
     samplers = {"training": task.training, "validation": task.validation} | ({"test": task.test} if task.test else {})

@@ -100,8 +100,11 @@ class Task:
     quick_budget: Callable[[Case], Array | int] | None = None
     # If false, training accepts a run that is right only at the step where it is cut off. Validation never does.
     strict_training: bool = True
+    population_errors: Callable[[Array, Any, Case], Any] | None = None
 
     def __post_init__(self) -> None:
+        if self.population_errors:  # Restarts wait for the best loss to fall, which says nothing of such errors.
+            object.__setattr__(self, "search", {"algorithm.restart": 0, **self.search})
         if jnp.result_type(int) != jnp.int32:
             raise InputError("jaxevo packs programs into 32-bit integers; turn jax_enable_x64 off to use it")
 

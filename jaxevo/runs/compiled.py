@@ -27,7 +27,7 @@ from jaxevo.search.validation import Verdict, validate
 
 _COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
 _TRACING = threading.RLock()  # Two threads that trace only take turns, and may then trace the same twice.
-_TASK_FUNCTIONS = ("training", "validation", "test", "errors", "budget", "full_score", "guide")
+_TASK_FUNCTIONS = ("population_errors", "training", "validation", "test", "errors", "budget", "full_score", "guide")
 
 
 class Parts(NamedTuple):

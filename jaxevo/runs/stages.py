@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 from jaxevo.config import GROUPS, Config, flattened, loading, paths, stage_configs
-from jaxevo.config.check_task import check_task
+from jaxevo.config.check_task import check_rules, traced_games
 from jaxevo.config.contract import check_shapes
 from jaxevo.config.keys import MAX_RUNS
 from jaxevo.core import arrays
@@ -25,6 +25,7 @@ from jaxevo.genomes.verification import check_program
 from jaxevo.runs import cache, distributed, memory, placement
 from jaxevo.runs.compiled import Compiled, Parts, RunId
 from jaxevo.runs.state import Rules
+from jaxevo.search import coevolution
 from jaxevo.search.loop import Progress
 from jaxevo.search.studies import Offspring
 from jaxevo.search.validation import Verdict
@@ -63,6 +64,10 @@ class Stage:
         self.population, self.runs = config["population"], config["runs"] * self.task.problem_count
         self._check(config)
         self._users_programs = _is_users(config["genome"]) or _is_users(config["algorithm"])
+        if self.task.population_errors:
+            coevolution.check_algorithm(self.algorithm)
+            games = traced_games(self.task, self.genome, self.population).lower(lowering_platforms=("cpu",))
+            digest += hashlib.sha256(games.as_text().encode()).hexdigest()
         parts, outside = Parts(self.task, self.genome, self.algorithm), self.task.world.driven_from_host
         self.inputs = {
             "files": paths.digests(config | {"stages": []}),
@@ -209,7 +214,7 @@ def _task_of(config: Config, shared: Shared) -> tuple[Task, str]:
     if (name := json.dumps(settings)) not in shared.tasks:
         task = loading.build_task(config)
         if own := _is_users(config["task"]):
-            check_task(task)
+            check_rules(task)
         shared.tasks[name] = task, task_digest(task) if own else ""
     return shared.tasks[name]
 

@@ -106,7 +106,15 @@ def generational(
     penalties = np.float32(size_penalty), np.float32(step_penalty)
     settings = Settings(breeding, select, population, breeders, elites, distinct_elites, restart, *penalties)
     tell = checked_tell(bind(_tell, settings), population)
-    return Algorithm(bind(_init, settings), bind(_ask, settings), tell, members=_members, fresh_cases=fresh_cases)
+    one_batch = broods == 1 and not refine and not restart
+    return Algorithm(
+        bind(_init, settings),
+        bind(_ask, settings),
+        tell,
+        members=_members,
+        fresh_cases=fresh_cases,
+        compares_within_batch=one_batch,
+    )
 
 
 def lexicase(genome: Genome, population: int, **settings: Any) -> Algorithm:

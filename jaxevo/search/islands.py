@@ -78,7 +78,8 @@ def islands(
     ask, tell, generation = (bind(function, settings, jit=False) for function in (_ask, _tell, _generation))
     archive = bind(_archive, settings) if model.archive else None
     rest = model.fresh_cases, model.rounds or _EVENTS, archive, model.serial
-    return Algorithm(bind(_init, settings), ask, tell, generation, bind(_members, settings), *rest)
+    one_batch = model.compares_within_batch and topology == "ring"  # The other ranks migrants across islands.
+    return Algorithm(bind(_init, settings), ask, tell, generation, bind(_members, settings), *rest, one_batch)
 
 
 def _groups(make: Callable[..., Algorithm], population: int, count: int) -> tuple[Group, ...]:

@@ -14,6 +14,7 @@ from jaxevo.core.genome import fingerprints
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case
 from jaxevo.evaluation.population import draws
+from jaxevo.search.coevolution import coevolved_generation
 from jaxevo.search.complete import completed, keys_of, next_generation
 from jaxevo.search.scoring import Scorer
 
@@ -94,7 +95,8 @@ def generation(
     cases = cases_in(task, algorithm, key, progress.generation, problem)
     for_breeding, for_scoring = _generation_keys(key, progress.generation)
     score = Scorer(task, cases, random.from_bits(random.bits(for_scoring)))
-    state, report = next_generation(completed(algorithm), for_breeding, progress.algorithm, score)
+    one_generation = coevolved_generation if task.population_errors else next_generation
+    state, report = one_generation(completed(algorithm), for_breeding, progress.algorithm, score)
     best = report.best, report.best_fitness
     if _comparable(task, algorithm, report.best):
         best = arrays.choose(beats(progress.best_fitness, report.best_fitness), progress[2:4], best)
