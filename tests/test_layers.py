@@ -84,8 +84,9 @@ def test_no_module_asks_what_class_a_world_is():
     asking = [
         path for path in SOURCE if re.search(r"(isinstance|hasattr|getattr)\(([\w.]+\.)?world\b", path.read_text())
     ]
-    # A user's task is checked, and a kind says which worlds it runs in.
-    assert not [name_of(path) for path in asking if not name_of(path).startswith(("jaxevo.config", "jaxevo.genomes"))]
+    # A user's task or argument is checked, and a kind says which worlds it runs in.
+    allowed = ("jaxevo.config", "jaxevo.evaluation.controller", "jaxevo.genomes")
+    assert not [name_of(path) for path in asking if not name_of(path).startswith(allowed)]
 
 
 def test_only_one_module_marks_code_for_xla():

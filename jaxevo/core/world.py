@@ -35,6 +35,7 @@ class BaseWorld:
     connection_pool: Any = None  # Its links to other processes, which `outside.session.session` closes.
 
     has_picture = True  # Whether its runs can be drawn.
+    has_start_map = False  # Whether it is a `PlaneWorld`, whose robot can be started from every place.
     pictured_at_end = False  # Whether even a short search spends the seconds that a picture of its result takes.
     draw: Any = None  # Or a method `(axes, case, states)` that draws one run.
 

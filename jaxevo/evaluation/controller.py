@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from jaxevo.core import arrays, xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.kind import kind_of
-from jaxevo.core.world import FIRST_OWN, World, reading_index
+from jaxevo.core.world import FIRST_OWN, BaseWorld, World, reading_index
 from jaxevo.evaluation.interpreter import counted
 from jaxevo.evaluation.population import draws, with_draws
 from jaxevo.genomes.table import STUCK, lower
@@ -49,7 +49,7 @@ def start(program: Any, world: World, key: Array | None = None) -> Controller:
     Returns:
         A `Controller` that has taken no step.
     """
-    if not hasattr(world, "as_acting"):
+    if not isinstance(world, BaseWorld):
         raise InputError(f"start takes a World, such as task.world, not {type(world).__name__}")
     if key is None and draws(program):
         raise InputError(f"a {kind_of(program).name} program draws at random, so start needs a key")

@@ -20,7 +20,7 @@ from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.palette import BLUE, VERMILION, YELLOW
 from jaxevo.pictures.plane import scenery
 from jaxevo.pictures.recording import item
-from jaxevo.worlds.plane import PlaneWorld, Pose
+from jaxevo.worlds.plane import Pose
 
 _ACROSS = 120  # Starts along the longer side.
 _OUTCOMES = {"solved": YELLOW, "ends too far": BLUE, "hits": VERMILION}
@@ -40,7 +40,7 @@ class Survey(NamedTuple):
 def survey(task: Task, program: Programs, cases: Case, heading: float, key: Array) -> Survey:
     """A run from the middle of each square of a grid, in the scene of the first case."""
     world = task.world
-    if not isinstance(world, PlaneWorld):
+    if not world.has_start_map:
         raise InputError("view=map needs a robot on a plane, as in task=find_target or task=dock")
     if world.heading_step and heading % world.heading_step:
         raise InputError(f"heading is {heading:g}, but this robot's must be a multiple of {world.heading_step:g}")

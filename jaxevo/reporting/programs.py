@@ -75,7 +75,8 @@ def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str],
 
 def _keep(world: World, state: State) -> tuple:
     """What the picture needs, and for the CSV the registers and the position."""
-    fields: dict[str, Any] = getattr(world.readable_state(state), "_asdict", dict)()
+    readable = world.readable_state(state)
+    fields: dict[str, Any] = getattr(readable, "_asdict", dict)()
     numbers = {name: value for name, value in fields.items() if getattr(value, "shape", None) == ()}
     registers = {f"R{number}": value for number, value in enumerate(world.sense(state), 1)}
     return painter_of(world).keep(world, state), numbers | registers

@@ -41,6 +41,7 @@ class PlaneWorld(SmallWorld):
         long: The length of `longfd` and `longbk`.
     """
 
+    has_start_map = True
     radius: float = 0  # The robot's; its centre stays this far from the walls.
     heading_step: float = 0  # If not zero, every heading is a multiple of this many degrees.
 
