@@ -12,7 +12,7 @@ ENOUGH = 8  # Rows that show which symbols the words use.
 _WORDS = ("input", "word", "string", "sequence", "seq", "text", "source", "in", "before")
 _ANSWERS = ("output", "label", "class", "target", "result", "expected", "accepted", "out", "after")
 _TELLING = ("input", "word", "string", "sequence", "output", "label", "class")  # One of these alone marks a header.
-_NAME = re.compile(r"[^\W\d][\w .-]+")
+_NAME = re.compile(r"[^\W\d][\w .-]*")
 
 Cells = tuple[int, list[str]]  # A line's number, and its cells.
 
@@ -96,7 +96,7 @@ def _is_header(pairs: list[list[str]], labelled: bool) -> bool | None:
     foreign = [any(letter.isalpha() and letter not in known for letter in cell) for cell in pairs[0]]
     if labelled:
         labels = {label for _, label in others}
-        odd = len(answer) > 1 and answer not in labels
+        odd = answer not in labels and (len(answer) > 1 or (answer.isalpha() and not any(map(str.isalpha, labels))))
         suspect = odd and len(others) >= 2 * len(labels) and any(map(str.isalpha, answer))
     else:
         odd, suspect = False, len(others) >= ENOUGH and _likeness(pairs[0]) < 0.8 * min(map(_likeness, others))

@@ -87,6 +87,10 @@ def test_the_competitions_files(tmp_path):
     assert pairs(word_file.read_entries(str(tmp_path / "train.a.gz"), ("word", "label"))) == ROWS
 
 
+def test_a_table_of_numbers_is_no_abbadingo_file(tmp_path):
+    assert pairs(read(tmp_path, "10\t1\n11\t0\n")) == [("10", "1"), ("11", "0")]
+
+
 def test_any_character_is_a_symbol(tmp_path):
     rows = [(" a b", "1"), ("#,;", "0"), ('"\\', "1"), ("é😀", "0"), (" ", "1")]
     with (tmp_path / "odd.csv").open("w", newline="", encoding="utf-8") as file:
@@ -109,6 +113,7 @@ def test_any_character_is_a_symbol(tmp_path):
         ("from,to\n0,1\n", "header or a word"),
         (NAMES, "task.columns=name,gender"),
         (SWAPPED, "task.columns=2,1"),
+        ("x,y\nxy,1\nyx,0\nxx,1\nyy,0\n", "task.columns=x,y"),
         ("id,dna,kind\n1,AC,x\n", "'id', 'dna', 'kind'.*task.columns"),
         ("? 0 1\n", "replay inputs="),
         ("+ 0\n" * 40 + "0 1\n", "line 41"),

@@ -18,6 +18,8 @@ from pathlib import Path
 import jax
 
 import jaxevo
+from jaxevo.genomes.dfa import DFA
+from jaxevo.inference.sample import label_counts, last_states
 from tools import languages
 
 
@@ -75,9 +77,9 @@ def motifs(options, folder):
             rng = random.Random(seed)
             motif = "".join(rng.choices(alphabet, k=4))
             given, unseen = languages.motif_sample(rng, alphabet, motif, 400, rng.uniform(0.02, 0.04))
-            (run,) = learned("classify", folder, ("word", "label"), given, None, seed=seed)[0]
-            classify = jaxevo.as_python(run.program).classify
-            exact += run.states == 5 and all(classify(word) == label for word, label in unseen)
+            program = _classifier(options, folder, given, seed)[0]
+            classify = jaxevo.as_python(program).classify
+            exact += program.count("state ") == 5 and all(classify(word) == label for word, label in unseen)
         print(f"| {alphabet} | {exact} of {options.runs} |", flush=True)
 
 
@@ -86,10 +88,23 @@ def abbadingo(options, folder):
     print("| Target | Accuracy | States | Seconds | CPU, s |\n|---|---|---|---|---|")
     for seed in range(options.seed, options.seed + options.runs):
         given, unseen = languages.abbadingo_sample(seed, options.states, options.words, options.noise)
-        (run,), wall, cpu = learned("classify", folder, ("word", "label"), given, None, seed=seed)
-        answers = languages.labels_by(run.program, [word for word, _ in unseen])
+        program, wall, cpu = _classifier(options, folder, given, seed)
+        answers = languages.labels_by(program, [word for word, _ in unseen])
         right = statistics.mean(answer == label for answer, (_, label) in zip(answers, unseen, strict=True))
-        print(f"| {seed} | {right:.2%} | {run.states} | {wall:.1f} | {cpu:.1f} |", flush=True)
+        print(f"| {seed} | {right:.2%} | {program.count('state ')} | {wall:.1f} | {cpu:.1f} |", flush=True)
+
+
+def _classifier(options, folder, given, seed):
+    """The text of a search's automaton, or of the guess that it starts from; and wall-clock and CPU seconds."""
+    if not options.guess:
+        (run,), wall, cpu = learned("classify", folder, ("word", "label"), given, None, seed=seed)
+        return run.program, wall, cpu
+    world = jaxevo.load_task("classify", file=languages.write(folder / "words.csv", ("word", "label"), given)).world
+    wall, cpu = time.perf_counter(), time.process_time()
+    table, words = world.guess.table, world.training
+    wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+    counts = label_counts(last_states(table, words), words.answers, len(table), words.labels)
+    return DFA(table, 1 + counts.argmax(1), len(table)).text(world), wall, cpu
 
 
 def rpni(options, folder):
@@ -138,6 +153,7 @@ def main():
     parser.add_argument("--states", type=int, default=10)
     parser.add_argument("--noise", type=float, default=0.0, help="the share of wrong labels")
     parser.add_argument("--words", type=int, default=4456, help="for abbadingo")
+    parser.add_argument("--guess", action="store_true", help="for abbadingo and motifs, stop at the first guess")
     parser.add_argument("--limit", type=int, default=60, help="seconds that RPNI is given")
     parser.add_argument("--verbose", action="store_true", help="print the programs that are wrong on longer inputs")
     options = parser.parse_args()

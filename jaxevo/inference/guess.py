@@ -47,8 +47,8 @@ def first_guess(sample: Sample) -> Guess:
     """It depends on the words alone. If it takes more than a moment, it shows progress on standard error."""
     guesses = [_judged(np.zeros((1, sample.symbols), int), sample)]
     if guesses[0].errors:
-        with tqdm(desc="merging states", unit=" steps", delay=2, leave=False) as bar:
-            table, length = by_substrings(sample)
+        with tqdm(desc="first guess", unit=" steps", delay=2, leave=False) as bar:
+            table, length = by_substrings(sample, bar.update)
             guesses.append(_judged(table, sample, length))
             _add_merged(guesses, sample, bar.update)
     return _best(guesses)

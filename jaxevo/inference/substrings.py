@@ -4,6 +4,7 @@ Long words share few prefixes and suffixes, so they give state merging no eviden
 leave most of an automaton's transitions open. They do settle a substring, and the transitions follow from that.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,13 +28,13 @@ class Question(NamedTuple):
     no: "Question | int"
 
 
-def by_substrings(sample: Sample) -> tuple[np.ndarray, float]:
+def by_substrings(sample: Sample, on_step: Callable[[], object]) -> tuple[np.ndarray, float]:
     """The table of the tree's minimal automaton, and the description length of the tree."""
     asked: list[Substring] = []
     least = _WORTHWHILE * entropy(sample.totals())
 
     def grown(part: Sample) -> Question | int:
-        if len(asked) == _QUESTIONS or not (found := _best_substring(part, least)):
+        if len(asked) == _QUESTIONS or not (found := _best_substring(part, least, on_step)):
             return int(part.totals().argmax())
         substring, having = found
         asked.append(substring)
@@ -53,7 +54,7 @@ def _length(symbols: int, sample: Sample) -> float:
     return (symbols + 1) * np.log(sample.symbols + 2) + np.log(4 * sample.labels)
 
 
-def _best_substring(sample: Sample, least: float) -> tuple[Substring, np.ndarray] | None:
+def _best_substring(sample: Sample, least: float, on_step: Callable[[], object]) -> tuple[Substring, np.ndarray] | None:
     """The one that explains the labels best, by more than `least` nats, and which words have it."""
     totals, (text, owners), base = sample.totals(), _marked(sample), sample.symbols + 1
     whole, best, best_gain, best_score, idle = entropy(totals), None, np.nan, least, 0
@@ -80,6 +81,7 @@ def _best_substring(sample: Sample, least: float) -> tuple[Substring, np.ndarray
         kinds[ranked] = np.arange(len(ranked))
         going = np.flatnonzero((kinds[groups] >= 0) & (np.append(owners, -1)[places + 1] == words))
         kinds, words, places = kinds[groups[going]], words[going], places[going] + 1
+        on_step()
     return best
 
 

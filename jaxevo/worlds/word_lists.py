@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from jaxevo.core.checks import InputError, quoted
 
-_ABBADINGO = re.compile(r"\s*([0-9]{1,9})[ \t]+[0-9]{1,9}[ \t]*\n\s*[^\s,;|]+[ \t]+[0-9]+\s")
+_ABBADINGO = re.compile(r"\s*([0-9]{1,9}) +[0-9]{1,9}[ \t]*\n\s*[^\s,;|]+[ \t]+[0-9]+\s")
 _STAMINA = re.compile(r"[-+?]( [^,;|\t]*)?")
 _HEAD = 30  # Lines that show the format.
 
