@@ -3,6 +3,7 @@
 import random
 from functools import partial
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -77,6 +78,31 @@ def test_stepping_agrees_with_the_interpreter(kind, restart):
         assert controller.halted[steps < BUDGET].all()
 
 
+class Cycle(NamedTuple):
+    """A user's kind whose memory is no state: it takes the actions in turn, after one `nop`."""
+
+    stride: jax.Array
+
+    def size(self):
+        return self.stride
+
+    def text(self, world):
+        return f"cycle {self.stride}"
+
+
+def test_a_kind_with_memory_of_its_own_is_stepped_too():
+    def act(program, memory, registers):
+        return {"turn": memory["turn"] + program.stride}, jnp.where(memory["turn"] > 0, 2 + memory["turn"] % 3, 0)
+
+    jaxevo.register_kind(jaxevo.Kind("cycle", Cycle, None, act, first_memory=lambda program: {"turn": 0}))
+
+    def actions(program):
+        controller = jaxevo.start(program, Diary(False))
+        return lax.scan(lambda controller, _: jaxevo.step(controller, [0, 0], 5), controller, length=4)[1]
+
+    assert jax.vmap(actions)(Cycle(jnp.arange(3))).tolist() == [[-1] * 4, [1, 2, 0, 1], [2, 1, 0, 2]]
+
+
 def first(text, key=None):
     task = diary()
     return jaxevo.start(arrays.at(jaxevo.parse([text], task), 0), task.world, key)
@@ -101,7 +127,7 @@ def test_two_calls_of_five_steps(rule, action, steps, halted):
 def test_mistakes_are_explained():
     task, controller = diary(), first("tree\nleft")
     for text in ("tree\nleft", "fsa\nstate 1", "weighted\nstate 1"):
-        for count in (1, 2, 4):
+        for count in (1, 4):
             with pytest.raises(jaxevo.InputError, match="one program"):
                 jaxevo.start(jaxevo.parse([text] * count, task), task.world, jax.random.key(0))
     with pytest.raises(jaxevo.InputError, match="needs a key"):

@@ -1,7 +1,7 @@
 """`check_task`: a task's contract, and then runs of its world under random actions."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +13,7 @@ from jaxevo.config.loading import load_genome
 from jaxevo.core import arrays, random
 from jaxevo.core.algorithm import random_population
 from jaxevo.core.checks import InputError
-from jaxevo.core.genome import Genome
+from jaxevo.core.genome import Genome, Programs
 from jaxevo.core.task import Sampler, Task
 from jaxevo.core.user_errors import explaining, place_of
 from jaxevo.core.world import State
@@ -51,21 +51,21 @@ def check_task(task: Task, genome: Genome | None = None) -> None:
     check_rules(task)
     if task.population_errors:
         genome = genome or load_genome(task.search.get("genome", "fsa"), task)
-        games = traced_games(task, genome, task.search.get("population", _PLAYERS))
-        if np.isnan(games.lower().compile()(np.uint32(0))).any(1).all():
+        size = task.search.get("population", _PLAYERS)
+        programs = jax.jit(lambda key: random_population(genome, key, size))(jax.random.key(1))
+        if np.isnan(traced_games(task, arrays.at(programs, 0), size).lower().compile()(programs)).any(1).all():
             place = place_of(task.population_errors)
             raise InputError(f"{place}Task.population_errors is NaN for every program; look for 0 / 0 or a log")
 
 
-def traced_games(task: Task, genome: Genome, population: int) -> jax.stages.Traced:
-    """A checked trace of `task.population_errors` on random programs, as a function of a seed."""
+def traced_games(task: Task, program: Any, size: int) -> jax.stages.Traced:
+    """A checked trace of `task.population_errors`, as a function of `size` programs of the shape of `program`."""
 
-    def games(seed: Array) -> Array:
-        for_programs, for_cases, for_games = jax.random.split(jax.random.key(seed), 3)
-        cases = task.cases_of(task.training, for_cases, jnp.int32(0))
-        return population_outcome(task, for_games, random_population(genome, for_programs, population), cases).errors
+    def games(programs: Programs) -> Array:
+        for_cases, for_games = jax.random.split(jax.random.key(0))
+        return population_outcome(task, for_games, programs, task.cases_of(task.training, for_cases, jnp.int32(0)))[0]
 
-    return jax.jit(games).trace(np.uint32(0))
+    return jax.jit(games).trace(jax.tree.map(lambda one: jax.ShapeDtypeStruct((size, *one.shape), one.dtype), program))
 
 
 def check_rules(task: Task) -> None:

@@ -23,54 +23,67 @@ _UNROLL = 15  # On an accelerator each turn of a loop is a few kernels.
 
 
 def count(items: Tree) -> int:
-    """The length of the leading axis."""
+    """How many items a batch has: the length of its leading axis."""
     return len(jax.tree.leaves(items)[0])
 
 
 def rebuilt(like: T, leaves: Sequence[Any]) -> T:
-    """A pytree of the structure of `like`."""
+    """A pytree with the structure of `like`, and `leaves` in the order of `jax.tree.leaves(like)`."""
     return jax.tree.unflatten(jax.tree.structure(like), leaves)
 
 
 def padded(size: int) -> int:
-    """The next power of two."""
+    """The least power of two that is at least `size`."""
     return 1 << (size - 1).bit_length()
 
 
 def at(items: T, *index: ArrayLike) -> T:
-    """`leaf[index]` of every leaf, for scalar indices, which are clamped and never count from the end."""
+    """One item of a batch, such as one program of a population: `leaf[index]` of every array.
+
+    Each index is a scalar, traced or not. It is clamped to its axis, and never counts from the end.
+
+    >>> int(at({"x": jnp.array([4, 5, 6])}, 1)["x"])
+    5
+    """
     return jax.tree.map(lambda array: _at(array, *index), items)
 
 
 def put(items: T, index: ArrayLike | tuple[ArrayLike, ...], item: Any) -> T:
-    """`leaf.at[index].set(...)` of every leaf, for scalar indices in range: in place on a CPU, no scatter on a GPU."""
+    """A batch with `item` in place of one of its items: `leaf.at[index].set(...)` of every array.
+
+    `index` is a scalar, or a tuple of them for several axes, and must be in range. In a compiled loop this is
+    quicker than `.at[].set`.
+    """
     indices = index if isinstance(index, tuple) else (index,)
     return jax.tree.map(lambda array, value: _put(array, value, *indices), items, item)
 
 
 def take(items: T, indices: ArrayLike) -> T:
-    """`leaf[indices]` of every leaf, for an array of indices that are all in range."""
+    """The items at `indices`, an int array whose values are all in range: `leaf[indices]` of every array."""
     return jax.tree.map(lambda array: _take(array, indices), items)
 
 
 def widened(array: Array, size: int = 0) -> Array:
-    """A vector followed by zeros, to at least `size`, and on a CPU to a power of two for `look_up`."""
+    """A vector followed by zeros, to a length of at least `size`, and such that `look_up` is quick on it."""
     size = max(size, len(array))
     return lax.dynamic_update_slice(jnp.zeros(size if xla.is_vectorised() else padded(size), array.dtype), array, (0,))
 
 
 def masked(places: Array, size: int) -> Array:
-    """Places that are below `size`, in a form that needs no bounds check if that is a power of two."""
+    """Indices that are all below `size`, in a form that needs no bounds check if `size` is a power of two."""
     return places & size - 1 if size == padded(size) else places
 
 
 def look_up(array: Array, places: Array) -> Array:
-    """`take` for inner loops."""
+    """`array[places]`, for indices that are all in range. It is quickest on a vector from `widened`."""
     return take(array, masked(places, len(array)))
 
 
 def choose(condition: ArrayLike, yes: T, no: T) -> T:
-    """`where` on pytrees; the condition lines up with the leading axes."""
+    """`jnp.where(condition, yes, no)` for two pytrees of the same structure.
+
+    The condition lines up with the leading axes: a scalar picks a whole pytree, and bool[items] picks item by item.
+    """
     flag = jnp.asarray(condition)
 
     def pick(one: Any, other: Any) -> Any:
@@ -81,17 +94,17 @@ def choose(condition: ArrayLike, yes: T, no: T) -> T:
 
 
 def keep(condition: Array, new: T, old: T) -> T:
-    """`choose` for one condition that is seldom true: on a CPU a branch, so nothing is copied when it is false."""
+    """`new` if the scalar `condition` holds, and else `old`. It is quicker than `choose` if that is seldom true."""
     return lax.cond(condition, lambda: new, lambda: old)
 
 
 def join(*batches: T) -> T:
-    """One batch of all the items of these."""
+    """One batch of all the items of these batches, in order. They must agree in all but the leading axis."""
     return jax.tree.map(lambda *arrays: jnp.concatenate(arrays), *batches)
 
 
 def stack(*items: T) -> T:
-    """A batch of these items."""
+    """A batch of these items, which are pytrees of the same shapes. `stack(program)` is a batch of one."""
     return jax.tree.map(lambda *arrays: jnp.stack(arrays), *items)
 
 
@@ -107,12 +120,12 @@ def concatenate(*parts: Any) -> Array:
 
 
 def first(items: T, size: int) -> T:
-    """The first `size` items."""
+    """A batch of the first `size` items. `size` is a Python int."""
     return jax.tree.map(lambda array: array[:size], items)
 
 
 def flatten(items: T) -> T:
-    """Merge the two leading axes."""
+    """A batch of [n * m] items from a pytree whose arrays have the leading axes [n, m]."""
     return jax.tree.map(lambda array: array.reshape(array.shape[0] * array.shape[1], *array.shape[2:]), items)
 
 
@@ -129,7 +142,11 @@ def blocks(items: T, size: int) -> T:
 
 
 def reduce(combine: Any, values: Array) -> Array:
-    """`combine.reduce`, for a ufunc. By halves, since XLA's own takes one element at a time in a native function."""
+    """`values` combined along their leading axis by a ufunc such as `jnp.add` or `jnp.maximum`, keeping their dtype.
+
+    Inside a world's `step` or a task's `errors` this is quicker than `sum` or `max`, which a CPU would there work
+    through one element at a time.
+    """
     if xla.is_vectorised() and len(values) > _FEW:
         return combine.reduce(values).astype(values.dtype)
     spare = []
@@ -142,7 +159,7 @@ def reduce(combine: Any, values: Array) -> Array:
 
 
 def scan(step: Callable[[Any, Any], tuple[Any, Any]], carry: Any, items: Tree) -> tuple[Any, Any]:
-    """`jax.lax.scan` for a step of a few operations, unrolled where that pays."""
+    """`jax.lax.scan(step, carry, items)` for a step of a few operations, unrolled on devices where that pays."""
     return lax.scan(step, carry, items, unroll=_UNROLL if xla.is_vectorised() else 1)
 
 
@@ -152,12 +169,27 @@ def once(values: T) -> T:
 
 
 def inner_map(function: Callable[[Any], T], items: Tree) -> T:
-    """`function(item)` for every item, stacked; for use inside a function that `batch_map` maps."""
+    """`function(item)` for every item of a batch, stacked; for loops inside a function under `batch_map`."""
     return jax.vmap(function)(items) if xla.is_vectorised() else lax.map(function, items)
 
 
 def batch_map(function: Callable[..., T], items: Tree, *shared: Tree) -> T:
-    """`function(item, *shared)` for every item, stacked, on one device."""
+    """Apply a function to every item of a batch, in the form of loop that is quickest on the device.
+
+    The result is that of `jax.vmap`, which it is on an accelerator. On a CPU it is one compiled loop, in which
+    `lax.cond` and `lax.while_loop` do only the work that each item needs.
+
+    Args:
+        function: `(item, *shared) -> pytree`, a pure JAX function.
+        items: A pytree of arrays with a common leading axis.
+        shared: Further pytrees of arrays, which every call gets whole.
+
+    Returns:
+        The results, stacked along a leading axis.
+
+    >>> batch_map(lambda item, offset: item + offset, jnp.arange(3), 10).tolist()
+    [10, 11, 12]
+    """
     return xla.native(lambda items, *shared: inner_map(lambda item: function(item, *shared), items))(items, *shared)
 
 

@@ -15,20 +15,34 @@ from jaxevo.core.world import Case, State
 
 
 class Sampler(NamedTuple):
-    """A set of `size` cases. `draw(key, index)` makes one, so edge cases can have indices of their own."""
+    """A set of cases, given by a function that makes one. For cases that you already have, use `listed`.
+
+    Attributes:
+        size: How many cases the set has.
+        draw: `(key, index) -> case`, a JAX function that makes one case: a pytree of arrays of fixed shapes. `index` is
+            int32[], from 0 to `size - 1`, so edge cases can have indices of their own.
+        fixed: Whether `draw` ignores its key, so that every sample is the same.
+    """
 
     size: int
     draw: Callable[[Array, Array], Case]
-    fixed: bool = False  # The key plays no part.
+    fixed: bool = False
 
     def sample(self, key: Array, indices: Array | None = None) -> Case:
-        """The whole set, or the cases at `indices`, stacked."""
+        """Draw the whole set, or the cases at `indices: int32[n]`. Each array of the result has a row for each case."""
         numbers = jnp.arange(self.size) if indices is None else indices
         return arrays.batch_map(lambda index, key: self.draw(jax.random.fold_in(key, index), index), numbers, key)
 
 
 def listed(cases: Case) -> Sampler:
-    """A fixed set of cases: a list of them, or arrays with a row for each."""
+    """Make a `Sampler` that always gives the same cases.
+
+    Args:
+        cases: A list of cases that all have the same parts and shapes, or a pytree of arrays with a row for each case.
+
+    >>> listed([3, 5]).sample(jax.random.key(0)).tolist()
+    [3, 5]
+    """
     if isinstance(cases, list | range) and cases:
         try:
             cases = jax.tree.map(lambda *items: np.stack(items), *cases)
@@ -41,64 +55,118 @@ def listed(cases: Case) -> Sampler:
 
 
 class Guide(NamedTuple):
-    """What `anneal` follows in place of the errors, where a task knows a better signal. Results report the errors."""
+    """What `anneal` follows in place of the errors, where a task knows a better signal. `Task.guide` returns one.
 
-    loss: Array  # float32[], lower is better
-    focus: Array  # int32[], the place of the first mistake, for mutations to aim at
+    Results still report the errors.
+
+    Attributes:
+        loss: float32[], lower is better.
+        focus: int32[], the place of the first mistake, at which a genome's `mutate_at` aims.
+    """
+
+    loss: Array
+    focus: Array
 
 
 class Descriptor(NamedTuple):
-    """One side of a program's behaviour, along which `map_elites` and `novelty` spread their search.
+    """One number that describes a program's behaviour, along which `map_elites` and `novelty` spread their search.
 
-    A program's value is the mean of `measure` over the cases. One outside the range counts as at its nearer end.
+    Attributes:
+        name: What figures and tables call it.
+        low: The lower end of its range. A value outside the range counts as at the nearer end.
+        high: The upper end.
+        measure: `(case, state) -> number` of a finished run; a program's value is the mean over the cases. Or
+            "states", for the states or nodes that it uses, or "steps", for the share of the step budget.
+        bins: The most cells that an archive has along it.
     """
 
     name: str
     low: float
     high: float
-    measure: Callable[[Case, State], Array] | Literal["states", "steps"]  # Or the states used; the share of the budget.
-    bins: int | None = None  # The most cells that an archive has along it.
+    measure: Callable[[Case, State], Array] | Literal["states", "steps"]
+    bins: int | None = None
 
 
 class Vocabulary(NamedTuple):
-    """What a search may write; a given program may use anything. Each is `all` or a list, such as `R1,R3`."""
+    """What a search may write into programs. A program that is given as text may use anything.
+
+    Each field is "all", or a list with commas.
+
+    Attributes:
+        registers: Those that conditions may read, as in "R1,R3".
+        relations: From ==, !=, <, >, <=, >= and always, which may also be written eq, ne, lt, gt, le and ge.
+        constants: What a register is compared with, as in "0..3". With "all" it is each register's own range.
+        actions: Their names, where "write" stands for write0, write1 and so on.
+    """
 
     registers: str = "all"
-    relations: str = "all"  # ==, !=, <, >, <=, >=, always; or eq, ne, lt, gt, le, ge
-    constants: str = "all"  # Each register's own range, or one such as 0..3.
-    actions: str = "all"  # `write` stands for write0, write1, ...
+    relations: str = "all"
+    constants: str = "all"
+    actions: str = "all"
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    world: Any  # A `World`, or a `Stream` for self-driving automata.
-    training: Sampler  # What a generation is selected on.
-    validation: Sampler  # What a program must pass without an error to count as a solution.
-    errors: Callable[[Case, State], Array]  # One number, zero when the case is solved.
-    budget: Callable[[Case], Array | int] = lambda case: 1000  # An automaton's steps for a case.
-    max_steps: int | None = None  # Replaces `budget`, for every kind of program.
+    """A problem to evolve programs for: a world, its cases, and the errors of a finished run.
 
-    test: Sampler | None = None  # Held-out cases. They judge the program shown, and play no part in picking it.
-    full_score: Callable[[Case], Array | float] = lambda case: 0  # The score is this minus the errors.
-    solvable: bool = True  # If not, zero errors mean nothing special, and a run uses all its generations.
+    Only the first four fields are required. Unless it says otherwise below, a function is written in JAX for one case,
+    and `state` is the world's state at the end of a run. `check_task` explains what is wrong with a task.
+
+    Attributes:
+        world: An instance of a `World`, or `stream(...)` for self-driving automata.
+        training: The `Sampler` of the cases that a generation is selected on.
+        validation: The `Sampler` of the cases that a program must pass without an error to count as a solution.
+        errors: `(case, state) -> number`: 0 if the case is solved, and otherwise more.
+        budget: `(case) -> int`, the steps that an automaton may take. A tree gets four times as many.
+        max_steps: If given, it replaces `budget` for every case and kind of program.
+        test: A `Sampler` of held-out cases. They judge the reported program, and play no part in picking it.
+        full_score: `(case) -> number`. The reported score is this minus the errors.
+        solvable: If false, zero errors mean nothing special, errors may be negative, and a run uses every generation.
+        guide: `(case, state) -> Guide`, for `anneal` to follow in place of the errors.
+        descriptors: `Descriptor`s for `map_elites` and `novelty`. By default they are a string's composition, or else
+            the states used and the steps.
+        problems: Names for the listed cases, if each is a problem that gets runs of its own.
+        hopeless: If not empty, the message with which a search is refused. Programs can still be replayed.
+        minimize: Whether to go on after a solution, and search for one with fewer states.
+        vocabulary: The `Vocabulary` that a search may use.
+        search: The task's default settings, such as `{"genome": "tree", "population": 50}`.
+        metrics: `(programs) -> dict` of figures to report, in plain Python, from a population of the final program.
+        read: `(inputs) -> cases`, in plain Python: stacked cases from the strings that a user gives to `replay`.
+        describe: `(case, state) -> dict`, in plain Python on NumPy arrays: what `replay` prints of a run.
+        layout: `(record) -> str`, the line for such a dict, to which the steps and errors have been added.
+        read_file: `(text) -> [(line number, input), ...]`, in plain Python, if a file of inputs is not one a line.
+        quick_budget: `(case) -> int`, a lower budget that training tries first. A program that is wrong only where
+            this cuts it off gets all of `budget`.
+        strict_training: If false, training accepts a run that is right only at the step where it is cut off.
+            Validation never does.
+        population_errors: `(key, programs, cases) -> errors`, for programs that play each other. It gets the whole
+            population and the training cases, and returns [programs] or [programs, games], lower being better, or an
+            `Outcome` with steps as well. Selection then follows these errors. Which program is reported, its score,
+            and whether it is a solution are still decided by `errors` on the task's cases.
+    """
+
+    world: Any
+    training: Sampler
+    validation: Sampler
+    errors: Callable[[Case, State], Array]
+    budget: Callable[[Case], Array | int] = lambda case: 1000
+    max_steps: int | None = None
+    test: Sampler | None = None
+    full_score: Callable[[Case], Array | float] = lambda case: 0
+    solvable: bool = True
     guide: Callable[[Case, State], Guide] | None = None
-    descriptors: Sequence[Descriptor] = ()  # By default a string's composition; else the states used and the steps.
-    problems: Sequence[str] = ()  # If given, these name the listed cases, and each case gets runs of its own.
-    hopeless: str = ""  # Why no search should be started, if programs can still be replayed.
-    minimize: bool = False  # After a solution, search for one with fewer states.
+    descriptors: Sequence[Descriptor] = ()
+    problems: Sequence[str] = ()
+    hopeless: str = ""
+    minimize: bool = False
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
-    search: Mapping[str, Any] = field(default_factory=dict)  # Its own defaults, as under `search:` in a task's YAML.
-
-    # Figures to report of a run's final program, by name. It is called on the host with a population of one.
+    search: Mapping[str, Any] = field(default_factory=dict)
     metrics: Callable[[Any], dict[str, float]] | None = None
-    read: Callable[[Sequence[str]], Case] | None = None  # Stacked cases from a user's inputs.
-    describe: Callable[[Case, State], dict[str, Any]] = lambda case, state: {}  # For `replay`, on NumPy arrays.
+    read: Callable[[Sequence[str]], Case] | None = None
+    describe: Callable[[Case, State], dict[str, Any]] = lambda case, state: {}
     layout: Callable[[dict[str, Any]], str] = lambda record: "  ".join(f"{k} {v}" for k, v in record.items())
-    read_file: Callable[[str], list[tuple[int, str]]] | None = None  # From a file's text to each line number and input.
-
-    # A lower budget that training tries first. A program that is wrong only where this cuts it off gets `budget`.
+    read_file: Callable[[str], list[tuple[int, str]]] | None = None
     quick_budget: Callable[[Case], Array | int] | None = None
-    # If false, training accepts a run that is right only at the step where it is cut off. Validation never does.
     strict_training: bool = True
     population_errors: Callable[[Array, Any, Case], Any] | None = None
 
@@ -118,6 +186,7 @@ class Task:
         return sampler.sample(key, problem[None] if self.problems else indices)
 
     def size_of(self, sampler: Sampler) -> int:
+        """How many of a sampler's cases one run works on."""
         return 1 if self.problems else sampler.size
 
     def cases_from(self, inputs: Sequence[str]) -> Case:

@@ -136,7 +136,7 @@ def with_arguments(name: str, *ranges: Iterable[int]) -> tuple[str, ...]:
 
 
 def action_names(world: World) -> tuple[str, ...]:
-    """Every action, in the numbering that programs use."""
+    """The names of a world's actions as a program numbers them: `nop`, `done`, and then `world.actions`."""
     return ("nop", "done", *world.actions)
 
 

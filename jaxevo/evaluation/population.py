@@ -21,8 +21,15 @@ _RUNS_PER_CORE = 1024  # With fewer runs than this, handing them to another core
 
 
 class Outcome(NamedTuple):
-    errors: Array  # [programs, cases], of the task's own dtype
-    steps: Array  # int32[programs, cases]
+    """How each program did on each case.
+
+    Attributes:
+        errors: [programs, cases], as the task's `errors` gives them. Lower is better.
+        steps: int32[programs, cases], the steps of each run. They are 0 for kinds that take none, such as `dfa`.
+    """
+
+    errors: Array
+    steps: Array
 
 
 def cores_for(task: Task, runs: int) -> int:
@@ -31,10 +38,19 @@ def cores_for(task: Task, runs: int) -> int:
 
 
 def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = None) -> Outcome:
-    """Run every program on every case. Only weighted programs use the key, which is `key(0)` by default.
+    """Run every program on every case.
 
     Called directly, it uses every CPU core. Inside `jit`, or under `jax.set_mesh`, it uses the devices of the
     mesh, or one device if none is set. A large population is run in chunks, which changes no result.
+
+    Args:
+        task: Its world, `errors` and budget are used. Programs never play each other here.
+        programs: A population of one kind, as from `parse` or an algorithm's `ask`.
+        cases: Stacked cases, as from `task.cases_from(inputs)` or `task.training.sample(key)`.
+        key: A JAX key for programs that draw, such as weighted ones; `jax.random.key(0)` by default.
+
+    Returns:
+        An `Outcome`, whose arrays have the shape [programs, cases].
 
     >>> import jaxevo
     >>> task = jaxevo.load_task("fill")
@@ -55,7 +71,11 @@ def evaluate(task: Task, programs: Programs, cases: Case, key: Array | None = No
 
 @partial(jax.jit, static_argnums=0)
 def finish(task: Task, programs: Programs, cases: Case, key: Array | None = None) -> tuple[Outcome, State]:
-    """As `evaluate`, with the final state of every run."""
+    """Run every program on every case as `evaluate` does, with the same arguments, and keep the final states too.
+
+    Returns:
+        The `Outcome`, and the world's state at the end of each run, with the leading axes [programs, cases].
+    """
     seeded = with_draws(programs, _or_default(key))
     (errors, states), steps = run(task, lambda case, state: (task.errors(case, state), state), seeded, cases)
     return Outcome(errors, steps), states

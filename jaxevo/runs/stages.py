@@ -66,7 +66,7 @@ class Stage:
         self._users_programs = _is_users(config["genome"]) or _is_users(config["algorithm"])
         if self.task.population_errors:
             coevolution.check_algorithm(self.algorithm)
-            games = traced_games(self.task, self.genome, self.population).lower(lowering_platforms=("cpu",))
+            games = traced_games(self.task, blank(self.genome), self.population).lower(lowering_platforms=("cpu",))
             digest += hashlib.sha256(games.as_text().encode()).hexdigest()
         parts, outside = Parts(self.task, self.genome, self.algorithm), self.task.world.driven_from_host
         self.inputs = {

@@ -80,9 +80,11 @@ class PlaneWorld(SmallWorld):
         return numbers(length).rint(length * self.scale).astype(np.int32)
 
     def units(self, ticks: Array) -> Array:
+        """A length in the world's units, as float32, from one in ticks."""
         return ticks.astype(np.float32) * np.float32(1 / self.scale)
 
     def pose(self, state: State) -> Pose:
+        """Where the robot is in a state, in the world's units."""
         return Pose(self.units(state.x), self.units(state.y), self.heading(state))
 
     def distance(self, state: State) -> Array:

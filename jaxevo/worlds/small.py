@@ -9,10 +9,12 @@ from jaxevo.core.world import State, World
 
 
 class SmallWorld(World):
-    """A state is a *situation*, which decides all that happens next, and a *tally*, which only counts.
+    """A `World` whose state is only a few numbers, so that a CPU core can run many cases at once.
 
-    So a machine that meets the same situation with the same memory is going round in a circle, and the evaluator
-    can count its laps without running them. `step` should be plain arithmetic: no `cond`, loop or `arrays.put`.
+    A state is a *situation*, which decides all that happens next, and a *tally*, which only counts. So a program that
+    meets the same situation with the same memory is going round in a circle, and its laps are counted without being
+    run. A subclass also writes `situation`, `tally` and `add`. Its `step` should be plain arithmetic, with no `cond`,
+    loop or `arrays.put`.
     """
 
     @abstractmethod

@@ -17,7 +17,14 @@ class Length(NamedTuple):
 
 
 def stream(alphabet: str, length: int) -> Stream:
-    """A checked `Stream`."""
+    """Make the world in which a self-driving automaton writes a string, for a `Task` of your own.
+
+    The task's cases must have a field `length`, int32[], and its `errors` gets an `Output` as the state.
+
+    Args:
+        alphabet: The symbols, a character each, as in "ACGT".
+        length: The most symbols that any case asks for.
+    """
     if not 2 <= len(alphabet) <= MAX_SYMBOLS:
         raise InputError(
             f"the alphabet {quoted(alphabet)} has {len(alphabet)} symbols, but must have 2 to {MAX_SYMBOLS}"
@@ -34,10 +41,13 @@ def stream(alphabet: str, length: int) -> Stream:
 def generator_task(
     length: int, score: Callable[[Array], Array], alphabet: str = "01", goal: float | None = None
 ) -> Task:
-    """Search for an automaton whose first `length` symbols score highest.
+    """Make a task that searches for a self-driving automaton whose string scores highest.
 
-    `score` is a JAX function from int32[length], indices into `alphabet`, to one number. A run is solved when it
-    reaches `goal`; without one it uses all its generations.
+    Args:
+        length: How many symbols of the string are scored.
+        score: A JAX function from int32[length], indices into `alphabet`, to one number. Higher is better.
+        alphabet: The symbols, a character each.
+        goal: The score at which a run is solved. Without one, a run uses all its generations.
     """
     world, full = stream(alphabet, length), goal or 0
 
