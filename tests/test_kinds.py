@@ -122,6 +122,9 @@ def test_the_example_trains_replays_resumes_and_is_shown(here):
     assert command("export", "run=a", "to=rules.py").returncode == 0
     assert runpy.run_path("rules.py")["Controller"]().next([0]) == "write1"
     assert "write1" in command("show", "run=a", *common).stdout
+    assert command("report", "a", "out=page.html").returncode == 0
+    assert any("write1" in path.read_text() for path in (here / "page-files").rglob("*program.svg"))
+    assert "No trajectories" not in (here / "page.html").read_text()
     assert_refused(command("train", *common, "study.connections=true", "out=b"), "study.connections", "rules")
 
 
@@ -226,3 +229,9 @@ def test_traced_settings_change_only_numbers(name, fixed, traced):
     chex.assert_trees_all_equal_shapes_and_dtypes(numbers, other_numbers)
     assert not all(map(np.array_equal, numbers, other_numbers))
     assert kind_of(blank(usual)).name == name
+
+
+def test_a_kind_without_a_table_is_searched_too(here):
+    task = jaxevo.load_task("fill", max_steps=30)
+    result = jaxevo.evolve(task, genome=genome_of(task, CLOCKED), algorithm="map_elites", population=8, generations=3)
+    assert result.runs[0].program.startswith("clocked\n") and result.runs[0].size == 6

@@ -17,7 +17,7 @@ from jaxevo.core.kind import Kind, Seeded, bundled, kind_of, trim
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.core.user_errors import explaining, place_of
-from jaxevo.genomes.table import Machine, lower
+from jaxevo.genomes.table import Direct, Machine, lower
 from jaxevo.genomes.verification import check_programs
 
 _PROGRAMS, _ROUNDS = 100, 3  # Each round varies the programs of the one before.
@@ -56,8 +56,10 @@ def checked_genome(genome: Genome, task: Task | None = None) -> Genome:
         kind = kind_of(model)
     for name, operator in own.items():
         _check_shapes(name, operator, model)
-    # Not `_replace`, which would drop the variants of these operators.
-    genome = Genome(**genome._asdict() | {name: bind(_with_standard_key, one, jit=False) for name, one in own.items()})
+    if genome.tighten and not kind.states:
+        raise InputError("Genome.tighten takes a state away, so its Kind needs `states`")
+    wrapped = {name: bind(_with_standard_key, operator, jit=False) for name, operator in own.items()}
+    genome = Genome._make((genome._asdict() | wrapped).values())  # `_replace` would drop these operators' variants.
     if task:
         if kind.act or kind.lower:
             task.world.as_acting()
@@ -115,7 +117,7 @@ def _check_kind(kind: Kind, model: Program, world: Any) -> None:
         _check_act(kind.act, kind.first_memory, model, len(world.registers))
     with explaining(place := _place("Kind.lower", kind.lower or lower)):
         machine = jax.eval_shape(lambda one: lower(Seeded(one, np.uint32(0)) if kind.draws else one, world), model)
-    if not isinstance(machine, Machine):
+    if not isinstance(machine, Machine | Direct):
         raise InputError(f"{place} returns {_described(machine)}, but must return a machine of jaxevo.genomes.table")
 
 
@@ -175,7 +177,7 @@ def _try_out(genome: Genome, own: dict[str, Callable], world: Any) -> None:
                 check_programs(arrays.flatten(made), world)
             return jax.tree.map(lambda leaf: leaf[:, 0], made)
 
-        place, compiled = _place(name, own.get(name, operators[name])), jax.jit(partial(lax.map, vary))
+        place, compiled = _place(name, own.get(name) or operators[name]), jax.jit(partial(lax.map, vary))
         return run
 
     first = trial("random")(seeds[: _ROUNDS if "random" in own else 1].ravel(), None)

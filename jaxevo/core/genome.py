@@ -85,7 +85,8 @@ class Genome(_Fields):
 
     def _replace(self, **changes: Any) -> Self:
         """A copy with these fields changed. The variants of a changed operator go, so that no algorithm bypasses it."""
-        return super()._replace(**{name: None for name, plain in _VARIANTS.items() if plain in changes} | changes)
+        dropped: dict[str, Any] = {name: None for name, plain in _VARIANTS.items() if plain in changes}
+        return super()._replace(**dropped | changes)
 
     __replace__ = _replace
 

@@ -61,7 +61,7 @@ def _tabulated(kind: Kind, lines: Lines, world: World | None) -> Listing:
         for comparisons, entry in _regions(machine.entries[state].reshape(shape), world):
             target, action = unpack(entry)
             if action != STUCK:
-                following = ENDED if action == DONE else order.index(target) + 1
+                following = ENDED if action == DONE else order.index(int(target)) + 1
                 yield Transition(" and ".join(comparisons) or "always", following, names[action])
 
     states = [[*transitions(state)] for state in order]

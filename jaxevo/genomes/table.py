@@ -87,11 +87,11 @@ class Direct:
         return jax.tree.map(jnp.asarray, memory), jnp.int32(action)
 
 
-Machine = Table | Counting | Drawing | Direct
+Machine = Table | Counting | Drawing  # Those with a table. The interpreter takes a `Direct` as well.
 
 
 def lower(program: Any, world: World, values: np.ndarray | None = None) -> Any:
-    """The `Machine` that runs a program of any kind. One of a kind that draws must be `Seeded`.
+    """The machine that runs a program of any kind. One of a kind that draws must be `Seeded`.
 
     A table has a column for each row of `values`, int32[readings, registers], which is `readings(world)` by default.
     """

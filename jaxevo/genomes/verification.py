@@ -53,9 +53,9 @@ def check_programs(programs: Programs, world: Any) -> None:
 def _check_actions(program: Program, world: World) -> None:
     kind, last = kind_of(program), len(action_names(world)) - 1
     if not has_table(program):
-        actions = np.asarray(_compiled(_some_actions, world)(program))
-        return check_range("one of its actions", actions, True, STUCK, last, "actions")
-    targets, actions = unpack(np.asarray(_compiled(_machine, world)(program).entries))  # type: ignore[arg-type]
+        seen = _compiled(_some_actions, world)(program)
+        return check_range("one of its actions", seen, True, STUCK, last, "actions")
+    targets, actions = unpack(jax.device_get(_compiled(_machine, world)(program).entries))
     states = int(kind.states(program)) if kind.states and kind.act else len(targets)
     check_range("Kind.states", states, True, 1, len(targets), "the numbers within Kind.capacity")
     targets, actions = targets[:states], actions[:states]

@@ -35,7 +35,7 @@ class Weighted(FSA):
 
     def check(self, world: World) -> None:
         super().check(world)
-        weights, (low, high) = self.numpy_weights(), np.float32([LIGHTEST, HEAVIEST])
+        weights, low, high = self.numpy_weights(), np.float32(LIGHTEST), np.float32(HEAVIEST)
         check_range("weights()[{}]", weights, weights != 0, low, high, "weights other than 0")
 
     def numpy_weights(self) -> np.ndarray:
