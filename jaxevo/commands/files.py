@@ -1,4 +1,4 @@
-"""The files that `replay`, `show` and `export` read and write. Only `listing_of` imports JAX."""
+"""The files that `replay`, `show` and `export` read and write. Importing this does not load JAX."""
 
 import os
 import sys
@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, NamedTuple
 from jaxevo import config as configs
 from jaxevo.commands import shell
 from jaxevo.config import paths
-from jaxevo.core.checks import InputError, InputFile, one_of, prefixed, read_text
+from jaxevo.core.checks import InputError, InputFile, numbered_lines, one_of, prefixed, read_text
 from jaxevo.runs import folder, results, signature
 from jaxevo.runs.evolve import reopened
 from jaxevo.runs.inputs import originals
 
 if TYPE_CHECKING:
     from jaxevo.core.listing import Listing
+    from jaxevo.core.task import Task
 
 
 class Source(NamedTuple):
@@ -68,13 +69,26 @@ def _of_one_problem(run: Path, programs: dict[str, InputFile], config: configs.C
     return Source(best, text, config)
 
 
+def task_for(config: configs.Config, source: str, text: str) -> "Task":
+    """The task, with the settings that the program implies."""
+    from jaxevo.config.loading import build_task
+    from jaxevo.core.kind import kind_in
+
+    if config["genome"].get("_maker_"):  # It may register the program's kind.
+        loading.register_kinds(config, build_task(config))
+    with prefixed(f"{source}, "):
+        lines = numbered_lines(text)
+        implied = kind_in(lines).implied_settings(lines)
+    known = {key: value for key, value in implied.items() if key.removeprefix("task.") in config["task"]}
+    return build_task(configs.override(config, known))
+
+
 def listing_of(source: Source) -> "Listing":
     """The program of a file, in its task's world if it has a task."""
     from jaxevo.exporting.listing import listing
 
     world = None
     if source.config:
-        from jaxevo.commands.playback import task_for
         from jaxevo.outside.session import session
 
         with session():

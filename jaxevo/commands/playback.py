@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 
-from jaxevo.commands.files import Inputs
+from jaxevo.commands.files import Inputs, task_for
 from jaxevo.commands.inputs import inputs_for
 from jaxevo.commands.request import Request
-from jaxevo.config import Config, loading, override
+from jaxevo.config import Config
 from jaxevo.core import arrays
-from jaxevo.core.checks import InputError, InputFile, numbered_lines, prefixed, read_text
+from jaxevo.core.checks import InputError, InputFile, prefixed, read_text
 from jaxevo.core.genome import Programs, parse
-from jaxevo.core.kind import kind_in
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case
 from jaxevo.evaluation.continuation import later_errors
@@ -26,17 +25,6 @@ if TYPE_CHECKING:
 
 _MOST_GENERATIONS = 40  # In one picture.
 _BATCH_CHARACTERS = 1 << 22  # Inputs are padded to the longest of their batch; this bounds the batch's memory.
-
-
-def task_for(config: Config, source: str, text: str) -> Task:
-    """The task, with the settings that the program implies."""
-    if config["genome"].get("_maker_"):  # It may register the program's kind.
-        loading.register_kinds(config, loading.build_task(config))
-    with prefixed(f"{source}, "):
-        lines = numbered_lines(text)
-        implied = kind_in(lines).implied_settings(lines)
-    known = {key: value for key, value in implied.items() if key.removeprefix("task.") in config["task"]}
-    return loading.build_task(override(config, known))
 
 
 class Playback(NamedTuple):
@@ -66,9 +54,10 @@ def play(playback: Playback) -> list[dict[str, Any]]:
     task, program, inputs, key = playback
     if playback.paired:
         pairs = jax.device_get((program, _own_cases(task, key)))
+        rows = (jax.tree.map(itemgetter(slice(row, row + 1)), pairs) for row in range(len(task.problems)))
         return [
-            {"problem": name} | _records(task, *jax.tree.map(itemgetter(slice(row, row + 1)), pairs), key)[0]
-            for row, name in enumerate(task.problems)
+            {"problem": name} | _records(task, own, case, key)[0]
+            for name, (own, case) in zip(task.problems, rows, strict=True)
         ]
     if not inputs:
         return _records(task, program, _own_cases(task, key), key)

@@ -28,7 +28,7 @@ def check_shapes(task: Task) -> jax.stages.Traced:
         raise InputError(f"Task.world is {task.world!r:.60}, but must be an instance of a World, as in Corridor()")
     if has_own_rules(task.world):
         with prefixed(f"{type(task.world).__name__}: "):
-            check_declarations(task.world)
+            check_declarations(task.world.as_acting())
     if task.population_errors is not None and not callable(task.population_errors):
         raise InputError("Task.population_errors must be a function of (key, programs, cases), or None")
     if task.max_steps is not None:

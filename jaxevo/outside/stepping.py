@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from jaxevo.core.world import DONE, FIRST_OWN
-from jaxevo.genomes.table import STUCK, Counting, Drawing, Machine, unpack
+from jaxevo.genomes.table import STUCK, Counting, Drawing, Table, unpack
 from jaxevo.outside.protocol import ENDED, Result
 
 Lookup = Callable[[int, int], Any]  # From a state and a reading to the entry that is taken; good for one run.
@@ -25,7 +25,7 @@ class Partner(Protocol):
     def result(self) -> Result: ...
 
 
-def play(world: Partner, machine: Machine, case: int, budget: int, index: int) -> tuple[Result, int]:
+def play(world: Partner, machine: Table | Counting | Drawing, case: int, budget: int, index: int) -> tuple[Result, int]:
     """The result and the steps of a machine in NumPy arrays. `index` is the case's place in its batch."""
     lookup, reading = _lookup(machine, index), world.reset(case)
     state: Any = 0
@@ -42,7 +42,7 @@ def play(world: Partner, machine: Machine, case: int, budget: int, index: int) -
     return world.result(), steps
 
 
-def _lookup(machine: Machine, index: int) -> Lookup:
+def _lookup(machine: Table | Counting | Drawing, index: int) -> Lookup:
     if isinstance(machine, Counting):
         return _counting(machine)
     return _drawing(machine, index) if isinstance(machine, Drawing) else machine.entries.item

@@ -14,13 +14,13 @@ from jaxevo.core.genome import Programs
 from jaxevo.core.world import World
 from jaxevo.evaluation.continuation import Continued, Errors, continue_program
 from jaxevo.evaluation.interpreter import Observe, tuned
-from jaxevo.genomes.table import Machine, has_table, lower
+from jaxevo.genomes.table import has_table, lower
 from jaxevo.outside.links import Manner
 from jaxevo.outside.pool import ConnectionPool, Source
 from jaxevo.outside.session import pool_at
 from jaxevo.outside.stepping import play
 
-_EXTRA_STEPS = np.int32([1, 2, 3, 7])  # Tried beyond a budget, and after them the whole budget again.
+_EXTRA_STEPS = np.array([1, 2, 3, 7], np.int32)  # Tried beyond a budget, and after them the whole budget again.
 
 
 class Ending(NamedTuple):
@@ -107,7 +107,7 @@ def continue_outside(
 
 def _play_all(pool: ConnectionPool, stacked: Any, cases: Array, budgets: Array) -> tuple[np.ndarray, np.ndarray]:
     """Every machine on every case. In a deterministic world, equal machines are run once."""
-    machines: list[Machine] = [type(stacked)(*fields) for fields in zip(*map(np.asarray, stacked), strict=True)]
+    machines: list[Any] = [type(stacked)(*fields) for fields in zip(*map(np.asarray, stacked), strict=True)]
     firsts: dict[Any, int] = {}
     twins = [
         firsts.setdefault(b"".join(field.tobytes() for field in machine) if pool.greeting.deterministic else row, row)

@@ -103,7 +103,7 @@ def _symbols(world: TapeWorld) -> np.ndarray:
     return VOID + np.arange(-(-(world.symbols - VOID) // 8) * 8, dtype=np.int32)
 
 
-def _lower(world: TapeWorld, programs: Programs, number: Array | int) -> Machine:
+def _lower(world: TapeWorld, programs: Programs, number: Array | int) -> Any:
     return lower(arrays.at(programs, number), world, _symbols(world)[:, None])
 
 
