@@ -89,7 +89,7 @@ def test_the_bundled_tasks_pass(name):
 
 
 def test_what_is_no_task_is_told_so():
-    with pytest.raises(jaxevo.InputError, match="must return a jaxevo.Task, not NoneType"):
+    with pytest.raises(jaxevo.InputError, match="Task, not NoneType"):
         jaxevo.evolve(lambda: None)
 
 

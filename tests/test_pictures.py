@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import jaxevo
-from jaxevo.pictures import start_map, traces, views
+from jaxevo.pictures import recording, start_map, views
 from jaxevo.pictures.history import history_of
 from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.portrait import portrait
@@ -35,7 +35,7 @@ def fence():
 
 def traced(task, texts, cases):
     programs, key = jaxevo.parse(texts, task), jax.random.key(3)
-    found = traces.record(task, painter_of(task.world).keep, programs, cases, key)
+    found = recording.record(task, painter_of(task.world).keep, programs, cases, key)
     return found, jax.device_get(jaxevo.evaluate(task, programs, cases, key))
 
 

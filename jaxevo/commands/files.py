@@ -71,11 +71,11 @@ def _of_one_problem(run: Path, programs: dict[str, InputFile], config: configs.C
 
 def task_for(config: configs.Config, source: str, text: str) -> "Task":
     """The task, with the settings that the program implies."""
-    from jaxevo.config.loading import build_task
+    from jaxevo.config.loading import build_task, register_kinds
     from jaxevo.core.kind import kind_in
 
     if config["genome"].get("_maker_"):  # It may register the program's kind.
-        loading.register_kinds(config, build_task(config))
+        register_kinds(config, build_task(config))
     with prefixed(f"{source}, "):
         lines = numbered_lines(text)
         implied = kind_in(lines).implied_settings(lines)
