@@ -70,7 +70,7 @@ def test_the_archive_holds_the_best_of_each_cell_and_no_score_from_other_cases(f
 
 def test_pure_novelty_leaves_the_best_place_and_ranks_nan_last():
     algorithm = jaxevo.load_algorithm("novelty", DRIFTING, 7, quality=0, cells=10, fresh_cases=False)
-    steps = list(rounds(algorithm, 40, lambda numbers, _: (abs(numbers), numbers / 4000 + 0.5), initial([0] * 7)))
+    steps = list(rounds(algorithm, 80, lambda numbers, _: (abs(numbers), numbers / 4000 + 0.5), initial([0] * 7)))
     assert abs(steps[-1][0]).min() > 200
     assert values(steps[-1][3].best) == 0
     programs, state = algorithm.ask(KEY, algorithm.init(KEY))

@@ -45,7 +45,7 @@ def check_selection(selection: Callable, population: int, cases: int) -> None:
     programs, rng = min(population, _MOST_PROGRAMS), np.random.default_rng(0)
     errors = rng.random((_TRIALS, programs, cases), np.float32) * 4
     errors[::2], errors[::4], errors[1::4, 0] = errors[::2].round(), 0, np.inf
-    trial = partial(jax.lax.map, lambda item: selected_by(selection, *item, max(2, programs - 2)))
+    trial = partial(jax.lax.map, lambda item: selected_by(selection, item[0], item[1], max(2, programs - 2)))
     chosen = np.asarray(jax.jit(trial)((random.split_array(random.key(0), _TRIALS), errors)))
     if (outside := chosen[(chosen < 0) | (chosen >= programs)]).size:
         raise InputError(

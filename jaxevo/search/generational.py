@@ -119,7 +119,7 @@ def generational(
 
 def lexicase(genome: Genome, population: int, **settings: Any) -> Algorithm:
     """`generational` with lexicase selection, restarts and the other defaults of configs/algorithm/lexicase.yaml."""
-    own = {"selection": "lexicase", "elites": 5, "crossover": 0.1, "mutation": 1.0, "mutations": 8, "restart": 40}
+    own: Any = {"selection": "lexicase", "elites": 5, "crossover": 0.1, "mutation": 1.0, "mutations": 8, "restart": 40}
     return generational(genome, population, **own | settings)
 
 

@@ -42,13 +42,8 @@ def selector(selection: Any, size: int, probability: float, normalize: bool, eps
         if remove:
             raise InputError("algorithm.remove_after_select cannot apply to a selection of your own; set it to false")
         return bind(_by_function, selection, jit=False)
-    rules = {
-        "tournament": (tournament, size, np.float32(probability)),
-        "roulette": (roulette, normalize),
-        "lexicase": (lexicase, epsilon),
-    }
-    one_of("algorithm.selection", str(selection), rules)
-    return bind(_by_rule, rules[selection], remove, jit=False)
+    one_of("algorithm.selection", str(selection), _rules(size, probability, normalize, epsilon))
+    return bind(_by_name, selection, (size, np.float32(probability), normalize, epsilon), remove, jit=False)
 
 
 def _by_function(selection: Callable, key: Array, _: Fitness, errors: Array, count: int) -> Array:
@@ -67,8 +62,14 @@ def selected_by(selection: Callable, key: Array, errors: Array, count: int) -> A
     return chosen
 
 
-def _by_rule(rule: tuple, remove: bool, key: Array, fitness: Fitness, errors: Array, count: int) -> Array:
-    return select(rule[0](*rule[1:]), key, fitness, errors, count, remove)
+def _by_name(
+    name: str, settings: tuple, remove: bool, key: Array, fitness: Fitness, errors: Array, count: int
+) -> Array:
+    return select(_rules(*settings)[name], key, fitness, errors, count, remove)
+
+
+def _rules(size: int, probability: float, normalize: bool, epsilon: bool) -> dict[str, Selection]:
+    return {"tournament": tournament(size, probability), "roulette": roulette(normalize), "lexicase": lexicase(epsilon)}
 
 
 def select(selection: Selection, key: Array, fitness: Fitness, errors: Array, count: int, remove: bool) -> Array:
