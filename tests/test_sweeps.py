@@ -8,14 +8,17 @@ import numpy as np
 import pytest
 import submitit  # noqa: F401  It resets logging, which within a redirected command would close pytest's capture.
 
+import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
 from jaxevo.core.checks import InputError
+from jaxevo.core.parameters import partition
 from jaxevo.runs import folder
 from jaxevo.runs.saved import find, load_run
 from jaxevo.runs.stages import static_config
 from jaxevo.search import loop
 from jaxevo.sweeps.grid import expand
+from tests import toy
 from tests.support import (
     STEADY,
     arguments,
@@ -116,11 +119,19 @@ def test_traced_settings_act_as_the_same_numbers_do_when_they_are_compiled_in(sw
     assert means[:generations].tolist() == saved.history["fitness/mean"][:generations].tolist()
 
 
-@pytest.mark.parametrize("group", config.GROUPS)
-def test_every_traced_setting_is_a_number_or_weights(group):
-    for name in config.options(group):
-        section = config.compose({group: name})[group]
-        assert all(type(section[key]) in (int, float, dict) for key in section.get("_traced_", [])), name
+@pytest.mark.parametrize("name", config.options("algorithm"))
+def test_an_algorithms_traced_settings_change_only_its_arguments(name):
+    genome, section = toy.DRIFTING, config.compose({"algorithm": name})["algorithm"]
+    usual, static = partition(jaxevo.load_algorithm(name, genome, 32))
+    for key in section["_traced_"]:
+        other = section[key] + 1 if isinstance(section[key], int) else 0.625 * section[key] or 0.125
+        numbers, same = partition(jaxevo.load_algorithm(name, genome, 32, **{key: other}))
+        assert [*map(np.shape, numbers)] == [*map(np.shape, usual)]
+        values = [
+            [leaf for leaf in rest if not isinstance(leaf, tuple) or not callable(leaf[1])]
+            for _, rest in (same, static)
+        ]
+        assert values[0] == values[1], key
 
 
 def test_a_finished_sweep_is_left_alone_and_not_mistaken_for_another(swept):

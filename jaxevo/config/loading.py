@@ -47,7 +47,8 @@ def load_algorithm(name: str | Path, genome: Genome, population: int = 300, **se
 
     `settings` are those that `train` takes as `algorithm.KEY`. `selection` may be a function of your own.
     """
-    return build_algorithm(_compose("algorithm", name, settings, population=population), checked_genome(genome))
+    config, genome = _compose("algorithm", name, settings, population=population), checked_genome(genome)
+    return build_algorithm(config, genome)._replace(made_with={"genome": genome, "population": population})
 
 
 def build_task(config: Config) -> Task:

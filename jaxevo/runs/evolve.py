@@ -57,7 +57,10 @@ def evolve(
     if callback is not None and not callable(callback):
         raise InputError(f"callback must be a function of one argument, not {type(callback).__name__}")
     parts = {"task": task, "genome": genome, "algorithm": algorithm}
-    settings = {group: part for group, part in parts.items() if part is not None} | settings
+    made_with = getattr(algorithm, "made_with", None) or {}
+    if made_with and str(settings.get("population", made_with["population"])) != str(made_with["population"]):
+        raise InputError("population has no effect on an Algorithm that is already made; give it to load_algorithm")
+    settings = {**made_with, **{group: part for group, part in parts.items() if part is not None}, **settings}
 
     def runner(config: Config, path: Path | None) -> Result:
         return search(config, path, progress, callback=callback)

@@ -65,12 +65,13 @@ def made(path: Path, keepsake: str) -> Iterator[None]:
         if path.exists() and not path.is_dir():
             raise InputError(f"out={path} is a file, but must be a folder")
         new = [folder for folder in (path, *path.parents) if not folder.exists()]
+        was_held = (path / _LOCK).exists()
         path.mkdir(parents=True, exist_ok=True)
     try:
         with hold(path):
             yield
     finally:
-        if new and not (path / keepsake).exists():
+        if not was_held and not (path / keepsake).exists():
             with suppress(OSError):
                 (path / _LOCK).unlink(missing_ok=True)
                 for folder in new:
