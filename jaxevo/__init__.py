@@ -26,7 +26,7 @@ _MODULES = {
     "config.loading": ["load_algorithm", "load_genome", "load_task"],
     "config.plain_task": ["as_python", "plain_task"],
     "runs.evolve": ["evolve"],
-    "runs.results": ["Generation", "Result", "RunResult"],
+    "runs.store.results": ["Generation", "Result", "RunResult"],
     "runs.saved": ["load_run"],
     "core.algorithm": ["Algorithm", "Newcomers", "Report", "random_population", "report_of"],
     "config.algorithm_contract": ["check_algorithm", "check_selection"],
@@ -84,8 +84,8 @@ if TYPE_CHECKING:
     from jaxevo.outside.protocol import Greeting
     from jaxevo.outside.world import Ending, OutsideWorld
     from jaxevo.runs.evolve import evolve
-    from jaxevo.runs.results import Generation, Result, RunResult
     from jaxevo.runs.saved import load_run
+    from jaxevo.runs.store.results import Generation, Result, RunResult
     from jaxevo.search.anneal import anneal
     from jaxevo.search.generational import generational, lexicase
     from jaxevo.search.islands import islands

@@ -35,7 +35,7 @@ from jaxevo.commands import files, shell
 from jaxevo.commands.request import KEYS, request_from
 from jaxevo.core.checks import InputError, numbered_lines, one_of, read_text
 from jaxevo.core.kind import kind_in
-from jaxevo.runs import folder, results
+from jaxevo.runs.store import folder, results
 
 if TYPE_CHECKING:
     from jaxevo.pictures.history import History

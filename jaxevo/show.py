@@ -17,7 +17,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxevo.commands import files, shell
-from jaxevo.runs.signature import signed
+from jaxevo.runs.store.signature import signed
 
 
 def main(arguments: Sequence[str]) -> None:

@@ -47,9 +47,9 @@ from jaxevo.commands import hosts, shell, summary
 from jaxevo.commands.flags import Flags, flags_from, printed
 from jaxevo.config import Config, paths
 from jaxevo.core.checks import InputError, read_text
-from jaxevo.runs import folder, inputs
 from jaxevo.runs.evolve import resumed, search, started
-from jaxevo.runs.results import Result
+from jaxevo.runs.store import folder, inputs
+from jaxevo.runs.store.results import Result
 from jaxevo.sweeps import grammar, grid, sweep
 from jaxevo.sweeps.submitit_settings import CHOICE, PREFIX, Launcher, launcher_from
 

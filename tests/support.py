@@ -23,7 +23,7 @@ from tensorboard.backend.event_processing.event_file_loader import LegacyEventFi
 import jaxevo
 from jaxevo.core import arrays, random
 from jaxevo.core.genome import fitted
-from jaxevo.runs import events
+from jaxevo.runs.store import events
 from tests import reference
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -16,7 +16,7 @@ from jaxevo.core import xla
 from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.genome import fitted
 from jaxevo.evaluation import descriptors
-from jaxevo.runs import archives
+from jaxevo.runs.schedule import archives
 from jaxevo.search import grid, loop, novelty
 from tests import reference, reference_sda
 from tests.corridor import PlainCorridor, corridor

@@ -11,7 +11,7 @@ import pytest
 import jaxevo
 from jaxevo import config
 from jaxevo.core.algorithm import without_scratch
-from jaxevo.runs import checkpoint
+from jaxevo.runs.store import checkpoint
 from tests.corridor import corridor
 from tests.support import ROOT
 from tests.toy import DRIFTING, STILL, unoptimised, values  # noqa: F401

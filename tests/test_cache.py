@@ -7,7 +7,7 @@ from tests.support import python
 TRACES = """
 import os, pathlib
 import numpy as np
-from jaxevo.runs.cache import traced
+from jaxevo.runs.compile.cache import traced
 
 def start(amount):
     def add(number):
@@ -22,7 +22,7 @@ start(1), start(1)
 """
 COMMAND = """
 import jax, numpy as np
-from jaxevo.runs import cache
+from jaxevo.runs.compile import cache
 
 cache.enable()
 for amount in range(8):

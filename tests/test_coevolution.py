@@ -63,7 +63,7 @@ def test_selection_follows_the_games_and_all_that_is_reported_the_yardstick(algo
     ids=str,
 )
 def test_what_compares_across_batches_is_refused(settings, monkeypatch):
-    monkeypatch.setattr("jaxevo.runs.stages.check_rules", lambda task: None)  # It is slow, and tested below.
+    monkeypatch.setattr("jaxevo.runs.schedule.stages.check_rules", lambda task: None)  # It is slow, and tested below.
     with pytest.raises(jaxevo.InputError, match="programs play each other"):
         jaxevo.evolve(TASK, **settings)
 

@@ -76,7 +76,7 @@ def clone(here, monkeypatch):
 def test_commands_run(page, clone, monkeypatch):
     for number, block in enumerate(blocks(page, "sh")):
         if number == IN_FULL.get(page, 0) and not os.environ.get("DOCS_IN_FULL"):
-            monkeypatch.setattr("jaxevo.runs.scheduler.run", rehearse_searches)
+            monkeypatch.setattr("jaxevo.runs.schedule.scheduler.run", rehearse_searches)
             for costly in ("commands.playback._records", "commands.playback.draw", "reporting.assembly.write"):
                 monkeypatch.setattr(f"jaxevo.{costly}", stop)
         for module, words in commands(block):

@@ -11,9 +11,9 @@ import yaml
 import jaxevo
 from jaxevo import config
 from jaxevo.core.algorithm import Newcomers
-from jaxevo.runs import checkpoint
-from jaxevo.runs.search import Search
-from jaxevo.runs.stages import Shared, next_population
+from jaxevo.runs.schedule.search import Search
+from jaxevo.runs.schedule.stages import Shared, next_population
+from jaxevo.runs.store import checkpoint
 from tests import reference
 from tests.programs import FILL
 from tests.support import arguments, assert_refused, batched, command, copies, item, machines, saved_runs, wait_for

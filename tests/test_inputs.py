@@ -11,7 +11,7 @@ import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
 from jaxevo.runs.evolve import save
-from jaxevo.runs.stages import static_config
+from jaxevo.runs.schedule.stages import static_config
 from jaxevo.sweeps.sweep import Setting
 from tests.support import assert_refused, command, contents, replay, saved_runs
 

@@ -112,7 +112,7 @@ SLOW_SHRINKING = """
 import sys, time
 from jaxevo import train
 from jaxevo.commands import shell
-from jaxevo.runs.stages import Stage
+from jaxevo.runs.schedule.stages import Stage
 
 shrink = Stage.shrink
 Stage.shrink = lambda *given: (given[4] and time.sleep(3600), shrink(*given))[1]

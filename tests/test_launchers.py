@@ -8,7 +8,7 @@ import submitit
 
 from jaxevo import config
 from jaxevo.core.checks import InputError
-from jaxevo.runs import folder
+from jaxevo.runs.store import folder
 from jaxevo.sweeps import launchers
 from jaxevo.sweeps.submitit_settings import _READERS, launcher_from
 from jaxevo.sweeps.sweep import Setting

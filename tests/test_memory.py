@@ -12,7 +12,7 @@ import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
 from jaxevo.core.genome import blank
-from jaxevo.runs import memory
+from jaxevo.runs.compile import memory
 from tests.support import assert_refused, command
 
 GB = 10**9

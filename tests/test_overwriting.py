@@ -10,7 +10,8 @@ from PIL import Image
 from jaxevo import config
 from jaxevo.core.checks import InputError
 from jaxevo.reporting import output
-from jaxevo.runs import evolve, signature
+from jaxevo.runs import evolve
+from jaxevo.runs.store import signature
 from tests.programs import FILL
 from tests.support import ROOT, assert_refused, command, contents
 

@@ -11,7 +11,7 @@ import pytest
 
 import jaxevo
 from jaxevo.core import xla
-from jaxevo.runs.run import Run
+from jaxevo.runs.schedule.run import Run
 from tests import reference
 from tests.corridor import Corridor, PlainCorridor, corridor
 from tests.programs import RANDOM

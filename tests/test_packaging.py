@@ -63,7 +63,8 @@ def test_importing_makes_no_array_and_the_api_changes_no_setting():
     script = """
 import jax, jaxevo
 before = dict(jax.config.values)
-import jaxevo.runs.scheduler, jaxevo.commands.playback, jaxevo.tasks.switch, jaxevo.tasks.bits, jaxevo.tasks.abcd
+import jaxevo.runs.schedule.scheduler, jaxevo.commands.playback
+import jaxevo.tasks.switch, jaxevo.tasks.bits, jaxevo.tasks.abcd
 [getattr(jaxevo, name) for name in dir(jaxevo)]
 assert before.items() <= jax.config.values.items()
 jax.config.update("jax_num_cpu_devices", 3)  # Raises once an array exists.

@@ -10,7 +10,7 @@ from scipy import stats
 from jaxevo import config
 from jaxevo.commands import shell
 from jaxevo.reporting.stats import Interval
-from jaxevo.runs import checkpoint
+from jaxevo.runs.store import checkpoint
 from jaxevo.search.loop import Progress
 from jaxevo.search.steady_state import Pool, Steady
 from jaxevo.sweeps import grid

@@ -14,7 +14,7 @@ from jaxevo.pictures import recording, start_map, views
 from jaxevo.pictures.history import history_of
 from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.portrait import portrait
-from jaxevo.runs import events
+from jaxevo.runs.store import events
 from tests import corridor
 from tests.programs import FILL
 from tests.support import assert_refused, command, compilations, item

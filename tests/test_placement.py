@@ -6,7 +6,7 @@ import jax
 import pytest
 
 from jaxevo.core import xla
-from jaxevo.runs import placement
+from jaxevo.runs.compile import placement
 
 GPU = SimpleNamespace(platform="gpu")
 

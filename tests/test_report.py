@@ -18,8 +18,9 @@ import jaxevo
 from jaxevo import config as configs
 from jaxevo.core import xla
 from jaxevo.reporting import assembly, settings
-from jaxevo.runs import checkpoint, evolve, folder
-from jaxevo.runs.results import Result, RunResult, Validation, to_json
+from jaxevo.runs import evolve
+from jaxevo.runs.store import checkpoint, folder
+from jaxevo.runs.store.results import Result, RunResult, Validation, to_json
 from tests import chromium
 from tests.programs import FILL
 from tests.support import PATIENCE, arguments, assert_refused, command, contents, python

@@ -10,7 +10,7 @@ import yaml
 import jaxevo
 from jaxevo import config
 from jaxevo.config import paths
-from jaxevo.runs import results
+from jaxevo.runs.store import results
 from tests import reference
 from tests.support import (
     SMALL,

@@ -9,8 +9,8 @@ import pytest
 
 import jaxevo
 from jaxevo.core import random
-from jaxevo.runs.journal import offspring_rows
 from jaxevo.runs.saved import load_run
+from jaxevo.runs.store.journal import offspring_rows
 from tests.support import STEADY, arguments, command, python, saved_runs, scalars
 
 STUDIES = {"study.offspring": True, "study.connections": True, "study.every": 3, "study.children": 5}

@@ -13,9 +13,9 @@ from jaxevo import config
 from jaxevo.config import loading
 from jaxevo.core.checks import InputError
 from jaxevo.core.parameters import partition
-from jaxevo.runs import folder
 from jaxevo.runs.saved import find, load_run
-from jaxevo.runs.stages import static_config
+from jaxevo.runs.schedule.stages import static_config
+from jaxevo.runs.store import folder
 from jaxevo.search import loop
 from jaxevo.sweeps.grid import expand
 from tests import toy

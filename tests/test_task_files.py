@@ -9,7 +9,7 @@ import pytest
 
 import jaxevo
 from jaxevo import config
-from jaxevo.runs import stages
+from jaxevo.runs.schedule import stages
 from tests.support import ROOT, assert_refused, command, contents, replay, saved_runs
 
 LAMPS = (ROOT / "docs/lamps.py").read_text()

@@ -10,9 +10,9 @@ from jaxevo import config as configs
 from jaxevo.commands import shell
 from jaxevo.config import paths
 from jaxevo.core.checks import InputError, InputFile, numbered_lines, one_of, prefixed, read_text
-from jaxevo.runs import folder, results, signature
 from jaxevo.runs.evolve import reopened
-from jaxevo.runs.inputs import originals
+from jaxevo.runs.store import folder, results, signature
+from jaxevo.runs.store.inputs import originals
 
 if TYPE_CHECKING:
     from jaxevo.core.listing import Listing

@@ -105,7 +105,7 @@ def _connect(team: dict[str, Any]) -> bool:
 
 def leaders_config(config: Config | None) -> Config:
     """The others make their own from its settings, and read the files that those name for themselves."""
-    from jaxevo.runs import distributed
+    from jaxevo.runs.compile import distributed
 
     settings = json.loads(distributed.from_leader(lambda: json.dumps(flattened(config or {})).encode()))
     return config or compose(settings)

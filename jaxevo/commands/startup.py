@@ -6,7 +6,7 @@ import os
 import jax
 
 from jaxevo.core import xla
-from jaxevo.runs import cache
+from jaxevo.runs.compile import cache
 
 
 @functools.cache

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Mapping
 from pathlib import Path
 
-from jaxevo.runs.results import Result, RunResult, mean_metrics, metric_text, percent
+from jaxevo.runs.store.results import Result, RunResult, mean_metrics, metric_text, percent
 
 
 def of_search(result: Result) -> str:

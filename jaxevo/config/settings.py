@@ -126,7 +126,11 @@ def _own_task(choice: Any, settings: Mapping[str, Any], files: Files) -> tuple[C
     from jaxevo.core.task import Task
 
     given = {key: value for key, value in settings.items() if key.startswith("task.") or key == "max_steps"}
-    if choice.is_value and not choice.file and (ignored := [key for key, value in given.items() if value not in (None, "null")]):
+    if (
+        choice.is_value
+        and not choice.file
+        and (ignored := [key for key, value in given.items() if value not in (None, "null")])
+    ):
         raise InputError(f"{ignored[0]} has no effect on a Task that is already made; give it to load_task")
     section |= dict.fromkeys(VOCABULARY, "all") if choice.file or not choice.is_value else {}
     config = with_files(override(defaults() | {"task": section}, given), files)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxevo.core.checks import InputError, read_text
-from jaxevo.runs import events, folder
+from jaxevo.runs.store import events, folder
 
 _TAG = "best/program"
 

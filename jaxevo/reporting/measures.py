@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxevo.reporting import stats
 from jaxevo.reporting.settings import Section, Setting
-from jaxevo.runs.results import RunResult
+from jaxevo.runs.store.results import RunResult
 
 
 class Measure(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from jaxevo.core.checks import InputError
-from jaxevo.runs import folder, signature
+from jaxevo.runs.store import folder, signature
 
 MARK = '<meta name="generator" content="jaxevo report">'
 # A line for each file that a report put in its folder: `name:checksum`, or the name alone while it is being written.

@@ -13,7 +13,7 @@ from jaxevo.reporting import canvas, output, stats
 from jaxevo.reporting.details import Details
 from jaxevo.reporting.overview import Overview
 from jaxevo.reporting.settings import Section, differing
-from jaxevo.runs.results import mean_metrics, metric_text, percent
+from jaxevo.runs.store.results import mean_metrics, metric_text, percent
 
 _FEW = 4  # Up to this many settings, each one's figures are open from the start.
 

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from jaxevo import config as configs
 from jaxevo.core.checks import InputError
-from jaxevo.runs import inputs, saved
-from jaxevo.runs.folder import RESULT
-from jaxevo.runs.results import Result, RunResult
+from jaxevo.runs import saved
+from jaxevo.runs.store import inputs
+from jaxevo.runs.store.folder import RESULT
+from jaxevo.runs.store.results import Result, RunResult
 
 MOST_SETTINGS = 1000  # Rank tests grow with the square of this.
 _MOST_KEYS = 6  # In a label. Of more keys that differ, it has those that tell settings apart.

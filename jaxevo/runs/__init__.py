@@ -1,1 +1,1 @@
-"""Runs from start to result, and their folders on disk."""
+"""From a config to its results. `evolve` starts or resumes a search, and `saved` reads one back."""

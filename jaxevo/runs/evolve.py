@@ -10,8 +10,8 @@ from jaxevo import config as configs
 from jaxevo.config import Config, paths, user_files
 from jaxevo.config.keys import BASE, SELECTION
 from jaxevo.core.checks import InputError, InputFile
-from jaxevo.runs import folder, inputs, results
-from jaxevo.runs.results import Generation, Result
+from jaxevo.runs.store import folder, inputs, results
+from jaxevo.runs.store.results import Generation, Result
 
 if TYPE_CHECKING:
     from jaxevo.core.algorithm import Algorithm
@@ -74,8 +74,8 @@ def evolve(
 def search(config: Config, path: Path | None, progress: bool, **hooks: Any) -> Result:
     """Take every run of a config to its end. `hooks` are those of `Search`."""
     from jaxevo.outside.links import WorldError
-    from jaxevo.runs import scheduler
-    from jaxevo.runs.search import Search
+    from jaxevo.runs.schedule import scheduler
+    from jaxevo.runs.schedule.search import Search
 
     scheduler.run([one := Search(config, path, **hooks)], Path(config["task"]["name"]).stem if progress else None)
     if isinstance(one.error, WorldError):
@@ -162,7 +162,7 @@ def _is_file(value: Any) -> bool:
 
 def _runs_done(path: Path) -> int:
     """The runs of the last result that was written, or else those that have a checkpoint."""
-    from jaxevo.runs import checkpoint
+    from jaxevo.runs.store import checkpoint
 
     if bounds := results.saved_bounds(path / folder.RESULT):
         return bounds["runs"]

@@ -12,10 +12,10 @@ from jaxevo import config as configs
 from jaxevo.config import Config
 from jaxevo.core.checks import InputError, read_text
 from jaxevo.core.heatmap import Heatmap
-from jaxevo.runs import checkpoint, folder, results
 from jaxevo.runs.evolve import reopened
-from jaxevo.runs.journal import PREFIX
-from jaxevo.runs.results import RunResult
+from jaxevo.runs.store import checkpoint, folder, results
+from jaxevo.runs.store.journal import PREFIX
+from jaxevo.runs.store.results import RunResult
 
 if TYPE_CHECKING:
     from jaxevo.core.task import Task
@@ -144,7 +144,7 @@ class SavedRun:
     def population(self, run: int = 0) -> list[str]:
         """The text of each member of a run's last population, untrimmed."""
         from jaxevo.core.genome import texts
-        from jaxevo.runs.stages import Shared, stages_of
+        from jaxevo.runs.schedule.stages import Shared, stages_of
 
         if run not in self._checkpoints:
             raise InputError(f"{self.folder} has no checkpoint of run {run}")

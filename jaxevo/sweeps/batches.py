@@ -10,10 +10,11 @@ from tensorboard.plugins.hparams import summary_v2
 
 from jaxevo.config import flattened, stage_configs
 from jaxevo.core.checks import InputError
-from jaxevo.runs import events, folder, scheduler
-from jaxevo.runs.results import Result
-from jaxevo.runs.search import Paint, Search
-from jaxevo.runs.stages import static_config
+from jaxevo.runs.schedule import scheduler
+from jaxevo.runs.schedule.search import Paint, Search
+from jaxevo.runs.schedule.stages import static_config
+from jaxevo.runs.store import events, folder
+from jaxevo.runs.store.results import Result
 from jaxevo.sweeps.sweep import Setting
 
 _LOCKS = 200  # Settings at a time. Each holds a file open, and macOS allows 256.

@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from jaxevo.core.checks import InputError
 from jaxevo.core.xla import cores
-from jaxevo.runs import folder
+from jaxevo.runs.store import folder
 from jaxevo.sweeps.submitit_settings import CHOICE, PREFIX, Launcher
 from jaxevo.sweeps.sweep import Setting
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from jaxevo.config import Config, compose, declared, flattened, paths, recalled
 from jaxevo.core.checks import InputError, prefixed, read_text
-from jaxevo.runs import folder, results
 from jaxevo.runs.evolve import changeable, continued, reopened, save, undone_if_refused
-from jaxevo.runs.results import Result
+from jaxevo.runs.store import folder, results
+from jaxevo.runs.store.results import Result
 from jaxevo.sweeps import grid
 
 FORMAT_VERSION = 1

@@ -49,9 +49,9 @@ def evaluation(run: Any) -> float:
 def main(interface: str, settings: dict[str, Any]) -> None:
     from jaxevo import evolve, train
     from jaxevo.commands.startup import configure_jax
-    from jaxevo.runs.compiled import Compiled
-    from jaxevo.runs.recorder import Recorder
-    from jaxevo.runs.run import Run
+    from jaxevo.runs.compile.compiled import Compiled
+    from jaxevo.runs.schedule.recorder import Recorder
+    from jaxevo.runs.schedule.run import Run
 
     def prepare(self: Compiled, begin: Any = Compiled.prepare_search) -> None:
         """Wait for the compiler, whose threads would otherwise be counted for the first generation."""

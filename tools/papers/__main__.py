@@ -13,7 +13,7 @@ from jaxevo import report
 from jaxevo.commands import shell
 from jaxevo.core.checks import one_of, within
 from jaxevo.reporting import canvas
-from jaxevo.runs import folder
+from jaxevo.runs.store import folder
 from tools.benchmark.report import table
 from tools.papers import fsa, sda, sweeps
 

@@ -12,8 +12,8 @@ import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
 from jaxevo.reporting.stats import mean_interval, quantiles, success_interval
-from jaxevo.runs.results import RunResult
 from jaxevo.runs.saved import SavedRun
+from jaxevo.runs.store.results import RunResult
 from tools.papers import verdicts
 from tools.papers.sweeps import results
 from tools.papers.verdicts import UNDECIDED, Claim, alike, between, ranked, shown

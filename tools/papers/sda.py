@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from jaxevo.pictures.sampling import evenly
 from jaxevo.reporting import across, within
 from jaxevo.reporting.stats import mean_interval
-from jaxevo.runs import checkpoint
 from jaxevo.runs.saved import SavedRun
+from jaxevo.runs.store import checkpoint
 from tools.papers import sda_studies
 from tools.papers.sweeps import Cells, Sweep, ended, results
 from tools.papers.verdicts import Claim, between, every, minus, pooled, shown

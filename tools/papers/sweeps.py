@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from jaxevo import train
 from jaxevo.runs import saved
-from jaxevo.runs.results import RunResult
 from jaxevo.runs.saved import SavedRun
+from jaxevo.runs.store.results import RunResult
 
 Cells = dict[str, list[SavedRun]]  # By sweep, in its order. One that has not begun has none.
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jaxevo import config as configs
-from jaxevo.runs import folder, saved
+from jaxevo.runs import saved
+from jaxevo.runs.store import folder
 from tools.benchmark import commands, report
 from tools.benchmark.suites import Options
 

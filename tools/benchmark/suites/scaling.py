@@ -10,7 +10,7 @@ from typing import Any
 from jaxevo.config import compose, loading
 from jaxevo.core.genome import blank
 from jaxevo.core.xla import cores
-from jaxevo.runs import memory
+from jaxevo.runs.compile import memory
 from tools.benchmark import commands, report
 from tools.benchmark.commands import Finished
 from tools.benchmark.report import BenchmarkError, figure, megabytes, progress, ratio

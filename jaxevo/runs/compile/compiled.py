@@ -18,7 +18,7 @@ from jaxevo.core.algorithm import Algorithm, Newcomers
 from jaxevo.core.genome import Genome, Programs, blank
 from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
-from jaxevo.runs import cache, distributed, placement
+from jaxevo.runs.compile import cache, distributed, placement
 from jaxevo.search import loop, studies
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer

@@ -9,10 +9,11 @@ import numpy as np
 from jaxevo.core.heatmap import Heatmap
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
-from jaxevo.runs import archives, events, folder
-from jaxevo.runs.journal import Journal, offspring_rows
-from jaxevo.runs.search import Paint
-from jaxevo.runs.stages import Stage
+from jaxevo.runs.schedule import archives
+from jaxevo.runs.schedule.search import Paint
+from jaxevo.runs.schedule.stages import Stage
+from jaxevo.runs.store import events, folder
+from jaxevo.runs.store.journal import Journal, offspring_rows
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.studies import couples
 

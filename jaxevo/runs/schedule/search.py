@@ -9,9 +9,10 @@ from typing import Any
 from jaxevo.config import Config
 from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.task import Task
-from jaxevo.runs import checkpoint, distributed, folder, results
-from jaxevo.runs.results import Generation, Result, RunResult
-from jaxevo.runs.stages import Shared, Stage, first_population, given_programs, stages_of
+from jaxevo.runs.compile import distributed
+from jaxevo.runs.schedule.stages import Shared, Stage, first_population, given_programs, stages_of
+from jaxevo.runs.store import checkpoint, folder, results
+from jaxevo.runs.store.results import Generation, Result, RunResult
 
 # (task, trimmed program, problem, whether it is a run's result) -> a PNG for TensorBoard, or None
 Paint = Callable[[Task, Any, int, bool], bytes | None]

@@ -8,7 +8,7 @@ import zlib
 from pathlib import Path
 
 from jaxevo.core.checks import InputError
-from jaxevo.runs import folder
+from jaxevo.runs.store import folder
 
 _NOTE = b"Written by jaxevo, checksum "
 

@@ -15,7 +15,7 @@ from jaxevo.core import arrays, xla
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import cores_for
-from jaxevo.runs import distributed
+from jaxevo.runs.compile import distributed
 
 _LARGE = 1 << 19  # Runs of a program on a case, in a generation. A GPU then soon makes up for its slow start.
 _ROUNDS = 16  # The most that count towards that, since rounds follow one another and each must fill the GPU too.

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxevo.config import OWN, user_files
 from jaxevo.core.checks import InputError
-from jaxevo.runs import folder
+from jaxevo.runs.store import folder
 
 FORMAT_VERSION = 2
 _RECORD = "record"

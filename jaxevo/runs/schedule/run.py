@@ -15,15 +15,16 @@ from jaxevo.core import arrays
 from jaxevo.core.checks import InputError
 from jaxevo.core.fitness import ALL_NAN
 from jaxevo.core.kind import states_of
-from jaxevo.runs import champion as champions
-from jaxevo.runs import checkpoint, distributed, folder
-from jaxevo.runs import state as machine
-from jaxevo.runs.champion import Tested
-from jaxevo.runs.recorder import Recorder
-from jaxevo.runs.results import Generation, RunResult, Validation, run_from
-from jaxevo.runs.search import Search
-from jaxevo.runs.stages import Stage, alone, next_population
-from jaxevo.runs.state import RunState
+from jaxevo.runs.compile import distributed
+from jaxevo.runs.schedule import champion as champions
+from jaxevo.runs.schedule import state as machine
+from jaxevo.runs.schedule.champion import Tested
+from jaxevo.runs.schedule.recorder import Recorder
+from jaxevo.runs.schedule.search import Search
+from jaxevo.runs.schedule.stages import Stage, alone, next_population
+from jaxevo.runs.schedule.state import RunState
+from jaxevo.runs.store import checkpoint, folder
+from jaxevo.runs.store.results import Generation, RunResult, Validation, run_from
 from jaxevo.search.loop import BLOCK, Block, Progress
 from jaxevo.search.validation import Verdict
 

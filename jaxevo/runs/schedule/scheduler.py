@@ -7,11 +7,11 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
 from jaxevo.outside.session import interrupt, session
-from jaxevo.runs import distributed, placement
-from jaxevo.runs.bar import Bar
-from jaxevo.runs.run import Abandoned, Run
-from jaxevo.runs.search import Search
-from jaxevo.runs.stages import Shared
+from jaxevo.runs.compile import distributed, placement
+from jaxevo.runs.schedule.bar import Bar
+from jaxevo.runs.schedule.run import Abandoned, Run
+from jaxevo.runs.schedule.search import Search
+from jaxevo.runs.schedule.stages import Shared
 
 _TICK_SECONDS = 1.0  # Between updates of the bar, while no run has news.
 _GRACE_SECONDS = 1.0  # After an interruption, for the calls under way.

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from jaxevo.runs.stages import Stage
+from jaxevo.runs.schedule.stages import Stage
 from jaxevo.search import shrinking
 from jaxevo.search.validation import Verdict
 

@@ -22,9 +22,9 @@ from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import draws
 from jaxevo.genomes.verification import check_program
-from jaxevo.runs import cache, distributed, memory, placement
-from jaxevo.runs.compiled import Compiled, Parts, RunId
-from jaxevo.runs.state import Rules
+from jaxevo.runs.compile import cache, distributed, memory, placement
+from jaxevo.runs.compile.compiled import Compiled, Parts, RunId
+from jaxevo.runs.schedule.state import Rules
 from jaxevo.search import coevolution
 from jaxevo.search.loop import Progress
 from jaxevo.search.studies import Offspring

@@ -5,7 +5,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from jaxevo.runs.run import Run
+from jaxevo.runs.schedule.run import Run
 
 
 class Bar(tqdm):

@@ -17,7 +17,7 @@ from jaxevo.config import Config, paths, user_files
 from jaxevo.config.user_files import UserFile
 from jaxevo.config.values import stages_of
 from jaxevo.core.checks import InputError, InputFile, read_bytes, read_text
-from jaxevo.runs import folder
+from jaxevo.runs.store import folder
 
 _INDEX = "index.json"
 
@@ -92,7 +92,7 @@ def _index_of_first_format(run: Path, settings: Mapping[str, Any]) -> dict[str, 
     named = [value for value in settings.values() if isinstance(value, str) and value.startswith("/")]
     if not (missing := [path for path in named if not os.path.exists(path)]):  # noqa: PTH110
         return {}
-    from jaxevo.runs import checkpoint
+    from jaxevo.runs.store import checkpoint
 
     records = [checkpoint.load(file, ())[1] for file in [*checkpoint.paths_in(run).values()][:1]]
     known = {digest for record in records for digest in record["inputs"]["files"]}

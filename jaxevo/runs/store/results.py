@@ -12,7 +12,7 @@ from pathlib import Path
 from jaxevo import __version__
 from jaxevo.config import Config
 from jaxevo.core.checks import InputError, InputFile
-from jaxevo.runs import folder
+from jaxevo.runs.store import folder
 
 FORMAT_VERSION = 1
 

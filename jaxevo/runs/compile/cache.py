@@ -23,7 +23,7 @@ import platformdirs
 
 from jaxevo.core import xla
 from jaxevo.core.checks import InputError
-from jaxevo.runs import folder
+from jaxevo.runs.store import folder
 
 MOST_BYTES = 1 << 30
 _OWN_FOLDER, _TRACE = "jaxevo-cache", ".jaxevo-trace"

@@ -1,0 +1,1 @@
+"""Compiling a search, keeping the code between starts, and placing it on devices."""

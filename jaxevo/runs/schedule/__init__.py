@@ -1,0 +1,1 @@
+"""Taking runs through their stages to a result, on every core."""
