@@ -1,6 +1,6 @@
 """Trees as a graph, as C and as Python. The code keeps the number of the next node, and so does not recurse."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from jaxevo.core.kind import Lines
@@ -24,27 +24,34 @@ class Node(NamedTuple):
 def listing(lines: Lines, given: World | None) -> Listing:
     """Without a world, the registers and actions are those that the text names, and the tree does not restart."""
     world = given or named_in(lines, r"[^\s()]+")  # Any word may be an action, until the tree is parsed.
-    program, actions = parse(lines, world), action_names(world)
-    nodes = _nodes(program, world)
-    if given is None:
+    program = parse(lines, world)
+    nodes = nodes_of(program, world, action_names(world), world.restart)
+    return listing_of(program.text(world), nodes, world, given is None, lambda: graph_of(nodes))
+
+
+def listing_of(text: str, nodes: list[Node], world: World, guessed: bool, graph: Callable[[], Graph]) -> Listing:
+    """The code that runs these nodes. Of a `guessed` world's actions it keeps only those that they use."""
+    actions = action_names(world)
+    if guessed:
         leaves = {node.argument for node in nodes if node.kind == "action"}
         actions = (*actions[:FIRST_OWN], *(name for name in actions[FIRST_OWN:] if name in leaves))
-    controller = Controller(program.text(world), len(world.registers), actions, bool(world.tape_alphabet), "node")
+    controller = Controller(text, len(world.registers), actions, bool(world.tape_alphabet), "node")
     repeats = {number: 0 for number, node in enumerate(nodes, 1) if node.kind == "repeat"}
     c_fields = [f"int repeats[{len(repeats)}]; /* How far each repeat has come. */"] * bool(repeats)
     python_fields = [f"self.repeats = {repeats}  # How far the repeat at each node has come."] * bool(repeats)
     return Listing(
-        lambda: _graph(nodes),
+        graph,
         lambda name: in_c(controller, name, lambda go: _in_c(nodes, go, name.upper()), c_fields),
         lambda: in_python(controller, _in_python(nodes), python_fields),
     )
 
 
-def _nodes(program: Tree, world: World) -> list[Node]:
-    kinds, actions = {number: name for name, number in INNER.items()}, action_names(world)
-    nodes, sequels = [], {1: 1 if world.restart else ENDED}  # What runs after each subtree.
+def nodes_of(program: Tree, world: World, actions: tuple[str, ...], restart: bool) -> list[Node]:
+    """The nodes, which count from 1, with `actions` as the names of the leaves."""
+    kinds, nodes = {number: name for name, number in INNER.items()}, []
+    sequels: dict[int, int] = {}  # What runs after each subtree.
     for number, row in enumerate(program.nodes[: int(program.size())].tolist(), 1):
-        sequel, kind = sequels[number], kinds.get(row[NODE], "action")
+        sequel, kind = sequels.get(number, number if restart else ENDED), kinds.get(row[NODE], "action")
         if kind == "action":
             action = row[ACTION]
             nodes.append(Node(kind, actions[action], (ENDED if action == DONE else sequel,)))
@@ -62,7 +69,7 @@ def _argument(kind: str, row: list[int], world: World) -> str:
     return "" if kind == "seq" else condition_text(row[:NODE], world)
 
 
-def _graph(nodes: list[Node]) -> Graph:
+def graph_of(nodes: list[Node]) -> Graph:
     labels = {
         number: node.argument if node.kind == "action" else f"{node.kind} {node.argument}".strip()
         for number, node in enumerate(nodes, 1)

@@ -35,12 +35,21 @@ class Tree(NamedTuple):
     def size(self) -> Array:
         return self.spans[0]
 
+    def roots(self) -> Array:
+        """bool[max_nodes + 1]. A subclass may hold several trees in a row, and then overrides this and `exits`."""
+        return jnp.arange(len(self.spans)) == 0
+
+    def exits(self, world: World) -> tuple[Array, Array]:
+        """For each row that is a leaf: the node that runs after it, and its action."""
+        return sequels(self, self.roots() * (0 if world.restart else self.size())), self.nodes[:, ACTION]
+
     def lower(self, world: World, values: np.ndarray) -> Table | Counting:
         """Every node becomes a state and every step a transition, so that nothing needs a stack."""
         kind, first, second = self.nodes[:, NODE], jnp.arange(len(self.spans)) + 1, _second(self.spans)
         limits = self.nodes[:, TIMES].astype(jnp.int32) if self.nodes.shape[1] > TIMES else jnp.zeros_like(first)
         enters = satisfied(self.nodes, values) | ((kind == SEQ) | (limits > 0))[:, None]
-        leaves = pack(_sequels(self, world.restart), jnp.where(kind == LEAF, self.nodes[:, ACTION], STUCK))
+        following, actions = self.exits(world)
+        leaves = pack(following, jnp.where(kind == LEAF, actions, STUCK))
         yes, no = (jnp.where(kind > LEAF, pack(target, NOP), leaves) for target in (first, second))
         entries = jnp.where(enters, yes[:, None], no[:, None])
         if self.nodes.shape[1] <= TIMES:
@@ -70,7 +79,7 @@ class Tree(NamedTuple):
         meant = np.stack([tests, tests, tests, used, kinds == LEAF, kinds == REPEAT], 1)
         check_padding("nodes", nodes, meant[:, : nodes.shape[1]])
 
-    def connections(self, world: World) -> Heatmap:
+    def connections(self, world: World, more_leaves: tuple[str, ...] = ()) -> Heatmap:
         """A connection is an inner node of some kind whose first or second subtree begins with some kind of node."""
         kinds, actions, spans = (
             np.asarray(part) for part in (self.nodes[..., NODE], self.nodes[..., ACTION], self.spans)
@@ -80,8 +89,9 @@ class Tree(NamedTuple):
         children = np.stack([node + 1, node + 1 + spans[member, node + 1]])
         places = 2 * labels[member, node] + np.arange(2)[:, None]
         rows = [f"{kind}, {side}" for kind in INNER for side in ("first", "second")]
-        counts = shared(member, places, labels[member, children], (len(rows), len(INNER) + len(action_names(world))))
-        return Heatmap(counts, rows, [*INNER, *action_names(world)], "node, subtree", "root of the subtree")
+        columns = [*INNER, *action_names(world), *more_leaves]
+        counts = shared(member, places, labels[member, children], (len(rows), len(columns)))
+        return Heatmap(counts, rows, columns, "node, subtree", "root of the subtree")
 
     def trim(self, world: World, cases: object = None) -> "Tree":
         """Replace by `nop` every subtree that cannot be entered, given what the conditions before it have found."""
@@ -98,7 +108,7 @@ class Tree(NamedTuple):
             )
             return possible | taken & here
 
-        start = jnp.zeros((len(self.spans), len(values)), bool) | (jnp.arange(len(self.spans)) == 0)[:, None]
+        start = jnp.zeros((len(self.spans), len(values)), bool) | self.roots()[:, None]
         reached = lax.fori_loop(0, self.size(), spread, start).any(1)
         return pruned(
             self, ~reached, jnp.zeros_like(self.nodes) + (jnp.arange(self.nodes.shape[1]) == NODE) * jnp.int16(LEAF)
@@ -138,9 +148,9 @@ def pruned(tree: Tree, cut: Array, leaves: Array) -> Tree:
         is_cut, leaf, row, span = arrays.at((cut, leaves, tree.nodes, tree.spans), node)
         return node + stride(is_cut, span), size + 1, arrays.put(nodes, size, jnp.where(is_cut, leaf, row))
 
-    start = (jnp.int32(0), jnp.int32(0), jnp.zeros_like(tree.nodes))
-    _, size, nodes = lax.while_loop(lambda carry: carry[0] < tree.size(), copy, start)
-    return tree_of(nodes, size)
+    start, end = (jnp.int32(0), jnp.int32(0), jnp.zeros_like(tree.nodes)), tree.size()
+    _, size, nodes = lax.while_loop(lambda carry: carry[0] < end, copy, start)
+    return tree._make(tree_of(nodes, size))
 
 
 def stride(skips: Array, span: Array) -> Array:
@@ -150,15 +160,15 @@ def stride(skips: Array, span: Array) -> Array:
 
 def depths(tree: Tree) -> Array:
     """Of each node; the root's is 0, as is the padding's."""
-    return _pass_down(tree, 0, lambda node, depth: (depth + 1, depth + 1))
+    return _pass_down(tree, jnp.zeros_like(tree.spans), lambda node, depth: (depth + 1, depth + 1))
 
 
 def _second(spans: Array) -> Array:
     return jnp.arange(len(spans)) + 1 + jnp.append(spans[1:], 0)
 
 
-def _sequels(tree: Tree, restart: bool) -> Array:
-    """For each node, the node that runs after its subtree has finished. After the root that is the padding."""
+def sequels(tree: Tree, of_roots: Array) -> Array:
+    """For each node, the node that runs after its subtree has finished. For a root, that is its row of `of_roots`."""
 
     def for_subtrees(node: Array, sequel: Array) -> tuple[Array, Array]:
         kind = arrays.at(tree.nodes, node, NODE)
@@ -167,11 +177,11 @@ def _sequels(tree: Tree, restart: bool) -> Array:
             kind == SEQ, node + 1 + arrays.at(tree.spans, node + 1), jnp.where(loops, node, sequel)
         ), sequel
 
-    return _pass_down(tree, 0 if restart else tree.size(), for_subtrees)
+    return _pass_down(tree, of_roots, for_subtrees)
 
 
-def _pass_down(tree: Tree, root: Array | int, for_subtrees: Callable[[Array, Array], tuple[Array, Array]]) -> Array:
-    """A number for each node: `root`, and from an inner node and its number, those of its two subtrees."""
+def _pass_down(tree: Tree, of_roots: Array, for_subtrees: Callable[[Array, Array], tuple[Array, Array]]) -> Array:
+    """A number for each node: a root's is in `of_roots`, and `for_subtrees(node, its number)` gives the rest."""
     last = len(tree.spans) - 1
 
     def visit(node: Array, numbers: Array) -> Array:
@@ -181,4 +191,4 @@ def _pass_down(tree: Tree, root: Array | int, for_subtrees: Callable[[Array, Arr
         numbers = arrays.put(numbers, jnp.where(inner, node + 1, last), first * inner)
         return arrays.put(numbers, jnp.where(inner, node + 1 + arrays.at(tree.spans, node + 1), last), second * inner)
 
-    return lax.fori_loop(0, tree.size(), visit, arrays.put(jnp.zeros(last + 1, jnp.int32), 0, root))
+    return lax.fori_loop(0, tree.size(), visit, of_roots.astype(jnp.int32))

@@ -1,7 +1,7 @@
 """The columns of a tree's nodes, and the text form, in plain Python."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from jaxevo.core.checks import InputError, at_line, one_of, quoted
 from jaxevo.core.world import World, action_names
@@ -20,8 +20,11 @@ Row = list[int]
 
 
 def write(rows: list[Row], world: World) -> str:
-    """A subtree stands on one line if it fits; otherwise its two subtrees are indented under it."""
-    names, nodes = action_names(world), iter(rows)
+    return "\n".join(["tree", *laid_out(iter(rows), action_names(world), world)]) + "\n"
+
+
+def laid_out(nodes: Iterator[Row], names: Sequence[str], world: World) -> list[str]:
+    """The lines of the next tree. A subtree stands on one line if it fits; otherwise its two are indented under it."""
 
     def subtree(indent: int) -> list[str]:
         row = next(nodes)
@@ -33,20 +36,14 @@ def write(rows: list[Row], world: World) -> str:
             return [line]
         return [head, *(f"  {line}" for line in below)]
 
-    return "\n".join(["tree", *subtree(0)]) + "\n"
+    return subtree(0)
 
 
 def read(lines: list[tuple[int, str]], world: World) -> tuple[list[Row], list[int]]:
     """The rows of the nodes in prefix order, and the size of each one's subtree."""
     with at_line(lines[0][0]):
         world.as_acting()
-    reader = _Reader(lines, world)
-    reader.take("the kind of program")
-    reader.subtree(0)
-    if (extra := next(reader.tokens, None)) is not None:
-        cause = "a ')' too many" if extra[1] == ")" else f"{quoted(extra[1])} after the tree's end; join two with seq"
-        raise InputError(f"line {extra[0]}: {cause}")
-    return reader.rows, reader.spans
+    return Reader(lines, world).read("the kind of program")
 
 
 def _head(row: Row, world: World) -> str:
@@ -57,13 +54,29 @@ def _head(row: Row, world: World) -> str:
     return f"({name} {text}" if text == "always" else f"({name} ({text})"
 
 
-class _Reader:
+class Reader:
+    """Reads one tree. A subclass may know more kinds of `leaf`."""
+
     def __init__(self, lines: list[tuple[int, str]], world: World) -> None:
         self.tokens: Iterator[tuple[int, str]] = ((n, token[0]) for n, line in lines for token in _TOKEN.finditer(line))
         self.world, self.line = world, lines[0][0]
         self.rows: list[Row] = []
         self.spans: list[int] = []
         self.opened: list[int] = []  # The line of each bracket that is still open.
+
+    def read(self, heading: str) -> tuple[list[Row], list[int]]:
+        """The rows and spans of the tree that follows the first word, which messages call `heading`."""
+        self.take(heading)
+        self.subtree(0)
+        if (extra := next(self.tokens, None)) is not None:
+            self.line, word = extra
+            raise self.mistake(
+                "a ')' too many" if word == ")" else f"{quoted(word)} after the tree's end; join two with seq"
+            )
+        return self.rows, self.spans
+
+    def leaf(self, token: str) -> int:
+        return parse_action(token, self.world)
 
     def take(self, wanted: str) -> str:
         if (token := next(self.tokens, None)) is None:
@@ -87,7 +100,7 @@ class _Reader:
         self.spans.append(1)
         if token != "(":
             with at_line(self.line):
-                self.rows.append([0, 0, 0, LEAF, parse_action(token, self.world), 0])
+                self.rows.append([0, 0, 0, LEAF, self.leaf(token), 0])
             return
         self.opened.append(self.line)
         self.rows.append(self.inner())

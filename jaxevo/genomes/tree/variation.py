@@ -26,7 +26,6 @@ from jaxevo.genomes.tree.text import ACTION, IF, INNER, LEAF, MAX_DEPTH, MAX_TIM
 
 MAX_SEARCH_NODES = 4095
 CHANGE, EXCHANGE, INSERT, REMOVE, REPLACE = range(len(MUTATIONS))
-_RUNS = 5  # The most that an operator needs.
 
 Run = tuple[Array | int, Array | int]  # The first row and the one after the last.
 
@@ -75,26 +74,40 @@ def tree(
     action_weights: Mapping[str, float] = MappingProxyType({"done": 0.2}),
 ) -> Genome:
     """The operators of trees for a task. configs/genome/tree.yaml explains the settings."""
+    within("genome.combine", combine, 0, 1)
+    within("genome.homologic", homologic, 0, 1)
+    words = of_task(task, relation_weights, action_weights)
+    space = space_of(words, nodes, depth, first_depth, insert_depth, insert_copy, max_repeat, node_weights)
+    cumulative = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
+    return Genome(
+        random=bind(random_program, space),
+        mutate=bind(mutate, space, cumulative),
+        cross=bind(cross, space, np.float32(combine * (space.node_weights[0] > 0)), np.float32(homologic)),
+        simplify=bind(mutate, space, random.cumulative_weights([3, 2, 1, 4, 0])),
+        adopt=bind(_adopt, nodes, depth, jit=False),
+    )
+
+
+def space_of(
+    words: Syntax,
+    nodes: int,
+    depth: int,
+    first_depth: int,
+    insert_depth: int,
+    insert_copy: float,
+    max_repeat: int,
+    node_weights: Mapping[str, float],
+) -> Space:
+    """The `Space` of a genome's settings, once they are checked."""
     within("genome.nodes", nodes, 1, MAX_SEARCH_NODES)
     within("genome.depth", depth, 0, MAX_DEPTH)
     within("genome.first_depth", first_depth, 0, 30)
     within("genome.insert_depth", insert_depth, 0, 30)
     within("genome.max_repeat", max_repeat, 1, MAX_TIMES)
     within("genome.insert_copy", insert_copy, 0, 1)
-    within("genome.combine", combine, 0, 1)
-    within("genome.homologic", homologic, 0, 1)
-    words = of_task(task, relation_weights, action_weights)
     kinds = tuple(weights_of("genome.node_weights", node_weights, INNER))
-    space = Space(
+    return Space(
         words, nodes, depth, min(first_depth, depth), insert_depth, np.float32(insert_copy), kinds, np.int32(max_repeat)
-    )
-    cumulative = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
-    return Genome(
-        random=bind(random_program, space),
-        mutate=bind(mutate, space, cumulative),
-        cross=bind(cross, space, np.float32(combine * (kinds[0] > 0)), np.float32(homologic)),
-        simplify=bind(mutate, space, random.cumulative_weights([3, 2, 1, 4, 0])),
-        adopt=bind(_adopt, nodes, depth, jit=False),
     )
 
 
@@ -105,7 +118,7 @@ def _adopt(nodes: int, depth: int, programs: Tree) -> Tree:
 
 
 def random_program(space: Space, key: Array) -> Tree:
-    return tree_of(*_grow(space, key, space.first_depth))
+    return tree_of(*grow(space, key, space.first_depth))
 
 
 def mutate(space: Space, cumulative: Array, key: Array, program: Tree) -> Tree:
@@ -123,6 +136,8 @@ def mutate(space: Space, cumulative: Array, key: Array, program: Tree) -> Tree:
     left, right = jnp.minimum(node, other), jnp.maximum(node, other)
     left_end, right_end = left + arrays.at(spans, left), right + arrays.at(spans, right)
     parent = arrays.reduce(jnp.maximum, jnp.where((places < node) & (places + spans > node), places, 0))
+    orphan = parent + arrays.at(spans, parent) <= node  # The root of a later tree, where a program has several.
+    kind = jnp.where((kind == REMOVE) & orphan, len(MUTATIONS), kind)
 
     # The spare rows are a new node, then a random subtree.
     new = jnp.where(
@@ -131,7 +146,7 @@ def mutate(space: Space, cumulative: Array, key: Array, program: Tree) -> Tree:
         _random_node(space, for_inner, np.True_),
     )
     reach = jnp.where(kind == REPLACE, space.first_depth, jnp.where(kind == INSERT, space.insert_depth, 0))
-    grown, grown_size = _grow(space, for_spare, reach, jnp.where(kind == INSERT, space.nodes - size - 1, space.nodes))
+    grown, grown_size = grow(space, for_spare, reach, jnp.where(kind == INSERT, space.nodes - size - 1, space.nodes))
     spare = space.nodes + 1
     fresh: Run = (spare + 1, spare + 1 + grown_size)
     old: Run = (node, end)
@@ -153,7 +168,7 @@ def mutate(space: Space, cumulative: Array, key: Array, program: Tree) -> Tree:
         [fresh],
         [(0, size)],
     ]
-    return _assemble(space, [program.nodes, new[None], grown], recipes, kind, program)
+    return assemble(space, [program.nodes, new[None], grown], recipes, kind, program)
 
 
 def cross(space: Space, combine: float, homologic: float, key: Array, mother: Tree, father: Tree) -> tuple[Tree, Tree]:
@@ -175,7 +190,7 @@ def cross(space: Space, combine: float, homologic: float, key: Array, mother: Tr
             (node + arrays.at(host.spans, node), host.size()),
         ]
         combined: list[Run] = [(2 * spare, 2 * spare + 1), (0, host.size()), (spare, spare + donor.size())]
-        return _assemble(
+        return assemble(
             space,
             [host.nodes, donor.nodes, joint],
             [swapped, combined],
@@ -200,13 +215,14 @@ def _same_place(key: Array, mother: Tree, father: Tree) -> tuple[Array, Array]:
         return one + stride(~both_inner, spans[0]), other + stride(~both_inner, spans[1]), seen + 1, chosen
 
     zero = jnp.int32(0)
-    return lax.while_loop(lambda carry: carry[0] < mother.size(), visit, (zero, zero, zero, (zero, zero)))[3]
+    start, ends = (zero, zero, zero, (zero, zero)), (mother.size(), father.size())
+    return lax.while_loop(lambda carry: (carry[0] < ends[0]) & (carry[1] < ends[1]), visit, start)[3]
 
 
-def _assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array, parent: Tree) -> Tree:
+def assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array, parent: Tree) -> Tree:
     """The tree of one recipe's runs of the sources' rows, cut off where it is too deep; the parent if too large."""
-    rows = space.nodes + 1
-    runs = arrays.at(jnp.array([recipe + [(0, 0)] * (_RUNS - len(recipe)) for recipe in recipes], jnp.int32), which)
+    rows, longest = space.nodes + 1, max(map(len, recipes))
+    runs = arrays.at(jnp.array([recipe + [(0, 0)] * (longest - len(recipe)) for recipe in recipes], jnp.int32), which)
     pool = xla.fusion_barrier(jnp.concatenate([*sources, jnp.zeros(space.shape, jnp.int16)]).ravel())
     fields, size = space.shape[1], (runs[:, 1] - runs[:, 0]).sum()
 
@@ -219,7 +235,7 @@ def _assemble(space: Space, sources: list, recipes: list[list[Run]], which: Arra
     def build() -> Tree:
         nodes = lax.scan(append, (jnp.zeros(2 * rows * fields, jnp.int16), jnp.int32(0)), runs)[0][0]
         # Under `vmap` this branch runs for a child that is too large as well, whose rows are no tree.
-        return _within_depth(space, tree_of(nodes[: rows * fields].reshape(space.shape), size * fits))
+        return _within_depth(space, parent._make(tree_of(nodes[: rows * fields].reshape(space.shape), size * fits)))
 
     fits = size <= space.nodes
     return lax.cond(fits, build, lambda: parent)
@@ -234,7 +250,7 @@ def _within_depth(space: Space, program: Tree) -> Tree:
     return lax.cond(cut.any(), lambda: pruned(program, cut, arrays.take(program.nodes, ends)), lambda: program)
 
 
-def _grow(space: Space, key: Array, reach: Array | int, room: Array | None = None) -> tuple[Array, Array]:
+def grow(space: Space, key: Array, reach: Array | int, room: Array | None = None) -> tuple[Array, Array]:
     """Ramped half-and-half: the rows and size of a tree of some depth up to `reach`, full or with early leaves."""
     for_depth, for_full, for_nodes = random.split(key, 3)
     deepest, most = random.between(for_depth, 0, reach), space.nodes if room is None else room
