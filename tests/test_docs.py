@@ -69,6 +69,7 @@ def idle(genome, world):
 def clone(here, monkeypatch):
     """A working directory with the manual's files, in which `python` is this one."""
     shutil.copytree(ROOT / "docs", here / "docs", ignore=shutil.ignore_patterns("*.png", "*.md"))
+    shutil.copytree(ROOT / "examples", here / "examples")
     monkeypatch.setenv("PATH", os.path.dirname(sys.executable) + os.pathsep + os.environ["PATH"])  # noqa: PTH120
 
 

@@ -12,7 +12,7 @@ import jaxevo
 from jaxevo import arrays
 from jaxevo.search.complete import completed, next_generation
 from tests.corridor import corridor
-from tests.support import ROOT
+from tests.support import ROOT, timeless
 from tests.toy import DRIFTING, STILL, Number, Scorer, initial, unoptimised, values  # noqa: F401
 
 KEY, TASK = jax.random.key(0), dataclasses.replace(corridor(), solvable=False)
@@ -154,3 +154,13 @@ def test_the_example_selection_favours_low_errors():
     selection = runpy.run_path(ROOT / "examples/selection.py")["selection"]
     counts = np.bincount(selection(KEY, jnp.arange(20.0)[:, None] * jnp.ones(5), 2000), minlength=20)
     assert counts[0] / 2000 == pytest.approx(1 - (19 / 20) ** 8, abs=0.04)
+
+
+def test_it_starts_from_initial_programs_and_resumes_as_if_never_stopped(tmp_path):
+    (tmp_path / "first.txt").write_text("number 13\n")
+    parts, seen = {"genome": DRIFTING, "algorithm": one_plus_lambda}, []
+    settings = parts | {"population": 4, "initial": str(tmp_path / "first.txt"), "initial_share": 1}
+    whole = jaxevo.evolve(TASK, generations=6, callback=seen.append, **settings)
+    jaxevo.evolve(TASK, generations=3, out=tmp_path / "run", **settings)
+    assert seen[0].best == "number 13\n"
+    assert timeless(jaxevo.evolve(TASK, resume=tmp_path / "run", generations=6, **parts)) == timeless(whole)
