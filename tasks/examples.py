@@ -60,7 +60,9 @@ def examples(
         cells = np.full((len(words), width), world.void, np.int8)
         for row, word, start in zip(cells, words, starts, strict=True):
             row[1 : 2 * start + len(word) - 1] = _numbers(codes, word, start - 1, start - 1)
-        budgets = np.minimum([4 * spans + 8, np.minimum(4 * spans + 8, _QUICK_PASSES)] * spans + 20, 2**31 - 1)
+        budgets = np.minimum(
+            np.stack([4 * spans + 8, np.minimum(4 * spans + 8, _QUICK_PASSES)]) * spans + 20, 2**31 - 1
+        )
         numbers = (column.astype(np.int32) for column in (starts, lengths, *budgets))
         fields: list[Any] = [cells, *numbers, *_wanted(codes, answers, len(words))]
         return Example(*fields)

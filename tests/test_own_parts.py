@@ -81,6 +81,14 @@ def test_parts_may_be_values_and_a_callback_sees_each_generation_and_stops_its_r
         jaxevo.evolve(task, algorithm=algorithm, population=7)
 
 
+def test_a_task_with_only_a_score_is_never_called_unsolved(here):
+    (here / "ones.py").write_text("import jaxevo\ntask = jaxevo.generator_task(12, sum)")
+    done = train("task=ones.py", "population=2", "generations=2", "algorithm.moves=1", "runs=2", "out=a")
+    assert "Mean score of 2 runs" in done.stdout and "olved" not in done.stdout
+    assert command("report", "a").returncode == 0
+    assert "success rate" not in (here / "report.html").read_text()
+
+
 def test_further_arguments_are_settings_that_survive_their_file(here):
     (here / "parts.py").write_text(
         "def genome(task, rate=0.5, word='0010'): ...\n"

@@ -38,6 +38,9 @@ def of_sweep(path: Path, outcomes: Mapping[str, Result | str]) -> str:
 def _statistics(result: Result) -> list[str]:
     if len(result.runs) == 1:
         return []
+    if not result.runs[0].solvable:
+        scores = f"Mean score of {len(result.runs)} runs: {result.mean_score:.5g}."
+        return [scores, *_metrics(mean_metrics(result.runs), "Mean ")]
     solved = [run.generations for run in result.runs if run.solved]
     median = f", in a median of {statistics.median(solved):g} generations" if solved else ""
     trained = sum(run.trained is not None for run in result.runs)
@@ -57,6 +60,8 @@ def _verdict(run: RunResult) -> str:
     checked = f"{cases:,} {'listed' if fixed else 'fresh validation'} case{'s' * (cases > 1)}"
     when = f"{run.generations} generation{'s' * (run.generations > 1)}"
     score = "not finite" if run.score is None else f"{run.score:.6g}"
+    if not run.solvable:
+        return f"Score {score} on {checked}, after {when}."
     if run.solved:
         return f"Solved in {when}: no error on {checked}." + f" Score {score}, {run.states} states." * bool(run.score)
     trained = f" It first made no error in training in generation {run.trained}." * (run.trained is not None)
@@ -64,7 +69,7 @@ def _verdict(run: RunResult) -> str:
 
 
 def _figures(run: RunResult) -> list[str]:
-    if not run.test:
+    if not (run.test and run.solvable):
         return _metrics(run.metrics)
     right, cases = run.test.cases - run.test.failed, run.test.cases
     held_out = f"Held out: right on {right:,} of {cases:,} unseen cases, an accuracy of {percent(right / cases, 2)}."

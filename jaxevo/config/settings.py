@@ -64,7 +64,7 @@ def _composed(settings: Mapping[str, Any], files: Files) -> Config:
     choices = {group: _choice(group, settings[group], files) for group in CHOICES if group in settings}
     own_task = _own_task(choices["task"], settings, files) if _is_own(choices.get("task")) else None
     if "experiment" in choices:
-        preset = defaults(experiment=choices["experiment"])["experiment"]
+        preset = defaults(experiment=str(choices["experiment"]))["experiment"]
     else:
         preset = _checked_search(own_task[1]) if own_task else defaults(**_bundled(choices))["task"].get("search", {})
     choices = {group: _choice(group, preset[group], files) for group in GROUPS if group in preset} | choices
@@ -78,8 +78,8 @@ def _composed(settings: Mapping[str, Any], files: Files) -> Config:
         usual = wrapper["base"] if preset.get("algorithm") in (None, wrapper["name"]) else preset["algorithm"]
         base = _choice("algorithm", settings.get(BASE, preset.get(BASE, usual)), files, BASE)
         config["algorithm"] = _wrapped(wrapper, base, settings)
-    given = {key: value for key, value in settings.items() if key not in CHOICES}
-    given.pop(BASE if "_base_" in config["algorithm"] else None, None)
+    chosen = (*CHOICES, BASE) if "_base_" in config["algorithm"] else CHOICES
+    given = {key: value for key, value in settings.items() if key not in chosen}
     config = override(config, _applicable(preset, config))
     return override(*_with_selection(config, given, files))
 

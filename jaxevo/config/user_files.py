@@ -45,7 +45,8 @@ class UserFile(InputFile):
     @contextmanager
     def as_script(self) -> Iterator[None]:
         """As in `python FILE`, its folder is searched for imports. What it prints is no part of a command's result."""
-        for prepare in (*before_running, _watch_opens):
+        _watch_opens()
+        for prepare in before_running:
             prepare()
         if self.location in running:
             raise InputError(f'{self} loads itself; put that call under `if __name__ == "__main__":`')

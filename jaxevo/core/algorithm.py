@@ -84,10 +84,10 @@ class Algorithm(NamedTuple):
     rounds: int = 1  # How often a generation scores the population in parts that devices can share; 0 if it cannot.
     archive: Callable[[Any], Archive] | None = None  # state -> the elites that it keeps
     serial: bool = False  # Whether it scores only a few programs at a time, which does not suit an accelerator.
-    made_with: Mapping[str, Any] | None = None  # `load_algorithm` notes its genome and population, for `evolve`.
     # Whether it asks for its whole population in every generation, and never compares errors from different batches.
     # A task with `population_errors` needs that.
     compares_within_batch: bool = False
+    made_with: Mapping[str, Any] | None = None  # `load_algorithm` notes its genome and population, for `evolve`.
 
 
 class Scratch(NamedTuple):

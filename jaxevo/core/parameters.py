@@ -43,7 +43,7 @@ class Bound:
         return (_compiled_call if self.jit else _call)(self.static, self.arrays, *arguments, **keywords)
 
 
-def partition(tree: Any) -> tuple[list[Any], Hashable]:
+def partition(tree: Any) -> tuple[list[Any], Any]:
     """The arrays of a pytree, each once however often it occurs, and all the rest."""
     leaves, structure = jax.tree.flatten(tree)
     # NumPy has only one True and one False, so two that are equal may still be different parameters.

@@ -52,7 +52,7 @@ def prefix_tree(sample: Sample) -> Tree:
     children = np.zeros((size, sample.symbols), np.int32)
     children.ravel()[np.concatenate(edges)] = np.arange(_ROOT + 1, size)
     counts = label_counts(ends, sample.answers, size, sample.labels).astype(np.int32)
-    return Tree(children, counts, counts.any(1), np.concatenate(weights).astype(np.float32))
+    return Tree(children, counts, counts.sum(1) > 0, np.concatenate(weights).astype(np.float32))
 
 
 def merged(tree: Tree, attempt: Attempt, budget: float, on_step: Callable[[], object]) -> np.ndarray | None:

@@ -40,6 +40,11 @@ class Setting:
         return 0 < self.planned <= len(self.runs) and not self.error
 
     @property
+    def solvable(self) -> bool:
+        """False if its task has only a score."""
+        return all(run.solvable for run in self.runs.values())
+
+    @property
     def status(self) -> str:
         """Empty if all is well."""
         if self.complete:

@@ -87,7 +87,8 @@ def _guide(world: Reader, _: Batch, fit: Fit) -> Guide:
 def _accuracies(world: Reader, programs: Any) -> dict[str, float]:
     """Of a labelled automaton on the words of each label, and of always guessing the commonest training label."""
     table, labels = np.asarray(programs.table)[0], np.asarray(programs.labels)[0] - 1
-    names, commonest, found = [*map(spelled, world.labels)], world.training.totals().argmax(), {}
+    names, commonest = [*map(spelled, world.labels)], world.training.totals().argmax()
+    found: dict[str, float] = {}
     for title, words in (("training", world.training), ("held-out", world.sample.part(slice(world.trained, None)))):
         totals = words.totals()
         right = words.part(labels[last_states(table, words)] == words.answers).totals()

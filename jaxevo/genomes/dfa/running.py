@@ -50,7 +50,7 @@ def _fit(world: Reader, observe: Callable, program: DFA, cases: Batch) -> Any:
     whole = xla.fusion_barrier(
         (arrays.reduce(jnp.add, wrong), surprise, program.states, length, _is_guess(world, program))
     )
-    return jax.vmap(lambda case, own: observe(case, Fit(own, *whole)))(cases, arrays.take(wrong, cases.number))
+    return jax.vmap(lambda case, own: observe(case, Fit(own, *whole)))(cases, arrays.take(wrong, cases.number))  # type: ignore[arg-type]
 
 
 def _is_guess(world: Reader, program: DFA) -> Array:

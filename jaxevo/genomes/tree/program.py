@@ -150,7 +150,7 @@ def pruned(tree: Tree, cut: Array, leaves: Array) -> Tree:
 
     start, end = (jnp.int32(0), jnp.int32(0), jnp.zeros_like(tree.nodes)), tree.size()
     _, size, nodes = lax.while_loop(lambda carry: carry[0] < end, copy, start)
-    return tree._make(tree_of(nodes, size))
+    return type(tree)(*tree_of(nodes, size))
 
 
 def stride(skips: Array, span: Array) -> Array:

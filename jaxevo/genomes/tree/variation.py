@@ -235,7 +235,7 @@ def assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array
     def build() -> Tree:
         nodes = lax.scan(append, (jnp.zeros(2 * rows * fields, jnp.int16), jnp.int32(0)), runs)[0][0]
         # Under `vmap` this branch runs for a child that is too large as well, whose rows are no tree.
-        return _within_depth(space, parent._make(tree_of(nodes[: rows * fields].reshape(space.shape), size * fits)))
+        return _within_depth(space, type(parent)(*tree_of(nodes[: rows * fields].reshape(space.shape), size * fits)))
 
     fits = size <= space.nodes
     return lax.cond(fits, build, lambda: parent)

@@ -55,7 +55,9 @@ class RunId(NamedTuple):
 class Function:
     """A function that is compiled in the background, for a device and a mesh. The rest is as for `cache.traced`."""
 
-    def __init__(self, function: Callable, arguments: tuple, results: Any, where: tuple, identity: Any) -> None:
+    def __init__(
+        self, function: Callable, arguments: tuple, results: Any, where: tuple[Any, Any], identity: Any
+    ) -> None:
         self._trace = partial(_lowered, function, arguments, results, *where, identity, xla.vectorised.value)
         self._compiled: Future | None = None
 
@@ -190,4 +192,4 @@ def _offspring(
     task, genome, algorithm = parts
     for_scoring, for_children = random.split(loop.key_for(key, loop.FOR_STUDIES, generation), 2)
     score = Scorer(task, loop.cases_in(task, algorithm, key, generation, problem), for_scoring)
-    return studies.offspring(genome, for_children, algorithm.members(state), score, parents, children)
+    return studies.offspring(genome, for_children, algorithm.members(state), score, parents, children)  # type: ignore[misc]

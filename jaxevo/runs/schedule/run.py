@@ -211,7 +211,7 @@ class Run:
         """Keep the solution with the fewest states, and start again from its variants with one less."""
         stage, generation = self.stage, int(now.progress.generation)
         found = now.champion._replace(program=stage.trim(self.number, now.champion.program))
-        kept = former if former and states_of(former.program) <= states_of(found.program) else found
+        kept = min(filter(None, (former, found)), key=lambda tested: states_of(tested.program) or 0)
         progress = stage.start(self.number, stage.tighten(self.number, generation, kept.program), generation)
         return Snapshot(now.state, progress._replace(finished=np.bool_(states_of(kept.program) == 1)), kept)  # type: ignore[arg-type]
 
@@ -246,6 +246,7 @@ class Run:
             states=states_of(final.program),
             total_states=states_of(found.program),
             test=task.test and held_out and Validation(held_out.cases, held_out.failed, task.test.fixed),
+            solvable=task.solvable,
             metrics=task.metrics(alone(final.program)) if task.metrics else {},
         )
 

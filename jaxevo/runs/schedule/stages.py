@@ -114,7 +114,7 @@ class Stage:
         return self.compiled.start(self.run_id(run), initial or self.compiled.no_programs, np.int32(generation))
 
     def members(self, progress: Progress) -> Programs:
-        return jax.device_get(self.algorithm.members(jax.device_get(progress.algorithm)))
+        return jax.device_get(self.algorithm.members(jax.device_get(progress.algorithm)))  # type: ignore[misc]
 
     def validate(self, run: int, attempt: int, program: Any, tolerance: float) -> Verdict:
         """Each attempt of a run has cases of its own."""
@@ -186,7 +186,7 @@ def first_population(first: Stage, given: Programs | None, share: float) -> Newc
 def next_population(earlier: Stage, later: Stage, progress: Progress, solution: Any) -> Newcomers:
     """A stage's first population: the last of the one before, or everyone a frozen copy of its trimmed solution."""
     if earlier.rules.freeze:
-        return later.filled(kind_of(solution).freeze(later.adopted(alone(solution), earlier)))
+        return later.filled(kind_of(solution).freeze(later.adopted(alone(solution), earlier)))  # type: ignore[misc]
     return later.filled(later.adopted(earlier.members(progress), earlier))
 
 

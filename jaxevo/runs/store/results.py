@@ -57,6 +57,7 @@ class RunResult:
     total_states: int | None = None  # Before trimming and shrinking.
     test: Validation | None = None  # On the task's held-out cases.
     metrics: dict[str, float] = field(default_factory=dict)  # The task's own figures; see `Task.metrics`.
+    solvable: bool = True  # If not, the task has only a score, and `solved` and `failed` mean nothing.
 
 
 @dataclass(frozen=True)
