@@ -1,4 +1,4 @@
-# A task's `search`, or else an experiment, holds presets that replace these values. See docs/settings.md.
+# A task's `search`, or else an experiment, holds presets that replace these values. See docs/reference/settings.md.
 defaults:
   - _self_
   - genome: fsa
@@ -20,7 +20,7 @@ extra_generations: 30  # How long a stage goes on after it is solved.
 validate_stages: true  # If false, no error in training solves an earlier stage, as in the FSA paper.
 freeze: false  # Keep each stage's solution unchanged in the next.
 
-study:  # Snapshots of the population, at the start, at the end and in between. See docs/experiments.md.
+study:  # Snapshots of the population, at the start, at the end and in between. See docs/howto/experiments.md.
   offspring: false  # The scores of children beside their parents', for crossover and for mutation.
   connections: false  # How many members share each connection.
   every: 50  # Generations between snapshots.

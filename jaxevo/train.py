@@ -29,7 +29,7 @@ Evolve a program for a task, print it, and keep the run in a folder.
   coordinator=HOST:PORT processes=N process=I    one search over several hosts
   coordinator=slurm                              or over the tasks of a Slurm step
 
-Keys such as task.symbols, genome.states and algorithm.elites are listed in docs/settings.md and in any run's
+Keys such as task.symbols, genome.states and algorithm.elites are listed in docs/reference/settings.md and in any run's
 config.yaml.
 """
 

@@ -1,4 +1,4 @@
-"""`outside`: whatever a simulator or a robot declares in its greeting. See docs/outside.md."""
+"""`outside`: whatever a simulator or a robot declares in its greeting. See docs/howto/outside.md."""
 
 import re
 from collections.abc import Sequence

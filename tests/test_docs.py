@@ -119,12 +119,12 @@ def test_the_manual_names_every_setting_and_no_other():
     choices = [{group: name} for group in config.GROUPS for name in config.options(group)]
     known = {key for choice in choices for key in config.flattened(config.compose(choice))}
     listed = set(re.findall(r"`([\w.]+)`", MANUAL["settings"]))
-    assert not {key for key in known if not {key, key.rpartition(".")[2]} & listed}, "add them to docs/settings.md"
+    assert not {key for key in known if not {key, key.rpartition(".")[2]} & listed}, "add them to settings.md"
     for page, text in MANUAL.items():
         assert set(re.findall(r"`((?:task|genome|algorithm)\.[a-z_]+)[`=]", text)) <= known, page
 
 
 def test_the_manual_names_the_whole_api():
-    assert not {name for name in jaxevo._HOMES if not re.search(f"`{name}[`(]", MANUAL["api"])}
+    assert not {name for name in jaxevo._HOMES if not re.search(f"`{name}[`(]", MANUAL["python"])}
     fields = [field.name for field in dataclasses.fields(jaxevo.Task)]
-    assert not {name for name in fields if not re.search(f"`{name}[`(]", MANUAL["extending"])}
+    assert not {name for name in fields if not re.search(f"`{name}[`(]", MANUAL["tasks"])}

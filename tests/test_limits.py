@@ -1,4 +1,4 @@
-"""What is past a limit of docs/limits.md is refused, within a little memory and processor time.
+"""What is past a limit of docs/reference/limits.md is refused, within a little memory and processor time.
 
 `python -m tests.test_limits 8388000` fills lines up to the limit on their length, and prints what each took.
 """

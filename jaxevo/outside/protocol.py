@@ -21,7 +21,7 @@ Result = tuple[float, ...]  # The errors, then the figures.
 
 
 class Greeting(NamedTuple):
-    """What an `OutsideWorld` declares of itself before the first run. docs/outside.md describes each field."""
+    """What an `OutsideWorld` declares of itself before the first run. docs/howto/outside.md describes each field."""
 
     registers: tuple[tuple[int, int], ...]
     actions: tuple[str, ...]

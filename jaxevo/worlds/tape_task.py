@@ -67,7 +67,7 @@ def tape_task(
         paper_errors: Replaces `errors` if `formula` is "paper".
         mend: Makes a legal input of any word of `letters`. Validation has every short one, alone and repeated.
 
-    The other arguments are the settings of the bundled tape tasks, which docs/tapes.md describes.
+    The other arguments are the settings of the bundled tape tasks, which docs/reference/tapes.md describes.
 
     >>> task = tape_task(
     ...     symbols=2,
