@@ -28,7 +28,7 @@ study:  # Snapshots of the population, at the start, at the end and in between. 
   children: 100  # Crossovers of each pair of them, and mutations of each one.
 
 task:  # What a search may write, in any task with registers and actions: `all`, or a list.
-  registers: all  # R1,R3
+  registers: all  # angle,light or R1,R3
   relations: all  # eq,ne,lt,gt,le,ge,always
-  constants: all  # 0..3
+  constants: all  # 0..3 or angle=-0.1..0.1,light=0..99
   actions: all  # left,right,write

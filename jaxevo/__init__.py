@@ -44,6 +44,7 @@ _MODULES = {
     "worlds.classifier_task": ["classifier_task"],
     "worlds.word_lists": ["listed_words"],
     "worlds.tape_task": ["tape_task"],
+    "core.registers": ["Register", "readings_of", "registers_of"],
     "core.world": ["World", "action_names", "with_arguments"],
     "worlds.stream": ["Output"],
     "worlds.tape": ["Tape", "TapeCase", "TapeWorld"],
@@ -75,6 +76,7 @@ if TYPE_CHECKING:
     from jaxevo.core.genome import Genome, parse, texts
     from jaxevo.core.kind import Kind, register_kind
     from jaxevo.core.parameters import bind
+    from jaxevo.core.registers import Register, readings_of, registers_of
     from jaxevo.core.task import Descriptor, Guide, Sampler, Task, Vocabulary, listed
     from jaxevo.core.world import World, action_names, with_arguments
     from jaxevo.evaluation.controller import Controller, start, step

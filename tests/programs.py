@@ -5,10 +5,10 @@ from functools import partial
 
 from tests import reference
 
-FILL = "fsa\nstate 1\n  R1 == 0 -> 1 write1\n  R1 == 1 -> 1 right\n"
+FILL = "fsa\nstate 1\n  cell == 0 -> 1 write1\n  cell == 1 -> 1 right\n"
 SWITCH = "fsa\n" + "".join(
-    f"state {state}\n  R1 == 0 -> {state} write{state}\n"
-    + "".join(f"  R1 == {symbol} -> {symbol} right\n" for symbol in range(1, 5))
+    f"state {state}\n  cell == 0 -> {state} write{state}\n"
+    + "".join(f"  cell == {symbol} -> {symbol} right\n" for symbol in range(1, 5))
     for state in range(1, 5)
 )
 
@@ -17,8 +17,10 @@ def random_condition(rng, registers):
     if rng.random() < 0.15:
         return "always"
     number = rng.randrange(len(registers))
-    low, high = registers[number]
-    return f"R{number + 1} {rng.choice(list(reference.RELATIONS))} {rng.randint(low - 1, high + 1)}"
+    name, (low, high) = (
+        [*registers.items()][number] if type(registers) is dict else (f"R{number + 1}", registers[number])
+    )
+    return f"{name} {rng.choice(list(reference.RELATIONS))} {rng.randint(low - 1, high + 1)}"
 
 
 def random_fsa(rng, task):

@@ -19,6 +19,7 @@ RELATIONS = {
     "<=": operator.le,
     ">=": operator.ge,
 }
+NAMES = {"cell": 0, "on_white": 0, "food_ahead": 0, "pond_near": 0, "pond_far": 1, "target_ahead": 2}
 
 
 def parse_condition(words):
@@ -26,7 +27,7 @@ def parse_condition(words):
     if words == ["always"]:
         return None
     register, relation, constant = words
-    return int(register.removeprefix("R")) - 1, relation, int(constant)
+    return NAMES[register] if register in NAMES else int(register.removeprefix("R")) - 1, relation, int(constant)
 
 
 def holds(condition, registers):
@@ -226,7 +227,7 @@ class TapeTask:
 
     @property
     def registers(self):
-        return [(MARKER if self.markers else 0, self.symbols - 1)]
+        return {"cell": (MARKER if self.markers else 0, self.symbols - 1)}
 
     def inputs(self, rng, count):
         """The shortest and the longest word, and others between."""

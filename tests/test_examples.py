@@ -16,15 +16,15 @@ HEADER = ("input", "output")
 PROGRAMS = [
     r"""fsa
 state 1
-  R1 == '\x23' -> 3 write_\x20
-  R1 == 'a' -> 3 write_A
+  cell == '\x23' -> 3 write_\x20
+  cell == 'a' -> 3 write_A
   always -> 2 left
 state 2
-  R1 == blank -> 3 write_\x27
+  cell == blank -> 3 write_\x27
 state 3
 """,
     r"""tree
-(if (R1 == '\x23') write_\x20 (if (R1 == 'a') write_A (seq left write_\x27)))
+(if (cell == '\x23') write_\x20 (if (cell == 'a') write_A (seq left write_\x27)))
 """,
 ]
 
@@ -57,7 +57,7 @@ def test_errors_are_zero_only_for_the_wanted_word(tmp_path):
 
     def program():
         ends = (f"-> {rng.randint(1, 2)} {rng.choice(task.world.actions)}" for _ in range(6))
-        states = ("".join(f"R1 == {name} {next(ends)}\n" for name in ("blank", "'0'", "'1'")) for _ in range(2))
+        states = ("".join(f"cell == {name} {next(ends)}\n" for name in ("blank", "'0'", "'1'")) for _ in range(2))
         return "fsa\n" + "".join(f"state {number}\n{state}" for number, state in enumerate(states, 1))
 
     programs, cases = jaxevo.parse([program() for _ in range(200)], task), task.validation.sample(jax.random.key(0))
@@ -80,7 +80,7 @@ def test_programs_name_their_symbols(text, here):
     assert sorted((record["input"], record["output"], record["errors"]) for record in records) == sorted(
         (*row, 0) for row in rows
     )
-    assert "R1 == 'a'" in command("show", "program=program.txt").stdout
+    assert "cell == 'a'" in command("show", "program=program.txt").stdout
     assert command("export", "program=program.txt", "to=controller.py").returncode == 0
     exported = module((here / "controller.py").read_text())
     assert [exported["Controller"]().next([code]) for code in b"#aA\0"] == ["write_\\x20", "write_A", "left", "left"]
@@ -93,11 +93,11 @@ def test_programs_name_their_symbols(text, here):
         (["train", "task.file=conflict.csv"], "lines 2 and 4"),
         (["train", "task.file=pairs.csv", "genome=dfa"], "task=classify"),
         (["replay", "task.file=pairs.csv", "program=idle.txt", "input=ac"], "'c' at place 2"),
-        (["replay", "task.file=pairs.csv", "program=numbers.txt"], "R1 == 'a'"),
+        (["replay", "task.file=pairs.csv", "program=numbers.txt"], "cell == 'a'"),
     ],
 )
 def test_mistakes(words, mention, here):
     files = {"pairs.csv": "input,output\na,b\n", "conflict.csv": "input,output\na,b\nb,b\na,a\n"}
-    for name, text in (files | {"idle.txt": "tree nop", "numbers.txt": "fsa\nstate 1\nR1 == 1 -> 1 left"}).items():
+    for name, text in (files | {"idle.txt": "tree nop", "numbers.txt": "fsa\nstate 1\ncell == 1 -> 1 left"}).items():
         (here / name).write_text(text)
     assert_refused(command(words[0], "task=examples", *words[1:]), mention)

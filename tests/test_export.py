@@ -238,7 +238,7 @@ def test_a_run_gives_its_best_program(task, here):
     (here / "config.yaml").write_text(f"task: {{name: {task}}}")
     (here / "best.txt").write_text(FILL)
     assert command("export", "run=.", "to=new/best.dot").returncode == 0
-    assert '1 -> 1 [label="R1 == 0 / write1\\nR1 == 1 / right"];' in (here / "new/best.dot").read_text()
+    assert '1 -> 1 [label="cell == 0 / write1\\ncell == 1 / right"];' in (here / "new/best.dot").read_text()
 
 
 @pytest.mark.parametrize(
@@ -252,7 +252,7 @@ def test_a_run_gives_its_best_program(task, here):
         ("program=fill.c to=fill.c/a.c", "cannot write"),
         ("program=fill.c to=a.c name=a;b", "name is"),
         ("program=fill.c too=a.c", "Did you mean 'to'"),
-        ("program=fill.c to=a.c task=ant", "fill.c, line 3: unknown action"),
+        ("program=fill.c to=a.c task=ant", "fill.c, line 3: unknown register"),
         ("program=absent to=a.c", "cannot read absent"),
         ("program=wide to=a.c", "R1 to R1024"),
     ],
@@ -260,7 +260,7 @@ def test_a_run_gives_its_best_program(task, here):
 def test_mistakes(words, mention, here):
     (here / "fill.c").write_text(FILL)
     (here / "link.c").symlink_to("fill.c")
-    (here / "wide").write_text(FILL.replace("R1", "R999999999"))
+    (here / "wide").write_text(FILL.replace("cell", "R999999999"))
     assert_refused(command("export", *words.split()), mention)
     assert (here / "fill.c").read_text() == FILL
     assert not (here / "a.c").exists()

@@ -24,13 +24,13 @@ POPULATION = 200
 # State 2 is full, and state 3 has nothing frozen but is a frozen transition's target.
 FOUNDER = """fsa
 state 1
-  R1 == 0 -> 2 write1
-  R1 <= 1 -> 1 right
+  cell == 0 -> 2 write1
+  cell <= 1 -> 1 right
 state 2
-  R1 == 1 -> 1 right
-  R1 == 2 -> 3 left
-  R1 > 3 -> 2 nop
-  R1 < 0 -> 1 done
+  cell == 1 -> 1 right
+  cell == 2 -> 3 left
+  cell > 3 -> 2 nop
+  cell < 0 -> 1 done
 state 3
 """
 FOUNDERS = {"fsa": FOUNDER, "weighted": re.sub(r"(->.*)", r"\1 @ 0.125", FOUNDER.replace("fsa", "weighted"))}
@@ -93,7 +93,7 @@ def test_restarts_and_culling_keep_what_is_frozen(frozen, name):
     assert frozen.check(algorithm.members(state)) > 10
 
 
-ONE_SYMBOL = "fsa\nstate 1\n  R1 == 0 -> 1 write1\n  R1 == 1 -> 1 right\n"
+ONE_SYMBOL = "fsa\nstate 1\n  cell == 0 -> 1 write1\n  cell == 1 -> 1 right\n"
 # The first stage is given its solution. The last is never solved, as no program crosses 500 cells in 40 steps.
 STAGED = {
     "task": "switch",

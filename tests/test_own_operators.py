@@ -94,9 +94,9 @@ def test_a_faulty_operator_is_explained(kind, name, operator, fault):
 
 
 TEXTS = {
-    "fsa": "fsa\nstate 1\nR1 == 0 -> 2 left\nstate 2",
-    "weighted": "weighted\nstate 1\nR1 == 0 -> 1 left",
-    "tree": "tree\n(if (R1 == 0) left (repeat 2 right done))",
+    "fsa": "fsa\nstate 1\ncell == 0 -> 2 left\nstate 2",
+    "weighted": "weighted\nstate 1\ncell == 0 -> 1 left",
+    "tree": "tree\n(if (cell == 0) left (repeat 2 right done))",
     "sda": "sda ACGT\nstart A\nstate 1\nA -> 1 CG",
 }
 
@@ -160,10 +160,10 @@ def test_no_variant_bypasses_a_replaced_operator():
 
 def test_a_replaced_random_renews_and_keeps_what_is_frozen():
     task, genome = task_of("fsa"), usual("fsa")
-    texts = ["fsa\nstate 1\nR1 == 0 -> 2 left\nstate 2", "fsa\nstate 1\nalways -> 1 nop\nalways -> 1 right"]
+    texts = ["fsa\nstate 1\ncell == 0 -> 2 left\nstate 2", "fsa\nstate 1\nalways -> 1 nop\nalways -> 1 right"]
     old, new = (fitted(jaxevo.parse([text], task), genome) for text in texts)
     made = renewed(genome._replace(random=lambda key: members(new)[0]), jax.random.key(0), old.freeze())
-    assert jaxevo.texts(made, task) == ["fsa\nstate 1\n  R1 == 0 -> 2 left\n  always -> 1 right\nstate 2\n"]
+    assert jaxevo.texts(made, task) == ["fsa\nstate 1\n  cell == 0 -> 2 left\n  always -> 1 right\nstate 2\n"]
 
 
 def test_the_example_changes_one_transition_at_most():
@@ -177,14 +177,16 @@ def test_a_program_that_is_invalid_only_rarely_is_never_a_result():
     """A transition beyond its state's count fires, but is not in the text."""
     task = task_of("fsa")
     genome = jaxevo.load_genome("fsa", task, states=1, transitions=2)
-    (solution,) = members(fitted(jaxevo.parse(["fsa\nstate 1\nR1 == 1 -> 1 right\nR1 == 0 -> 1 write1"], task), genome))
+    (solution,) = members(
+        fitted(jaxevo.parse(["fsa\nstate 1\ncell == 1 -> 1 right\ncell == 0 -> 1 write1"], task), genome)
+    )
 
     def mutate(key, program):
         marked = program.transitions[0, 0, fsa.CONSTANT] == 77
         return jaxevo.arrays.choose(marked, solution._replace(counts=np.int32([1])), program)
 
     settings = {
-        "initial": ["fsa\nstate 1\nR1 == 77 -> 1 nop"],
+        "initial": ["fsa\nstate 1\ncell == 77 -> 1 nop"],
         "initial_share": 1.0,
         "population": 8,
         "algorithm": "anneal",

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import jaxevo
+from tests.reference import NAMES
 from tests.support import ROOT, command, contents, replay, saved_runs
 
 RELEASED = ROOT / "tests" / "released"
@@ -29,7 +30,12 @@ def test_a_run_opens_whole_and_is_not_changed_by_that(name, runs):
         (run["program"], run["score"]) for run in written
     ]
     assert len(saved.history["fitness/best"]) == sum(run["generations"] for run in written)
-    assert [saved.population(number) for number in saved.results] == POPULATIONS[name]
+    numbered = re.sub(
+        rf"\b({'|'.join(NAMES)})\b",
+        lambda name: f"R{NAMES[name[0]] + 1}",
+        json.dumps([saved.population(number) for number in saved.results]),
+    )
+    assert json.loads(numbered) == POPULATIONS[name]  # That release printed no names.
     assert contents(runs) == before
 
 

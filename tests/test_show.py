@@ -65,7 +65,7 @@ def random_tree(rng, depth=0):
 def test_the_switch_solution_has_its_labels_on_its_arrows(shown):
     picture = shown(SWITCH)
     assert_legible(picture)
-    assert sum(word.startswith("R1 ==") and "→" not in word for word in words(picture)) == 20
+    assert sum(word.startswith("cell ==") and "→" not in word for word in words(picture)) == 20
     assert len(list(picture.iter(f"{SVG}polygon"))) == 16 + 1
 
 
@@ -87,7 +87,7 @@ def test_random_programs_are_legible(shown):
     ("text", "wanted"),
     [
         ("fsa\nstate 1", {"1"}),
-        (FILL, {"R1 == 0 / write1", "R1 == 1 / right"}),
+        (FILL, {"cell == 0 / write1", "cell == 1 / right"}),
         ("fsa\nstate 1\nR1 < 1 -> 1 a\nR1 >= 1 -> 1 b", {"R1 < 1 / a", "R1 >= 1 / b"}),
         ("fsa\nstate 1\nR1 < 1 -> 1 a\nR1 != 0 -> 1 done", {"1. R1 < 1 / a", "2. R1 != 0 / done", "end"}),
         ("weighted\nstate 1\nalways -> 1 a @ 0.25\nalways -> 1 b", {"always / a @ 0.25", "always / b @ 1"}),

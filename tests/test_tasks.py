@@ -52,7 +52,7 @@ def test_training_words_are_legal_and_of_the_lengths_asked_for(name):
 @pytest.mark.parametrize("name", WORDS)
 def test_registers_and_actions(name):
     world, rules = jaxevo.load_task(name).world, reference.TASKS[name]
-    assert list(world.registers) == rules.registers
+    assert world.registers == rules.registers
     assert {"nop", "done", *world.actions} == set(rules.actions)
 
 

@@ -110,10 +110,10 @@ def test_trimming_keeps_outputs_and_steps_and_is_complete(texts, task):
 def test_trimming_an_automaton_drops_what_cannot_run(task):
     text = """fsa
         state 1
-          R1 > 9 -> 2 left      # Never holds.
-          R1 >= 0 -> 3 right
-          R1 == 2 -> 2 write1   # Shadowed by the one above.
-          R1 < 0 -> 4 done
+          cell > 9 -> 2 left      # Never holds.
+          cell >= 0 -> 3 right
+          cell == 2 -> 2 write1   # Shadowed by the one above.
+          cell < 0 -> 4 done
           always -> 2 nop       # Shadowed by those above together.
         state 2
           always -> 1 left
@@ -121,7 +121,7 @@ def test_trimming_an_automaton_drops_what_cannot_run(task):
         state 4
           always -> 4 left
     """
-    assert trimmed([text], task) == ["fsa\nstate 1\n  R1 >= 0 -> 2 right\n  R1 < 0 -> 1 done\nstate 2\n"]
+    assert trimmed([text], task) == ["fsa\nstate 1\n  cell >= 0 -> 2 right\n  cell < 0 -> 1 done\nstate 2\n"]
 
 
 @pytest.mark.parametrize(

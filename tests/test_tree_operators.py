@@ -16,8 +16,8 @@ EVERY_NODE = {"seq": 1, "if": 1, "while": 1, "repeat": 1}
 SETTINGS = {"nodes": 31, "depth": 15, "first_depth": 3, "insert_depth": 2, "max_repeat": 5, "node_weights": EVERY_NODE}
 
 # No two nodes are alike, and no search would write these constants.
-MOTHER = "tree\n(if (R1 > 11) (seq left (repeat 12 write1 done)) (while (R1 < 13) right write2))"
-FATHER = "tree\n(if (R1 > 21) write3 (while (R1 < 22) (repeat 23 write4 nop) write0))"
+MOTHER = "tree\n(if (cell > 11) (seq left (repeat 12 write1 done)) (while (cell < 13) right write2))"
+FATHER = "tree\n(if (cell > 21) write3 (while (cell < 22) (repeat 23 write4 nop) write0))"
 PARENT, OTHER = (reference.parse(text).root for text in (MOTHER, FATHER))
 
 

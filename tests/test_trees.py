@@ -18,10 +18,10 @@ BY_HAND = [
     ("write3", "30200", 1),
     ("(seq right write3)", "13200", 3),
     ("(seq done write3)", WORD, 2),
-    ("(if (R1 == 1) write3 write4)", "30200", 2),
-    ("(if (R1 > 1) write3 write4)", "40200", 2),
-    ("(while (R1 != 2) right write4)", "10400", 6),
-    ("(while (R1 != -1) (seq write1 right) done)", "11111", 22),
+    ("(if (cell == 1) write3 write4)", "30200", 2),
+    ("(if (cell > 1) write3 write4)", "40200", 2),
+    ("(while (cell != 2) right write4)", "10400", 6),
+    ("(while (cell != -1) (seq write1 right) done)", "11111", 22),
     ("(while always left write3)", WORD, 4),
     ("(while always nop write3)", WORD, 180),
     ("(repeat 0 right write3)", "30200", 2),
@@ -72,22 +72,22 @@ def test_a_dead_branch_becomes_nop(task):
     dead = "(seq left right)"
     shapes = [
         "(if always write1 {})",
-        "(if (R1 > 9) {} write1)",
-        "(if (R1 == 0) (if (R1 != 0) {} left) right)",
-        "(while (R1 < -1) {} write1)",
+        "(if (cell > 9) {} write1)",
+        "(if (cell == 0) (if (cell != 0) {} left) right)",
+        "(while (cell < -1) {} write1)",
         "(while always right {})",
-        "(while (R1 == 0) right (if (R1 == 0) {} left))",
+        "(while (cell == 0) right (if (cell == 0) {} left))",
         "(repeat 0 {} write1)",
         "(seq done {})",
     ]
-    alive = ["tree\n(if (R1 == 0) (seq right (if (R1 != 0) write1 left)) right)\n"]
+    alive = ["tree\n(if (cell == 0) (seq right (if (cell != 0) write1 left)) right)\n"]
     texts, short = ([f"tree\n{shape.format(branch)}\n" for shape in shapes] + alive for branch in (dead, "nop"))
     assert trimmed(texts, task) == short
 
 
 def test_an_untidy_tree_reads_as_the_clean_one(task):
     text = "\ufeffTREE\r\n( While(r1!=-1) # (a comment\r\n\r\n\t(SEQ Write1\nright)done )"
-    assert reprinted(text, task) == "tree\n(while (R1 != -1) (seq write1 right) done)\n"
+    assert reprinted(text, task) == "tree\n(while (cell != -1) (seq write1 right) done)\n"
 
 
 def test_a_tree_at_the_limit_of_nesting_is_printed_and_runs(task):

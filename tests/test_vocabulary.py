@@ -21,14 +21,14 @@ def written(task, kind, mutations=0):
         programs = mutate(turn, programs)
     text = "".join(jaxevo.texts(programs, task))
     actions = set(re.findall(r"\w+", text)) & {"nop", "done", *task.world.actions}
-    return set(re.findall(r"R\d \S+ -?\d+|always", text)), actions
+    return set(re.findall(r"(?:R\d|cell) \S+ -?\d+|always", text)), actions
 
 
 @pytest.mark.parametrize("kind", SMALL)
 def test_a_search_writes_all_that_is_listed_and_nothing_else(kind):
     task = jaxevo.load_task("switch", relations="lt,>=", constants="2..3", actions="right,done,write4,write0")
     conditions, actions = written(task, kind, mutations=10)
-    assert conditions == {"R1 < 2", "R1 < 3", "R1 >= 2", "R1 >= 3"}
+    assert conditions == {"cell < 2", "cell < 3", "cell >= 2", "cell >= 3"}
     assert actions == {"right", "done", "write4", "write0"}
 
 
@@ -43,7 +43,7 @@ def test_constants_come_from_the_range_of_the_listed_register():
 
 
 def test_a_given_program_may_use_what_a_search_may_not():
-    task, text = jaxevo.load_task("switch", relations="eq", actions="left"), "tree\n(if (R1 > 0) right write2)\n"
+    task, text = jaxevo.load_task("switch", relations="eq", actions="left"), "tree\n(if (cell > 0) right write2)\n"
     assert jaxevo.texts(jaxevo.parse([text], task), task) == [text]
 
 

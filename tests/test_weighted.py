@@ -26,11 +26,11 @@ DEVIATIONS = 4.5  # Of a sum of independent draws; a right program exceeds this 
 # Writes a random symbol in every cell. The heaviest transition never holds, and those around it have no weight.
 SCRIBBLE = """weighted
 state 1
-  R1 >= 0 -> 2 write0 @ 0
-  R1 >= 0 -> 2 write1 @ {}
-  R1 == 4 -> 2 write4 @ 1e30
-  R1 > -1 -> 2 write2 @ {}
-  R1 != -1 -> 2 write3 @ {}
+  cell >= 0 -> 2 write0 @ 0
+  cell >= 0 -> 2 write1 @ {}
+  cell == 4 -> 2 write4 @ 1e30
+  cell > -1 -> 2 write2 @ {}
+  cell != -1 -> 2 write3 @ {}
   always -> 2 write4 @ 0
 state 2
   always -> 1 right @ 0.3
@@ -151,7 +151,9 @@ def test_a_change_alters_one_weight_as_often_as_it_is_told_to(task):
 def gambler(write, skip, stop):
     """For `fill`: at each zero it writes, skips it or stops."""
     choices = zip(("write1", "right", "done", "left"), (write, skip, stop, 0), strict=True)
-    return "weighted\nstate 1\n" + "".join(f"R1 == 0 -> 1 {a} @ {w}\n" for a, w in choices) + "R1 == 1 -> 1 right @ 1"
+    return (
+        "weighted\nstate 1\n" + "".join(f"cell == 0 -> 1 {a} @ {w}\n" for a, w in choices) + "cell == 1 -> 1 right @ 1"
+    )
 
 
 def expected_errors(weights, zeros):

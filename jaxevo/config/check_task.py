@@ -14,6 +14,7 @@ from jaxevo.core import arrays, random
 from jaxevo.core.algorithm import random_population
 from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Genome, Programs
+from jaxevo.core.registers import registers_of
 from jaxevo.core.task import Sampler, Task
 from jaxevo.core.user_errors import explaining, place_of
 from jaxevo.core.world import State
@@ -119,12 +120,12 @@ def _check_moments(task: Task, case: str, actions: np.ndarray, moments: Moments)
 
     if (moments.budget < 1).any():
         raise InputError(f"{place_of(task.budget)}Task.budget is below 1 for {case}, but must allow a step")
-    for number, (low, high) in enumerate(task.world.registers):
+    for number, (name, low, high, _) in enumerate(registers_of(task.world)):
         values = moments.registers[..., number]
         if (faults := moments.sensed & ((values < low) | (values > high))).any():
             run, step, when = first(faults)
             raise InputError(
-                f"{place_of(task.world.sense)}sense gives R{number + 1} = {values[run, step]} {when}, but `registers` "
+                f"{place_of(task.world.sense)}sense gives {name} = {values[run, step]} {when}, but `registers` "
                 f"declares {low} to {high}. Widen that range, or use jnp.clip"
             )
     if np.isnan(moments.errors[moments.reached]).all():

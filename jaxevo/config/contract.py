@@ -10,12 +10,12 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core.checks import InputError, prefixed, within
+from jaxevo.core.registers import Register, is_real, registers_of
 from jaxevo.core.task import Sampler, Task
 from jaxevo.core.user_errors import explaining, place_of
 from jaxevo.core.world import BaseWorld, Case, State, World
-from jaxevo.worlds.declarations import check_names, check_registers
+from jaxevo.worlds.declarations import check_names, check_readings, check_registers
 
-MAX_READINGS = 1 << 16
 _RULES = ("reset", "sense", "step", "ended")
 _NUMBERS = (jax.Array, np.ndarray, np.number, np.bool_, int, float)
 
@@ -54,9 +54,9 @@ def has_own_rules(world: BaseWorld) -> bool:
 
 def check_declarations(world: World) -> None:
     registers, actions = getattr(world, "registers", None), getattr(world, "actions", None)  # Perhaps left out.
-    if not _all(registers, lambda pair: _all(pair, lambda end: isinstance(end, Integral)) and len(pair) == 2):
-        raise InputError("registers must list the lowest and highest whole value of each, as in ((0, 1),)")
-    check_registers(world.registers, MAX_READINGS)
+    check_registers(registers)
+    if world.readings is not None:
+        check_readings(world.readings, registers_of(world))
     if not _all(actions, lambda name: isinstance(name, str)):
         raise InputError('actions must list names, as in ("left", "right"), or ("go",) for a single one')
     with prefixed("among the actions, "):
@@ -92,7 +92,7 @@ def _step(world: World, case: Case, action: Array) -> list:
     first = called("reset", world.reset, check_arrays, case)
     ends = called("ended", world.ended, _flag, first)
     first = jax.tree.map(lambda leaf: leaf if isinstance(leaf, jax.core.Tracer) else _unknown(leaf), first)
-    registers = called("sense", world.sense, lambda found: _registers(found, len(world.registers)), first)
+    registers = called("sense", world.sense, lambda found: _registers(found, registers_of(world)), first)
     # A copy, since a step may change a dict in place.
     second = called(
         "step", world.step, lambda state: check_alike(first, state), jax.tree.map(lambda x: x, first), action
@@ -141,15 +141,20 @@ def _flag(value: Any) -> None:
         raise InputError(f"returns {described(value)}, but must return one bool, such as a comparison")
 
 
-def _registers(value: Any, count: int) -> None:
+def _registers(value: Any, registers: Sequence[Register]) -> None:
+    count = len(registers)
     values = value if isinstance(value, tuple | list) else [*value] if np.ndim(value) == 1 else []
     if len(values) != count or not all(isinstance(one, _NUMBERS) and not np.shape(one) for one in values):
         raise InputError(
             f"returns {described(value)}, but must return {count} value{'s' * (count > 1)} in a row, one for each "
             "of `registers`, as in jnp.array([a, b])"
         )
-    if any(jnp.result_type(one) not in (jnp.int32, jnp.bool_) for one in values):
-        raise InputError(f"returns {described(value)}, but registers are int32; add .astype(int)")
+    allowed = (jnp.int32, jnp.bool_, jnp.float32)[: 2 + is_real(registers)]
+    if any(jnp.result_type(one) not in allowed for one in values):
+        mend = "float32; add .astype(float)"
+        if not is_real(registers):
+            mend = "int32; add .astype(int), or declare a real register with floats, as in (0.0, 1.0)"
+        raise InputError(f"returns {described(value)}, but these registers are {mend}")
 
 
 def check_alike(before: State, after: State, maker: str = "reset") -> None:

@@ -6,14 +6,18 @@ from types import ModuleType
 import numpy as np
 
 from jaxevo.config.contract import check_declarations
+from jaxevo.core.registers import Declared
 from jaxevo.core.task import Task, listed
 from jaxevo.exporting.listing import listing
 from jaxevo.genomes.named import Named
 
 
-def plain_task(registers: Sequence[tuple[int, int]], actions: Sequence[str], restart: bool = False) -> Task:
-    """A task that only names what programs sense and do, for `load_genome`, `parse`, `texts` and `as_python`."""
-    world = Named(0, (), "")
+def plain_task(registers: Declared, actions: Sequence[str], restart: bool = False) -> Task:
+    """A task that only names what programs sense and do, for `load_genome`, `parse`, `texts` and `as_python`.
+
+    The arguments are the attributes of a `World` with those names.
+    """
+    world = Named((), ())
     world.registers, world.actions, world.restart = registers, actions, restart
     check_declarations(world)
     cases = listed(np.zeros(1, np.int32))

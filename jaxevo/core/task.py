@@ -93,9 +93,10 @@ class Vocabulary(NamedTuple):
     Each field is "all", or a list with commas.
 
     Attributes:
-        registers: Those that conditions may read, as in "R1,R3".
+        registers: Those that conditions may read, as in "angle,light" or "R1,R3".
         relations: From ==, !=, <, >, <=, >= and always, which may also be written eq, ne, lt, gt, le and ge.
-        constants: What a register is compared with, as in "0..3". With "all" it is each register's own range.
+        constants: What a register is compared with, as in "0..3" or "angle=-0.1..0.1,light=0..99". With "all" it is
+            each register's own range.
         actions: Their names, where "write" stands for write0, write1 and so on.
     """
 

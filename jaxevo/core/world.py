@@ -1,9 +1,8 @@
-"""The contract between programs and worlds: integer registers one way, named actions the other."""
+"""The contract between programs and worlds: registers one way, named actions the other."""
 
 import itertools
-import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import jax.numpy as jnp
@@ -11,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core.checks import InputError
+from jaxevo.core.registers import Declared, readings_of, registers_of
 
 Case = Any  # A pytree of arrays: one problem instance.
 State = Any  # A pytree of arrays: the world at one moment of one case.
@@ -25,8 +25,9 @@ class BaseWorld:
     Each answer has a default. To write a world of your own, subclass `World`.
     """
 
-    registers: Sequence[tuple[int, int]]  # Empty in a world that takes no actions, as is the next.
+    registers: Declared  # Empty in a world that takes no actions, as is the next.
     actions: Sequence[str]
+    readings: Any = None
     takes_actions = False  # Whether programs sense and act in it step by step, as in a `World`.
     instead_of_actions = ""  # If not, what its tasks ask for; this begins the message that refuses such programs.
 
@@ -82,7 +83,11 @@ class World(BaseWorld, ABC):
     jaxevo batches the runs, counts their steps, and handles the actions `nop` and `done`, which every world has.
 
     Attributes:
-        registers: The lowest and highest whole value of each register R1, R2, ..., as in `((0, 1), (-1, 3))`.
+        registers: A dict whose order gives R1, R2, ..., or without names a list. Each register is the names of its
+            values, sensed as 0, 1, ...; or its lowest and highest value, which make it real if they are floats:
+            `{"ahead": ["empty", "wall"], "light": (0, 1023), "angle": (-0.2, 0.2)}`. `registers_of` describes them.
+        readings: Optionally int[n, registers], every combination of values that `sense` can give. A program's table
+            then has only these columns.
         actions: The names of the actions, as in `("left", "right")`, without `nop` and `done`.
         restart: Whether a tree starts again at its root when it has finished. Otherwise the run ends there.
         tape_alphabet: If given, a register holds 0 for a blank or n for the n-th of these characters, and the text
@@ -101,7 +106,14 @@ class World(BaseWorld, ABC):
 
     @abstractmethod
     def sense(self, state: State) -> Array:
-        """Return what a program reads in `state`: int32[len(registers)], each value within its declared range."""
+        """Return what a program reads in `state`: int32[len(registers)], or float32 if any register is real.
+
+        A whole value must be within its declared range. A real one may be outside, and is compared as it is.
+        """
+
+    def reading_number(self, state: State) -> Array:
+        """Return int32[]: the row of `readings` that `sense` gives. Override it if the world knows a quicker way."""
+        return reading_index(self, self.sense(state))
 
     @abstractmethod
     def step(self, state: State, action: Array) -> State:
@@ -116,7 +128,9 @@ class World(BaseWorld, ABC):
         return self.tape_alphabet
 
     def declarations(self) -> Sequence[Any]:
-        return [self.registers, self.actions, self.restart, getattr(self, "alphabet", None)]
+        ranges = tuple(one[1:3] for one in registers_of(self))  # Names play no part in a run.
+        registers = ranges if isinstance(self.registers, Mapping) else self.registers
+        return [registers, self.actions, self.restart, getattr(self, "alphabet", None)]
 
     def as_acting(self) -> "World":
         return self
@@ -140,17 +154,16 @@ def action_names(world: World) -> tuple[str, ...]:
     return ("nop", "done", *world.actions)
 
 
+def sensed(world: World, state: State) -> Array:
+    """What `world.sense` gives, as one array: int32[registers], or float32 if any register is real."""
+    return jnp.asarray(world.sense(state), readings_of(world).dtype)
+
+
 def readings(world: World) -> np.ndarray:
-    """Every combination of register values, int32[readings, registers], the last register changing fastest."""
-    lows, sizes = _ranges(world)
-    return (np.indices(sizes).reshape(len(sizes), math.prod(sizes)).T + lows).astype(np.int32)
+    """The columns of a table, int32[readings, registers]: `world.readings`, or else every combination of values."""
+    return readings_of(world).rows
 
 
 def reading_index(world: World, registers: Array) -> Array:
     """The row of `readings` that holds these values."""
-    lows, sizes = _ranges(world)
-    return sum(((registers[i] - lows[i]) * math.prod(sizes[i + 1 :]) for i in range(len(sizes))), jnp.int32(0))
-
-
-def _ranges(world: World) -> tuple[list[int], list[int]]:
-    return [low for low, _ in world.registers], [high - low + 1 for low, high in world.registers]
+    return readings_of(world).index(registers)

@@ -19,7 +19,7 @@ from jaxevo.core import arrays, xla
 from jaxevo.core.checks import MAX_INT32
 from jaxevo.core.genome import Programs
 from jaxevo.core.task import Task
-from jaxevo.core.world import Case, State, World, reading_index
+from jaxevo.core.world import Case, State, World
 from jaxevo.evaluation.interpreter import RunState, begin, step
 from jaxevo.evaluation.population import Outcome, budgets_of, with_draws
 from jaxevo.genomes.table import Drawing, Machine, lower
@@ -137,7 +137,7 @@ def _is_certain(world: World, machine: Machine, run: RunState) -> Array | bool:
     """Whether the next step is the same for every draw."""
     if not isinstance(machine, Drawing):
         return True
-    edges = arrays.at(machine.edges, run.control[0], reading_index(world, world.sense(run.state)))
+    edges = arrays.at(machine.edges, run.control[0], world.reading_number(run.state))
     return ((edges <= 0) | (edges >= 1)).all()
 
 

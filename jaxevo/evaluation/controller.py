@@ -12,7 +12,8 @@ from jax.typing import ArrayLike
 from jaxevo.core import arrays, xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.kind import kind_of
-from jaxevo.core.world import FIRST_OWN, BaseWorld, World, reading_index
+from jaxevo.core.registers import Readings, readings_of
+from jaxevo.core.world import FIRST_OWN, BaseWorld, World
 from jaxevo.evaluation.interpreter import counted
 from jaxevo.evaluation.population import draws, with_draws
 from jaxevo.genomes.table import STUCK, lower
@@ -34,7 +35,7 @@ class Controller:
     halted: Array
     machine: Any
     control: Any  # What the machine remembers.
-    registers: tuple[tuple[int, int], ...] = field(metadata={"static": True})  # The world's declared ranges.
+    readings: Readings = field(metadata={"static": True})
 
 
 def start(program: Any, world: World, key: Array | None = None) -> Controller:
@@ -53,7 +54,7 @@ def start(program: Any, world: World, key: Array | None = None) -> Controller:
         raise InputError(f"start takes a World, such as task.world, not {type(world).__name__}")
     if key is None and draws(program):
         raise InputError(f"a {kind_of(program).name} program draws at random, so start needs a key")
-    ranges = tuple((int(low), int(high)) for low, high in world.as_acting().registers)
+    readings = readings_of(world.as_acting())
 
     def lowered(program: Any) -> Any:
         return lower(arrays.at(with_draws(arrays.stack(program), key), 0) if draws(program) else program, world)  # type: ignore[arg-type]
@@ -66,7 +67,7 @@ def start(program: Any, world: World, key: Array | None = None) -> Controller:
         except (TypeError, ValueError, IndexError):
             raise error from None
         raise InputError("start takes one program; use arrays.at(programs, 0), or jax.vmap for them all") from error
-    return Controller(jnp.int32(0), jnp.bool_(False), machine, machine.start(jnp.int32(0)), ranges)
+    return Controller(jnp.int32(0), jnp.bool_(False), machine, machine.start(jnp.int32(0)), readings)
 
 
 def step(controller: Controller, registers: ArrayLike, max_steps: ArrayLike = 1) -> tuple[Controller, Array]:
@@ -116,7 +117,10 @@ def step(controller: Controller, registers: ArrayLike, max_steps: ArrayLike = 1)
 
 def _reading(controller: Controller, registers: ArrayLike) -> tuple[Array, Array]:
     """The number of this combination of values, and whether each is within its range."""
-    values, (lows, highs) = jnp.asarray(registers), np.array(controller.registers, np.int32).T
+    values, (lows, highs) = (
+        jnp.asarray(registers),
+        np.array([one[1:3] for one in controller.readings.registers], np.int32).T,
+    )
     if values.shape != lows.shape or values.dtype.kind not in "biu":
         raise InputError(
             f"the registers are {values.dtype}{list(values.shape)}, but must be whole numbers of the shape "
@@ -125,5 +129,5 @@ def _reading(controller: Controller, registers: ArrayLike) -> tuple[Array, Array
     values = values.astype(jnp.int32)
     valid = ((lows <= values) & (values <= highs)).all()
     if not isinstance(valid, jax.core.Tracer) and not valid:
-        raise InputError(f"the registers are {values.tolist()}, but the world declares {controller.registers}")
-    return reading_index(controller, jnp.clip(values, lows, highs)), valid  # type: ignore[arg-type]
+        raise InputError(f"the registers are {values.tolist()}, but the world declares {lows} to {highs}")
+    return controller.readings.index(jnp.clip(values, lows, highs)), valid

@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, xla
 from jaxevo.core.genome import Programs
-from jaxevo.core.world import DONE, FIRST_OWN, Case, State, World, reading_index
+from jaxevo.core.world import DONE, FIRST_OWN, Case, State, World
 from jaxevo.genomes.table import STUCK, Machine, lower
 
 Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
@@ -33,7 +33,7 @@ def counted(action: Array) -> tuple[Array, Array]:
 
 
 def step(world: World, machine: Machine, budget: Array, run: RunState) -> RunState:
-    control, action = machine.decide(run.control, reading_index(world, world.sense(run.state)))
+    control, action = machine.decide(run.control, world.reading_number(run.state))
     act = partial(world.step, run.state, action - FIRST_OWN)
     if xla.is_vectorised():  # Under `vmap`, a `cond` would give every run its own copy of the world's constants.
         state = arrays.choose(action >= FIRST_OWN, act(), run.state)

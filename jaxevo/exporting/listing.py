@@ -12,6 +12,7 @@ from jaxevo.core.escaping import printable
 from jaxevo.core.genome import parsed
 from jaxevo.core.kind import Kind, Lines, kind_in
 from jaxevo.core.listing import ENDED, Graph, Listing
+from jaxevo.core.registers import registers_of
 from jaxevo.core.user_errors import explaining
 from jaxevo.core.world import DONE, World, action_names
 from jaxevo.genomes.syntax import EQUAL, condition_text
@@ -55,7 +56,7 @@ def _tabulated(kind: Kind, lines: Lines, world: World | None) -> Listing:
     order = [0]  # The states that can be reached, as they are met.
     for state in order:
         order += [target for target in dict.fromkeys(targets[state, goes_on[state]].tolist()) if target not in order]
-    names, shape = action_names(world), [high - low + 1 for low, high in world.registers]
+    names, shape = action_names(world), [one.high - one.low + 1 for one in registers_of(world)]
 
     def transitions(state: int) -> Iterator[Transition]:
         for comparisons, entry in _regions(machine.entries[state].reshape(shape), world):
@@ -82,6 +83,6 @@ def _regions(entries: Any, world: World, register: int = 0) -> Iterator[tuple[li
     elif (entries == entries[0]).all():
         yield from _regions(entries[0], world, register + 1)
     else:
-        for value, part in zip(itertools.count(world.registers[register][0]), entries):
+        for value, part in zip(itertools.count(registers_of(world)[register].low), entries):
             test = condition_text((register, EQUAL, value), world)
             yield from (([test, *more], entry) for more, entry in _regions(part, world, register + 1))

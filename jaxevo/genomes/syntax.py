@@ -1,9 +1,11 @@
 """Conditions and actions, which the kinds that act on a world are made of: as numbers, as text, and drawn at random.
 
-A condition is three numbers: REGISTER, which counts from 0, RELATION, a value of `RELATIONS`, and CONSTANT. An action
+A condition is three numbers: REGISTER, which counts from 0, RELATION, a value of `RELATIONS`, and CONSTANT. They fit
+in int32, and in `dtype_of(world)`. In a world with a real register, CONSTANT is the `ordinal` of a float32. An action
 is an index into `action_names(world)`.
 """
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,38 +16,45 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random
-from jaxevo.core.checks import InputError, one_of, quoted, weights_of
+from jaxevo.core.checks import InputError, one_of, prefixed, quoted, weights_of, within
+from jaxevo.core.registers import Register, registers_of
 from jaxevo.core.task import Task
 from jaxevo.core.world import World, action_names
-from jaxevo.genomes.validity import check_range
-from jaxevo.worlds.symbols import BLANK, spelled, unspelled
+from jaxevo.genomes.conditions import (
+    ALWAYS,
+    CONSTANT,
+    EQUAL,
+    GREATER,
+    LESS,
+    REGISTER,
+    RELATION,
+    RELATIONS,
+    SIGNS,
+    check_conditions,
+    condition_text,
+    dtype_of,
+    from_ordinal,
+    holds,
+    largest_constant,
+    ordinal,
+    parse_condition,
+    parse_value,
+    register_number,
+    satisfied,
+    value_text,
+)
+from jaxevo.genomes.constants import Constants
+from jaxevo.worlds.declarations import NAME, NUMBER
+from jaxevo.worlds.symbols import BLANK
 
-REGISTER, RELATION, CONSTANT = range(3)
+__all__ = ["ALWAYS", "CONSTANT", "EQUAL", "GREATER", "LESS", "REGISTER", "RELATION", "RELATIONS", "SIGNS", "Syntax"]
+__all__ += ["check_conditions", "condition_text", "dtype_of", "from_ordinal", "holds", "of_task", "ordinal"]
+__all__ += ["parse_action", "parse_condition", "parse_value", "satisfied", "value_text"]
 
-# A relation is the set of outcomes that it accepts, a bit each. So zero, which fills padding, never holds.
-LESS, EQUAL, GREATER = 1, 2, 4
-ALWAYS = LESS | EQUAL | GREATER
-SIGNS = {"==": EQUAL, "!=": LESS | GREATER, "<": LESS, ">": GREATER, "<=": LESS | EQUAL, ">=": GREATER | EQUAL}
-RELATIONS = dict(zip(("eq", "ne", "lt", "gt", "le", "ge", "always"), (*SIGNS.values(), ALWAYS), strict=True))
-MAX_CONSTANT = 2**15 - 1  # Registers stay inside this, so a larger constant acts just as it does.
-
+_NO_WEIGHTS: Mapping[str, float] = MappingProxyType({})
+_THRESHOLDS = {"lt": 0.5, "gt": 0.5, "always": 0.15}  # The relations of a wide register, where the user names none.
 _ARGUMENTS = re.compile(r"-?[0-9]+(_-?[0-9]+)*$")  # As `with_arguments` writes them.
-_COMPARISON = re.compile(r"r(\d{1,9})\s*([=!<>]+)\s*([-+]?\d{1,99})", re.IGNORECASE | re.ASCII)
-_OF_SYMBOL = re.compile(rf"r([0-9]{{1,9}})\s*([=!<>]+)\s*(?:'([^\s']+)'|{BLANK})", re.IGNORECASE)
-
-
-def satisfied(rows: Array, values: np.ndarray | Array) -> Array:
-    """Whether the condition that each row begins with holds in each of the readings `values`: bool[..., readings]."""
-    register, relation, constant = (rows[..., field, None].astype(jnp.int32) for field in range(3))
-    value = jnp.asarray(values[:, 0]) if values.size else 0
-    for number in range(1, values.shape[1]):
-        value = jnp.where(register == number, values[:, number], value)
-    return relation & jnp.where(value < constant, LESS, jnp.where(value > constant, GREATER, EQUAL)) != 0
-
-
-def holds(rows: Array, registers: Array) -> Array:
-    """Whether the condition that each row begins with holds for these registers, int32[registers]: bool[...]."""
-    return satisfied(rows, registers[None])[..., 0]
+_RANGE = re.compile(rf"(?:({NAME})\s*[=:]\s*)?({NUMBER}|{NAME})\s*\.\.\s*({NUMBER}|{NAME})")
 
 
 @dataclass(frozen=True)
@@ -56,18 +65,36 @@ class Syntax:
     relation_weights: tuple[float, ...]
     action_weights: tuple[float, ...]
     families: tuple[str, ...]  # Each action's name without its arguments.
+    dtype: type = np.int16  # The narrowest that holds a condition.
+    constants: Constants | None = None  # Only in a world with a wide or a real register, as are the next.
+    wide: tuple[bool, ...] = ()  # Which of `registers` are.
+    wide_weights: tuple[float, ...] = ()  # Of their relations.
+    moves: bool = True  # Whether `nudged` moves a constant, or only rounds it.
 
     def condition(self, key: Array) -> Array:
         """A random condition, int32[3]."""
         for_register, for_relation, for_constant = random.split(key, 3)
-        register, low, high = arrays.at(
-            np.array(self.registers, np.int32), random.below(for_register, len(self.registers))
+        place, chosen = (
+            random.below(for_register, len(self.registers)),
+            random.weighted_choice(for_relation, self.relation_weights),
         )
-        relation = arrays.at(
-            np.array([*RELATIONS.values()], np.int32), random.weighted_choice(for_relation, self.relation_weights)
-        )
-        constant = random.between(for_constant, low, high)
+        register, low, high = arrays.at(np.array(self.registers, np.int32), place)
+        if self.constants:
+            is_wide = arrays.at(np.array(self.wide), place)
+            chosen = jnp.where(is_wide, random.weighted_choice(for_relation, self.wide_weights), chosen)
+            constant = self.constants.drawn(for_constant, register)
+        else:
+            constant = random.between(for_constant, low, high)
+        relation = arrays.at(np.array([*RELATIONS.values()], np.int32), chosen)
         return arrays.concatenate(register * (relation != ALWAYS), relation, constant * (relation != ALWAYS))
+
+    def nudged(self, key: Array, row: Array) -> Array:
+        """A row that begins with a condition, with its constant changed a little if the world has a wide register."""
+        if not self.constants:
+            return row
+        register, relation, constant = row[:3].astype(jnp.int32)
+        new = self.constants.nudged(key, register, constant, self.moves).astype(row.dtype)
+        return jnp.where((jnp.arange(len(row)) == CONSTANT) & (relation > 0) & (relation != ALWAYS), new, row)
 
     def action(self, key: Array) -> Array:
         """A random action, int32[]."""
@@ -81,33 +108,57 @@ class Syntax:
 
     def with_always(self) -> "Syntax":
         """The same, but with at least half of all conditions `always`."""
-        return replace(self, relation_weights=(*self.relation_weights[:-1], sum(self.relation_weights)))
+        narrow, wide = ((*weights[:-1], sum(weights)) for weights in (self.relation_weights, self.wide_weights))
+        return replace(self, relation_weights=narrow, wide_weights=wide)
+
+    def rounding(self) -> "Syntax":
+        """The same, but `nudged` only takes digits away. It suits a genome's `simplify`."""
+        return replace(self, moves=False) if self.constants else self
 
 
 def of_task(
     task: Task,
-    relation_weights: Mapping[str, float] = MappingProxyType({}),
-    action_weights: Mapping[str, float] = MappingProxyType({}),
+    relation_weights: Mapping[str, float] = _NO_WEIGHTS,
+    action_weights: Mapping[str, float] = _NO_WEIGHTS,
+    usual: Mapping[str, float] | None = None,
 ) -> Syntax:
-    """What the task's vocabulary allows. Weights go by name, as in the genomes' settings, and are 1 if not given."""
+    """What the task's vocabulary allows. Weights go by name, as in the genomes' settings.
+
+    An action without a weight has 1. A relation without one has that of `usual`, where those not named have 0; by
+    default all have 1. On a wide or real register, the relations without a weight are `<`, `>` and a few `always`.
+    """
     world, allowed = task.world.as_acting(), task.vocabulary
-    names = action_names(world)
+    names, registers = action_names(world), registers_of(world)
     families = [name.partition("_")[0] if world.tape_alphabet else _ARGUMENTS.sub("", name) or name for name in names]
     weights_of("genome.action_weights", action_weights, dict.fromkeys([*names, *families]), 1)
     actions = [
         action_weights.get(name, action_weights.get(family, 1)) for name, family in zip(names, families, strict=True)
     ]
-    relations = weights_of("genome.relation_weights", relation_weights, RELATIONS)
-    return Syntax(
-        _registers(world, allowed.registers, allowed.constants),
-        _restricted("task.relations", allowed.relations, [*zip(RELATIONS, [*SIGNS, "always"], strict=True)], relations),
+
+    def relations(defaults: Mapping[str, float]) -> tuple[float, ...]:
+        weights = weights_of("genome.relation_weights", {**defaults, **relation_weights}, RELATIONS, 0)
+        choices = [*zip(RELATIONS, [*SIGNS, "always"], strict=True)]
+        return _restricted("task.relations", allowed.relations, choices, weights)
+
+    spellings = [(one.name, f"R{n}", one.name.lower(), f"r{n}") for n, one in enumerate(registers, 1)]
+    used = np.flatnonzero(_restricted("task.registers", allowed.registers, spellings, [1] * len(registers))).tolist()
+    ranges, wide = _ranges(world, allowed.constants), [one.wide and not world.tape_alphabet for one in registers]
+    narrow = _THRESHOLDS if all(wide[n] for n in used) else dict.fromkeys(RELATIONS, 1) if usual is None else usual
+    words = Syntax(
+        tuple((n, 0, 0) if any(wide) else (n, ranges[n].low, ranges[n].high) for n in used),
+        relations(narrow),
         _restricted("task.actions", allowed.actions, [*zip(names, families, strict=True)], actions),
         tuple(families),
+        dtype_of(world),
     )
+    if not any(wide):
+        return words
+    flags = tuple(wide[n] for n in used)
+    return replace(words, constants=Constants(ranges), wide=flags, wide_weights=relations(_THRESHOLDS))
 
 
-def _restricted(setting: str, listed: str, choices: list[tuple[str, str]], weights: list[float]) -> tuple[float, ...]:
-    """No weight for a choice that is listed under neither of its names, and some for each that is."""
+def _restricted(setting: str, listed: str, choices: Sequence[Sequence[str]], weights: list[float]) -> tuple[float, ...]:
+    """No weight for a choice that is listed under none of its names, and some for each that is."""
     if listed != "all":
         words = re.findall(r"[^\s,\[\]]+", listed)
         for word in words:
@@ -121,60 +172,35 @@ def _restricted(setting: str, listed: str, choices: list[tuple[str, str]], weigh
     return tuple(weights)
 
 
-def _registers(world: World, listed: str, constants: str) -> tuple[tuple[int, int, int], ...]:
-    names = [(f"R{number + 1}", f"r{number + 1}") for number in range(len(world.registers))]
-    used = _restricted("task.registers", listed, names, [1] * len(names))
-    ranges = list(world.registers)
-    if constants != "all" and world.tape_alphabet:
-        raise InputError("task.constants has no meaning here: conditions compare with the task's own symbols")
-    if constants != "all":
-        match = re.fullmatch(r"(-?[0-9]{1,4})\s*\.\.\s*(-?[0-9]{1,4})", constants)
-        if not match or int(match[1]) > int(match[2]):
-            raise InputError(f"task.constants is {quoted(constants)}, but must be all, or a range such as 0..3")
-        ranges = [(int(match[1]), int(match[2]))] * len(ranges)
-    return tuple((number, *ranges[number]) for number in range(len(ranges)) if used[number])
-
-
-def parse_condition(text: str, world: World) -> tuple[int, int, int]:
-    """The numbers of a condition such as `R1 == 0` or `always`; an `InputError` if the world has no such one."""
-    if text.lower() == "always":
-        return 0, ALWAYS, 0
-    if not world.tape_alphabet and _OF_SYMBOL.fullmatch(text):
-        raise InputError(f"{quoted(text)} names a symbol, but this task has numbers; it needs task=examples")
-    if not (match := (_OF_SYMBOL if world.tape_alphabet else _COMPARISON).fullmatch(text)):
-        example = f"R1 == {BLANK} or R1 == '{spelled(world.tape_alphabet[0])}'" if world.tape_alphabet else "'R1 == 0'"
-        raise InputError(f"{quoted(text)} is not a condition; write 'always', or a comparison such as {example}")
-    one_of("register", f"R{int(match[1])}", (f"R{number + 1}" for number in range(len(world.registers))))
-    one_of("relation", match[2], SIGNS)
-    constant = _symbol(match[3], world) if world.tape_alphabet else max(-MAX_CONSTANT, min(int(match[3]), MAX_CONSTANT))
-    return int(match[1]) - 1, SIGNS[match[2]], constant
-
-
-def _symbol(name: str | None, world: World) -> int:
-    if name is None:
-        return 0
-    one_of("symbol", unspelled(name), world.tape_alphabet)
-    return 1 + world.tape_alphabet.index(unspelled(name))
-
-
-def condition_text(condition: Sequence[int], world: World) -> str:
-    """The text of a condition's three numbers."""
-    register, relation, constant = map(int, condition)
-    if relation == ALWAYS:
-        return "always"
-    value = str(constant)
+def _ranges(world: World, constants: str) -> tuple[Register, ...]:
+    """The registers with the ranges of their constants. A range without a name is for all that are not named."""
+    registers = registers_of(world)
+    if constants == "all":
+        return registers
     if world.tape_alphabet:
-        value = f"'{spelled(world.tape_alphabet[constant - 1])}'" if constant else BLANK
-    return f"R{register + 1} {next(sign for sign, bits in SIGNS.items() if bits == relation)} {value}"
+        raise InputError("task.constants has no meaning here: conditions compare with the task's own symbols")
+    matches = [_RANGE.fullmatch(item.strip()) for item in constants.strip("[] ").split(",")]
+    with prefixed(f"task.constants is {quoted(constants)}, but "):
+        if not all(matches):
+            raise InputError("must be all, a range such as 0..3, or some such as angle=-0.1..0.1,light=0..99")
+        given = {register_number(one[1], registers) if one[1] else None: one.groups()[1:] for one in matches if one}
+        if len(given) < len(matches):
+            raise InputError("gives one register two ranges")
+        return tuple(
+            _narrowed(register, *ends, largest_constant(world)) if (ends := given.get(n, given.get(None))) else register
+            for n, register in enumerate(registers)
+        )
 
 
-def check_conditions(name: str, rows: np.ndarray, used: np.ndarray, world: World) -> None:
-    """Raise an `InputError` unless each row that is `used` begins with a condition that the text form can say."""
-    check_range(f"{name}[{{}}, RELATION]", rows[..., RELATION], used, LESS, ALWAYS, "relations")
-    compares = used & (rows[..., RELATION] != ALWAYS)
-    check_range(f"{name}[{{}}, REGISTER]", rows[..., REGISTER], compares, 0, len(world.registers) - 1, "registers")
-    low, high = (0, len(world.tape_alphabet)) if world.tape_alphabet else (-MAX_CONSTANT, MAX_CONSTANT)
-    check_range(f"{name}[{{}}, CONSTANT]", rows[..., CONSTANT], compares, low, high, "constants")
+def _narrowed(register: Register, first: str, last: str, largest: int) -> Register:
+    low, high = (float(end) if re.fullmatch(NUMBER, end) else parse_value(end, register) for end in (first, last))
+    for end in (low, high):
+        within(f"a constant of {register.name}", end, *((-1e30, 1e30) if register.real else (-largest, largest)))
+    if not register.real:
+        low, high = math.ceil(low), math.floor(high)
+    if low > high:
+        raise InputError(f"{first}..{last} leaves no constant for {register.name}")
+    return register._replace(low=low, high=high)
 
 
 def parse_action(text: str, world: World) -> int:

@@ -16,6 +16,7 @@ from jax import Array
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.kind import kind_of
+from jaxevo.core.registers import Readings, readings_of
 from jaxevo.core.world import World, readings
 
 STUCK = -1  # In place of an action: nothing fires, and the run ends without a step.
@@ -75,14 +76,13 @@ class Direct:
     """A program whose memory is more than a state, so that no table holds it. Its kind's `act` makes each step."""
 
     program: Any
-    ranges: tuple[tuple[int, int], ...] = field(metadata={"static": True})  # The world's `registers`.
+    readings: Readings = field(metadata={"static": True})
 
     def start(self, case: Array) -> Any:
         return jax.tree.map(jnp.asarray, kind_of(self.program).first_memory(self.program))  # type: ignore[misc]
 
     def decide(self, memory: Any, reading: Array) -> tuple[Any, Array]:
-        values = jnp.unravel_index(reading, [high - low + 1 for low, high in self.ranges])
-        registers = jnp.array([value + low for value, (low, _) in zip(values, self.ranges, strict=True)], jnp.int32)
+        registers = arrays.at(self.readings.rows, reading)
         memory, action = kind_of(self.program).act(self.program, memory, registers)  # type: ignore[misc]
         return jax.tree.map(jnp.asarray, memory), jnp.int32(action)
 
@@ -105,7 +105,7 @@ def lower(program: Any, world: World, values: np.ndarray | None = None) -> Any:
     if not (act := kind.act):
         raise InputError(f"a program of the kind {kind.name} cannot act on a world: its Kind has no `act` or `lower`")
     if kind.first_memory:
-        return Direct(program, tuple((int(low), int(high)) for low, high in world.registers))
+        return Direct(program, readings_of(world))
     states = jnp.arange(kind.capacity(program) if kind.states else 1)
     return Table(jax.vmap(lambda state: jax.vmap(lambda row: pack(*act(program, state, row)))(values))(states))
 

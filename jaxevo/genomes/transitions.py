@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from jaxevo.core.escaping import indented
 from jaxevo.core.listing import ENDED, Edge, Graph, Listing, numbered
-from jaxevo.core.world import World, action_names
-from jaxevo.genomes.controller import Controller, Go, expression, in_c, in_python, python_go
+from jaxevo.core.world import World
+from jaxevo.genomes.controller import Controller, Go, controller_of, expression, in_c, in_python, python_go
 
 
 class Transition(NamedTuple):
@@ -21,7 +21,7 @@ States = list[list[Transition]]
 
 def listing_of(states: States, text: str, world: World, overlap: Callable[..., bool] | None) -> Listing:
     """Of a program that acts as these states. `overlap` says whether two transitions can hold at once, if any can."""
-    controller = Controller(text, len(world.registers), action_names(world), bool(world.tape_alphabet))
+    controller = controller_of(text, world)
 
     def graph() -> Graph:
         ordered = [
@@ -34,11 +34,13 @@ def listing_of(states: States, text: str, world: World, overlap: Callable[..., b
     def c(name: str) -> str:
         def cases(go: Go) -> Iterator[str]:
             for number, state in enumerate(states, 1):
-                yield from (f"case {number}:", *indented(_first_in_c(state, go)))
+                yield from (f"case {number}:", *indented(_first_in_c(state, go, controller, name)))
 
         return in_c(controller, name, lambda go: c_switch(cases(go), name))
 
-    return Listing(graph, c, lambda: in_python(controller, python_switch(map(_first_in_python, states))))
+    return Listing(
+        graph, c, lambda: in_python(controller, python_switch(_first_in_python(one, controller) for one in states))
+    )
 
 
 def graph_of(states: States, caption: str, label: Callable[[int, int, str], str]) -> Graph:
@@ -66,18 +68,18 @@ def python_switch(states: Iterable[Iterable[str]]) -> Iterator[str]:
     yield from ("self.state = 0  # No transition holds.", 'return "done"')
 
 
-def _first_in_c(transitions: list[Transition], go: Go) -> Iterator[str]:
+def _first_in_c(transitions: list[Transition], go: Go, controller: Controller, name: str) -> Iterator[str]:
     for condition, target, action in transitions:
         if condition == "always":
             yield go(target, action)
             return
-        yield f"if ({expression(condition, '&&')}) {go(target, action)}"
+        yield f"if ({expression(condition, controller, name)}) {go(target, action)}"
     yield "break;"
 
 
-def _first_in_python(transitions: list[Transition]) -> Iterator[str]:
+def _first_in_python(transitions: list[Transition], controller: Controller) -> Iterator[str]:
     for condition, target, action in transitions:
         if condition == "always":
             yield python_go(target, action)
             return
-        yield from (f"if {expression(condition)}:", f"    {python_go(target, action)}")
+        yield from (f"if {expression(condition, controller)}:", f"    {python_go(target, action)}")

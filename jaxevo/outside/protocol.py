@@ -103,7 +103,7 @@ def _declare(declared: dict[str, Any], word: str, *values: str) -> None:
 
 def _with_register(registers: tuple[tuple[int, int], ...], values: Sequence[str]) -> tuple[tuple[int, int], ...]:
     low, high = _integers(values, 2, "'register LOW HIGH'")
-    check_registers(registers := (*registers, (low, high)), MAX_READINGS)
+    check_registers(registers := (*registers, (low, high)))
     return registers
 
 

@@ -11,8 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from jaxevo.core.escaping import printable
+from jaxevo.core.registers import Register, registers_of
 from jaxevo.core.task import Task
-from jaxevo.core.world import State, World, action_names
+from jaxevo.core.world import State, World, action_names, sensed
 from jaxevo.pictures.palette import BLUE, line_colour
 from jaxevo.pictures.recording import Keep, Trace
 
@@ -53,7 +54,13 @@ def keep_all(_: Any, state: State) -> State:
 
 
 def _registers(world: World, state: State) -> Any:
-    return world.sense(state)
+    return sensed(world, state)
+
+
+def _band(register: Register) -> str:
+    name, low, high, values = register
+    ends = (values[0], values[-1]) if values else (f"{low:.3g}", f"{high:.3g}") if register.real else (low, high)
+    return f"{name} ({ends[0]} to {ends[1]})"
 
 
 def _timeline(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[Artist]:
@@ -61,10 +68,11 @@ def _timeline(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[Art
     (whole, shown, _), names = strokes[0], action_names(task.world)
     used, done = np.unique(whole.actions[:-1]), shown.actions[: len(whole.steps) - 1]
     axes.plot(shown.steps[: len(done)] + 0.5, np.searchsorted(used, done), "s", color=BLUE, markersize=4)
-    for number, (low, high) in enumerate(task.world.registers):
-        level = (shown.moments[:, number] - low) / max(1, high - low)
+    registers = registers_of(task.world)
+    for number, (_, low, high, _) in enumerate(registers):
+        level = np.clip((shown.moments[:, number] - low) / (high - low or 1), -0.2, 1.2)  # A real one may go beyond.
         axes.step(shown.steps, level * 0.7 - number - 1.35, where="post", color=line_colour(number + 1))
-    bands = [f"R{number} ({low} to {high})" for number, (low, high) in enumerate(task.world.registers, 1)]
+    bands = [*map(_band, registers)]
     axes.set_yticks(range(-len(bands), len(used)), [*bands[::-1], *(printable(names[action]) for action in used)])
     axes.set(xlabel="step", xlim=(0, max(1, whole.steps[-1])), ylim=(-len(bands) - 0.6, len(used)))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))

@@ -15,7 +15,7 @@ from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Programs
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
-from jaxevo.core.world import Case, State, reading_index
+from jaxevo.core.world import Case, State
 from jaxevo.evaluation import interpreter
 from jaxevo.evaluation.continuation import later_errors
 from jaxevo.evaluation.interpreter import RunState
@@ -91,7 +91,7 @@ def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array,
         advance = partial(interpreter.step, world, machine, task.steps_allowed(case, kind_of(programs).step_factor))
 
         def note(run: RunState, is_last: Array) -> tuple[RunState, tuple]:
-            action = machine.decide(run.control, reading_index(world, world.sense(run.state)))[1]
+            action = machine.decide(run.control, world.reading_number(run.state))[1]
             later = lax.while_loop(lambda now: now.running & (is_last | (now.steps - run.steps < stride)), advance, run)
             return later, (keep(world, run.state), run.steps, action)
 

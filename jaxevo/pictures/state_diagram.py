@@ -42,7 +42,7 @@ def _labelled(graph: Graph, order: list[int], arrows: _Arrows) -> list[Shape] | 
     if len(arrows) > _MOST_LABELLED:
         return None
     least = max(80, 18 * len(order))
-    for radius in range(least, least + 240, 20):
+    for radius in range(least, least + 360, 20):
         places = _ring(order, radius, stretch=1.35)
         curves, states = _curves(places, arrows), _states(graph, places)
         if (labels := _labels(arrows, curves, places, [shape.box for shape in states])) is not None:

@@ -13,7 +13,7 @@ from jaxevo.core.checks import InputError
 from jaxevo.core.genome import parse
 from jaxevo.core.task import Task
 from jaxevo.core.user_errors import explaining
-from jaxevo.core.world import State, World, action_names
+from jaxevo.core.world import State, World, action_names, sensed
 from jaxevo.exporting.listing import listing
 from jaxevo.pictures import sheet
 from jaxevo.pictures.diagram import diagram
@@ -78,7 +78,7 @@ def _keep(world: World, state: State) -> tuple:
     readable = world.readable_state(state)
     fields: dict[str, Any] = getattr(readable, "_asdict", dict)()
     numbers = {name: value for name, value in fields.items() if getattr(value, "shape", None) == ()}
-    registers = {f"R{number}": value for number, value in enumerate(world.sense(state), 1)}
+    registers = {f"R{number}": value for number, value in enumerate(sensed(world, state), 1)}
     return painter_of(world).keep(world, state), numbers | registers
 
 

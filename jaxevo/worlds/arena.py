@@ -46,12 +46,13 @@ class Arena(NamedTuple):
 class ArenaWorld(PlaneWorld):
     """A point robot that is to reach a target among round ponds. A case is an `ArenaCase`.
 
-    `R1` and `R2` are 1 if `fd` or `longfd` would hit a pond; `R3` if the target is within `turn` / 2 of the heading.
-    A move ends at the nearest point inside the border. One that passes through a pond is a hit, and still happens.
+    `pond_near` and `pond_far` are 1 if `fd` or `longfd` would hit a pond, and `target_ahead` if the target is within
+    `turn` / 2 of the heading. A move ends at the nearest point inside the border. One that passes through a pond is a
+    hit, and still happens.
     Without a `layout`, each case brings its own. The other arguments are those of `PlaneWorld`.
     """
 
-    registers = ((0, 1),) * 3
+    registers = dict.fromkeys(("pond_near", "pond_far", "target_ahead"), (0, 1))
     actions = MOVES
 
     def __init__(

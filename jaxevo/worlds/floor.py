@@ -28,7 +28,7 @@ class Floor(NamedTuple):
     facing: Array  # right angles, clockwise from up
     hits: Array
     stop: Array  # 1 if black stops a move
-    free: Array  # R1
+    free: Array  # The register.
 
 
 class FloorWorld(PlaneWorld):
@@ -38,12 +38,12 @@ class FloorWorld(PlaneWorld):
     `long` are those of `PlaneWorld`.
 
     A move ends early where the leading sensor reaches a wall, which is a hit, or, with stop on, touches black.
-    `R1` is 0 if black stopped the last move. `black` holds rectangles as x0, y0, x1, y1, edges included.
+    `on_white` is 0 if black stopped the last move. `black` holds rectangles as x0, y0, x1, y1, edges included.
     """
 
     heading_step = 90
 
-    registers = ((0, 1),)
+    registers = {"on_white": (0, 1)}
     actions = (*MOVES, "stopON", "stopOFF")
 
     def __init__(

@@ -45,7 +45,7 @@ class Grid(NamedTuple):
 
 
 class GridWorld(SmallWorld):
-    """The artificial ant on a torus. It does `move`, `left` and `right`, and `R1` is 1 with food straight ahead.
+    """The artificial ant on a torus. It does `move`, `left` and `right`, and `food_ahead` is 1 or 0.
 
     It starts facing right, and eats what it moves onto. A case is a `Trail`, and a state a `Grid`.
 
@@ -56,7 +56,7 @@ class GridWorld(SmallWorld):
         moves: The actions, turns included, after which the run ends.
     """
 
-    registers = ((0, 1),)
+    registers = {"food_ahead": (0, 1)}
     actions = ("move", "left", "right")
     restart = True
     first_facing = EAST  # Directions count clockwise from 0, which is up.

@@ -34,7 +34,7 @@ class Tape(NamedTuple):
 
 
 class TapeWorld(World):
-    """A tape and a head that does `left`, `right`, `write0`, `write1`, ... `R1` is the symbol under the head.
+    """A tape and a head that does `left`, `right`, `write0`, `write1`, ... `cell` is the symbol under the head.
 
     Moving off either end ends the run. A case is a `TapeCase`, or anything with its `cells` and `start`; a state is a
     `Tape`. `tape_task` builds a whole task on this world.
@@ -50,7 +50,7 @@ class TapeWorld(World):
 
     def __init__(self, symbols: int, markers: bool) -> None:
         self.symbols, self.markers = symbols, markers
-        self.registers = ((MARKER if markers else 0, symbols - 1),)
+        self.registers = {"cell": (MARKER if markers else 0, symbols - 1)}
         self.actions = ("left", "right", *with_arguments("write", range(symbols)))
 
     @classmethod

@@ -19,7 +19,7 @@ from jax import Array, lax
 from jaxevo.core import arrays, xla
 from jaxevo.core.chunks import even, in_chunks
 from jaxevo.core.genome import Programs
-from jaxevo.core.world import Case, reading_index
+from jaxevo.core.world import Case
 from jaxevo.evaluation.fast.folding import folded, look_ahead
 from jaxevo.evaluation.interpreter import Observe, RunState, begin, interpret, step, tuned
 from jaxevo.genomes.table import STUCK, lower
@@ -144,7 +144,7 @@ def _round(world: SmallWorld, lanes: Lane) -> Lane:
 def _step(world: SmallWorld, machine: Any, budget: Array, run: RunState) -> RunState:
     """The steps up to the next action. A run that has ended, or ends on the way, is stuck, so it stays as it is."""
     with xla.vectorised(True):  # Or a machine's `arrays.put` would become a scatter.
-        control, action, waits = look_ahead(machine, run.control, reading_index(world, world.sense(run.state)))
+        control, action, waits = look_ahead(machine, run.control, world.reading_number(run.state))
     waits = jnp.minimum(waits, budget - run.steps) * run.running
     action, steps = xla.fusion_barrier(
         (jnp.where(run.running & (waits < budget - run.steps), action, STUCK), run.steps + waits)

@@ -1,31 +1,21 @@
 """Automata as a graph, as C and as Python."""
 
-import operator
+from functools import partial
 
 from jaxevo.core.kind import Lines
 from jaxevo.core.listing import ENDED, Listing
 from jaxevo.core.world import DONE, World, action_names
-from jaxevo.genomes.controller import value_of
 from jaxevo.genomes.fsa.program import FIELDS, FSA, parse
 from jaxevo.genomes.named import named_in
-from jaxevo.genomes.syntax import condition_text
+from jaxevo.genomes.syntax import EQUAL, GREATER, LESS, condition_text, parse_condition
 from jaxevo.genomes.transitions import States, Transition, listing_of
-
-_HOLDS = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-    "<=": operator.le,
-    ">=": operator.ge,
-}
 
 
 def listing(lines: Lines, world: World | None) -> Listing:
     """Without a world, the registers and actions are those that the text names."""
     world = world or named_in(lines, r"->\s*\d+\s+(\S+)")
     program = parse(lines, world)
-    return listing_of(states_in(program, world), program.text(world), world, _overlap)
+    return listing_of(states_in(program, world), program.text(world), world, partial(_overlap, world))
 
 
 def states_in(program: FSA, world: World) -> States:
@@ -40,10 +30,13 @@ def states_in(program: FSA, world: World) -> States:
     return [[*map(transition, program.transitions[state, :count].tolist())] for state, count in enumerate(counts)]
 
 
-def _overlap(*transitions: Transition) -> bool:
+def _overlap(world: World, *transitions: Transition) -> bool:
     """Whether all can hold at once. If comparisons can, they do at or next to one of their constants."""
-    comparisons = [transition.condition.split() for transition in transitions if transition.condition != "always"]
-    if len(comparisons) < 2 or len({register for register, _, _ in comparisons}) > 1:
+    tests = [parse_condition(one.condition, world) for one in transitions if one.condition != "always"]
+    if len(tests) < 2 or len({register for register, _, _ in tests}) > 1:
         return True
-    values = [value_of(constant) + offset for _, _, constant in comparisons for offset in (-1, 0, 1)]
-    return any(all(_HOLDS[sign](value, value_of(constant)) for _, sign, constant in comparisons) for value in values)
+    values = [constant + offset for _, _, constant in tests for offset in (-1, 0, 1)]
+    return any(
+        all(relation & (LESS if value < c else GREATER if value > c else EQUAL) for _, relation, c in tests)
+        for value in values
+    )

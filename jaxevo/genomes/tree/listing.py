@@ -6,7 +6,7 @@ from typing import NamedTuple
 from jaxevo.core.kind import Lines
 from jaxevo.core.listing import ENDED, Edge, Graph, Listing
 from jaxevo.core.world import DONE, FIRST_OWN, World, action_names
-from jaxevo.genomes.controller import Controller, Go, c_choice, expression, in_c, in_python, python_go
+from jaxevo.genomes.controller import Controller, Go, c_choice, controller_of, expression, in_c, in_python, python_go
 from jaxevo.genomes.named import named_in
 from jaxevo.genomes.syntax import condition_text
 from jaxevo.genomes.tree.program import Tree, parse
@@ -35,14 +35,14 @@ def listing_of(text: str, nodes: list[Node], world: World, guessed: bool, graph:
     if guessed:
         leaves = {node.argument for node in nodes if node.kind == "action"}
         actions = (*actions[:FIRST_OWN], *(name for name in actions[FIRST_OWN:] if name in leaves))
-    controller = Controller(text, len(world.registers), actions, bool(world.tape_alphabet), "node")
+    controller = controller_of(text, world, "node", actions=actions)
     repeats = {number: 0 for number, node in enumerate(nodes, 1) if node.kind == "repeat"}
     c_fields = [f"int repeats[{len(repeats)}]; /* How far each repeat has come. */"] * bool(repeats)
     python_fields = [f"self.repeats = {repeats}  # How far the repeat at each node has come."] * bool(repeats)
     return Listing(
         graph,
-        lambda name: in_c(controller, name, lambda go: _in_c(nodes, go, name.upper()), c_fields),
-        lambda: in_python(controller, _in_python(nodes), python_fields),
+        lambda name: in_c(controller, name, lambda go: _in_c(nodes, go, controller, name), c_fields),
+        lambda: in_python(controller, _in_python(nodes, controller), python_fields),
     )
 
 
@@ -82,7 +82,7 @@ def graph_of(nodes: list[Node]) -> Graph:
     return Graph(labels, edges, True, "")
 
 
-def _in_c(nodes: list[Node], go: Go, upper: str) -> Iterator[str]:
+def _in_c(nodes: list[Node], go: Go, controller: Controller, name: str) -> Iterator[str]:
     yield "/* An inner node always goes on to a later one, so every call reaches an action. */"
     yield from ("for (;; c->steps++) {", "    switch (c->node) {")
     repeats = 0
@@ -90,7 +90,11 @@ def _in_c(nodes: list[Node], go: Go, upper: str) -> Iterator[str]:
         if kind == "action":
             yield f"    case {number}: {go(following[0], argument)}"
             continue
-        choice = c_choice(argument, *following) if kind in ("if", "while") else following[0]
+        choice = (
+            c_choice(argument, following[0], following[1], controller, name)
+            if kind in ("if", "while")
+            else following[0]
+        )
         if kind == "repeat":
             counter, repeats = f"c->repeats[{repeats}]", repeats + 1
             yield f"    case {number}: /* repeat */"
@@ -99,10 +103,10 @@ def _in_c(nodes: list[Node], go: Go, upper: str) -> Iterator[str]:
             yield "        break;"
         else:
             yield f"    case {number}: /* {kind} */ c->node = {choice}; break;"
-    yield from (f"    default: return {upper}_DONE;", "    }", "}")
+    yield from (f"    default: return {name.upper()}_DONE;", "    }", "}")
 
 
-def _in_python(nodes: list[Node]) -> Iterator[str]:
+def _in_python(nodes: list[Node], controller: Controller) -> Iterator[str]:
     yield "# An inner node always goes on to a later one, so one pass reaches an action."
     for number, (kind, argument, following) in enumerate(nodes, 1):
         if kind == "action":
@@ -116,5 +120,5 @@ def _in_python(nodes: list[Node]) -> Iterator[str]:
         elif kind == "seq" or argument == "always":
             yield f"    self._go({following[0]})"
         else:
-            yield f"    self._go({following[0]} if {expression(argument)} else {following[1]})"
+            yield f"    self._go({following[0]} if {expression(argument, controller)} else {following[1]})"
     yield 'return "done"'

@@ -58,7 +58,7 @@ def parse(text: str) -> Automaton:
                 automaton.append([])
             case ["always", "->", target, action]:
                 automaton[-1].append((always, 0, int(target) - 1, ACTIONS.index(action)))
-            case ["R1", sign, constant, "->", target, action]:
+            case ["cell" | "R1", sign, constant, "->", target, action]:
                 automaton[-1].append((SIGNS[sign], int(constant), int(target) - 1, ACTIONS.index(action)))
             case _:
                 raise ValueError(f"cannot read {line!r}")

@@ -12,6 +12,9 @@ ACTIONS = ("nop", "done", "fd", "bk", "longfd", "longbk", "lt", "rt", "stopON", 
 _ALWAYS = -1
 
 
+_REGISTERS = {"pond_near": 0, "pond_far": 1, "target_ahead": 2, "on_white": 0}
+
+
 def pack_automata(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Transitions, int16[programs, states, slots, 4], and how many each state has, int32[programs, states]."""
     automata = [[list(map(_transition, state.splitlines()[1:])) for state in text.split("state")[1:]] for text in texts]
@@ -55,5 +58,5 @@ def _transition(line: str) -> tuple[int, int, int, int]:
     register, values = _ALWAYS, 0
     if condition != ["always"]:
         name, sign, constant = condition
-        register, values = int(name[1:]) - 1, sum(SIGNS[sign](value, int(constant)) << value for value in (0, 1))
+        register, values = _REGISTERS[name], sum(SIGNS[sign](value, int(constant)) << value for value in (0, 1))
     return register, values, int(target) - 1, ACTIONS.index(action)
