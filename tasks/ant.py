@@ -44,7 +44,17 @@ def ant(trail: str, cases: int, moves: int, steps: int | None, max_steps: int | 
         Descriptor("end row", 0.5, world.rows + 0.5, lambda _, state: state.row + 1, world.rows),
         Descriptor("end column", 0.5, world.columns + 0.5, lambda _, state: state.column + 1, world.columns),
     )
-    return Task(world, training, validation, errors, lambda _: budget, max_steps, descriptors=ends, describe=describe)
+    return Task(
+        world=world,
+        training=training,
+        validation=validation,
+        errors=errors,
+        budget=lambda _: budget,
+        max_steps=max_steps,
+        strict_training=False,  # A run without an error has eaten all the food, which ends it.
+        descriptors=ends,
+        describe=describe,
+    )
 
 
 class _Walk(NamedTuple):
