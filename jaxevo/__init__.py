@@ -1,4 +1,4 @@
-"""Evolve small programs that people can read. docs/howto/python.md describes the names below."""
+"""Evolve small programs that people can read. docs/reference/api.md describes the names below."""
 
 import pkgutil
 from pathlib import Path

@@ -22,9 +22,12 @@ from jaxevo.search.complete import completed
 
 
 def load_task(name: str | Path, max_steps: int | None = None, **settings: Any) -> Task:
-    """A bundled task, or that of a .py file.
+    """Make a `Task`.
 
-    `settings` are those that `train` takes as `task.KEY`. `max_steps` replaces the task's own step budget.
+    Args:
+        name: A bundled task, such as "switch", or the path of a .py file that defines `task`.
+        max_steps: If given, it replaces the task's own budget of steps.
+        settings: Those that `train` takes as `task.KEY`.
 
     >>> load_task("switch", symbols=2).world.actions
     ('left', 'right', 'write0', 'write1', 'write2')
@@ -35,17 +38,24 @@ def load_task(name: str | Path, max_steps: int | None = None, **settings: Any) -
 
 
 def load_genome(name: str | Path, task: Task, **settings: Any) -> Genome:
-    """The search space of a bundled genome, such as "fsa", or of a .py file, for a task.
+    """Make the `Genome`, or search space, for a task. Use `_replace` on the result to change an operator.
 
-    `settings` are those that `train` takes as `genome.KEY`. Use `_replace` on the result to change an operator.
+    Args:
+        name: A bundled genome, such as "fsa", or the path of a .py file that defines `genome`.
+        task: The `Task` whose registers, actions or symbols the programs use.
+        settings: Those that `train` takes as `genome.KEY`.
     """
     return build_genome(_compose("genome", name, settings), task)
 
 
 def load_algorithm(name: str | Path, genome: Genome, population: int = 300, **settings: Any) -> Algorithm:
-    """A bundled algorithm, such as "lexicase", or that of a .py file, over a genome.
+    """Make an `Algorithm`, to pass to `evolve` or to drive by `ask` and `tell`.
 
-    `settings` are those that `train` takes as `algorithm.KEY`. `selection` may be a function of your own.
+    Args:
+        name: A bundled algorithm, such as "lexicase", or the path of a .py file that defines `algorithm`.
+        genome: The `Genome` whose programs it searches.
+        population: How many programs it keeps.
+        settings: Those that `train` takes as `algorithm.KEY`. `selection` may be a function of your own.
     """
     config, genome = _compose("algorithm", name, settings, population=population), checked_genome(genome)
     return build_algorithm(config, genome)._replace(made_with={"genome": genome, "population": population})

@@ -13,9 +13,10 @@ from jaxevo.genomes.named import Named
 
 
 def plain_task(registers: Declared, actions: Sequence[str], restart: bool = False) -> Task:
-    """A task that only names what programs sense and do, for `load_genome`, `parse`, `texts` and `as_python`.
+    """Make a `Task` that only names what programs sense and do, for programs that you run and score yourself.
 
-    The arguments are the attributes of a `World` with those names.
+    It serves `load_genome`, `parse`, `texts`, `as_python` and `start`. `evolve` refuses it, since it has no rules.
+    `registers`, `actions` and `restart` are as in a `World`.
     """
     world = Named((), ())
     world.registers, world.actions, world.restart = registers, actions, restart
@@ -26,7 +27,10 @@ def plain_task(registers: Declared, actions: Sequence[str], restart: bool = Fals
 
 
 def as_python(text: str, task: Task | None = None) -> ModuleType:
-    """The module that `export` would write for a program: with `Controller`, `write` or `classify`, by its kind.
+    """Turn a program's `text` into the Python module that `export` would write, to run it without JAX.
+
+    The module has `Controller` for a program that acts, `write` for an `sda` and `classify` for a `dfa`. With a `task`
+    it has that task's registers and actions, and otherwise those that the text names.
 
     >>> as_python("fsa\\nstate 1\\n R1 == 0 -> 1 left").Controller().next([0])
     'left'

@@ -20,27 +20,43 @@ RANDOM, COPY, ELITE, MUTATION, CROSSOVER, BOTH, UNKNOWN = range(7)
 class Newcomers(NamedTuple):
     """Programs that an algorithm did not breed: its initial programs, or migrants from other islands.
 
-    They stand in a batch of fixed size, of which only the first `members` are to enter the population.
+    Attributes:
+        programs: A batch of fixed size, in the genome's own shapes.
+        members: int32[], how many of the first of them are to enter the population. It may be 0.
     """
 
-    programs: Programs  # In the genome's own shape.
-    members: Array  # int32[], which may be 0
+    programs: Programs
+    members: Array
 
 
 class Report(NamedTuple):
-    """What `tell` found out about a batch of programs. No later generation needs it. `report_of` makes one."""
+    """What `tell` found out about a batch of programs. No later generation needs it. `report_of` makes one.
 
-    programs: Programs  # The population, or the batch of an algorithm that keeps none.
-    errors: Array  # [programs, cases]
-    fitness: Fitness  # [programs]
-    best: Any  # The best program on these cases.
+    Attributes:
+        programs: The population, or the batch of an algorithm that keeps none.
+        errors: Their errors, [programs, cases].
+        fitness: Their `Fitness`, [programs].
+        best: The best program on these cases. It is the one that gets validated.
+        best_fitness: Its `Fitness`.
+        origin: int32[], what made the best, as it is logged under `best/origin`.
+        evaluations: int32[], how many programs were scored.
+        metrics: Further scalars to log, by their tag in TensorBoard.
+        finished: Whether the algorithm's own stop rule ends the run.
+        ends_generation: False while the generation has further batches to be asked for.
+        improvements: Each new best within the generation, if the algorithm makes several in turn.
+    """
+
+    programs: Programs
+    errors: Array
+    fitness: Fitness
+    best: Any
     best_fitness: Fitness
-    origin: Array  # int32[], what made the best, as logged under `best/origin`
-    evaluations: Array  # int32[], programs that were scored
-    metrics: dict[str, Array]  # Further scalars to log, by their tag in TensorBoard.
-    finished: Array | bool = False  # Whether the algorithm's own stop rule ends the run.
-    ends_generation: Array | bool = True  # False while the generation has further batches to be asked for.
-    improvements: Any = None  # Each new best within the generation, if the algorithm makes several in turn.
+    origin: Array
+    evaluations: Array
+    metrics: dict[str, Array]
+    finished: Array | bool = False
+    ends_generation: Array | bool = True
+    improvements: Any = None
 
 
 class Archive(NamedTuple):
@@ -55,39 +71,43 @@ class Archive(NamedTuple):
 class Algorithm(NamedTuple):
     """A search, as pure functions of a JAX key and a state. The state is arrays of fixed shapes and dtypes.
 
-    Three functions are enough, and a generation is one call of `ask` and one of `tell`:
+    Three functions are enough, and a generation is then one call of `ask` and one of `tell`. A function is passed more
+    if it has an argument of that name:
 
-        init(key) -> state
-        ask(key, state) -> programs, state           programs: a batch of the genome's, along a leading axis
-        tell(key, state, programs, errors) -> state  errors: [programs, cases], lower is better
-
-    `tell` should go by the `programs` that it is given, since initial programs and migrants take the places of some
-    that `ask` returned. It may return `state, metrics`, with a dict of scalars to log, or `state, Report`.
-
-    A function is passed more if it has an argument of that name:
-
-        init(..., initial=None)  `Newcomers` to start from, if it places them itself
-        ask(..., migrants=None)  `Newcomers` from other islands, if it places them itself
-        ask(..., score=None)     a function from programs to their `Outcome` on this generation's cases
+        init(..., initial=None)  Newcomers to start from, if it places them itself
+        ask(..., migrants=None)  Newcomers from other islands, if it places them itself
+        ask(..., score=None)     a function from programs to their Outcome on this generation's cases
         tell(..., steps=None)    int32[programs, cases], the steps of each run
 
-    The other fields are optional. `search.complete.completed` derives `members` where it is missing.
+    Attributes:
+        init: `(key) -> state`.
+        ask: `(key, state) -> programs, state`. The programs are a batch of the genome's, along a leading axis.
+        tell: `(key, state, programs, errors) -> state`, where `errors` is [programs, cases] and lower is better. It
+            should go by the `programs` that it is given, since initial programs and migrants take the places of some
+            that `ask` returned. It may return `state, metrics`, with a dict of scalars to log, or `state, Report`.
+        generation: `(key, state, score, migrants=None) -> state, Report`, a whole generation, if that is several
+            batches.
+        members: `(state) -> programs`, the population. By default it is the last batch.
+        fresh_cases: Whether each generation gets new training cases.
+        rounds: How often a generation scores the population in parts that devices can share; 0 if it cannot.
+        archive: `(state) -> Archive` of `jaxevo.core.algorithm`, the elites that it keeps in a grid.
+        serial: Whether it scores only a few programs at a time, which does not suit an accelerator.
+        compares_within_batch: Whether it asks for its whole population in every generation, and never compares errors
+            from different batches. A task with `population_errors` needs that.
+        made_with: Set by `load_algorithm`, so that `evolve` knows the genome and the population.
     """
 
     init: Callable[..., Any]
     ask: Callable[..., tuple[Programs, Any]]
     tell: Callable[..., Any]
-    # key, state, score, migrants=None -> state, Report. A whole generation, where that is several batches.
     generation: Callable[..., tuple[Any, Report]] | None = None
-    members: Callable[[Any], Programs] | None = None  # state -> its population; by default the last batch
-    fresh_cases: bool = True  # Whether each generation wants new training cases.
-    rounds: int = 1  # How often a generation scores the population in parts that devices can share; 0 if it cannot.
-    archive: Callable[[Any], Archive] | None = None  # state -> the elites that it keeps
-    serial: bool = False  # Whether it scores only a few programs at a time, which does not suit an accelerator.
-    # Whether it asks for its whole population in every generation, and never compares errors from different batches.
-    # A task with `population_errors` needs that.
+    members: Callable[[Any], Programs] | None = None
+    fresh_cases: bool = True
+    rounds: int = 1
+    archive: Callable[[Any], Archive] | None = None
+    serial: bool = False
     compares_within_batch: bool = False
-    made_with: Mapping[str, Any] | None = None  # `load_algorithm` notes its genome and population, for `evolve`.
+    made_with: Mapping[str, Any] | None = None
 
 
 class Scratch(NamedTuple):

@@ -109,7 +109,7 @@ def stack(*items: T) -> T:
 
 
 def concatenate(*parts: Any) -> Array:
-    """Short vectors and scalars, end to end.
+    """One vector of `parts`, which are short vectors and scalars. It is `jnp.hstack`, but quicker on an accelerator.
 
     Under `vmap`, a stack's own axis comes first, and an accelerator then transposes whole populations to suit it.
     """
@@ -130,7 +130,7 @@ def flatten(items: T) -> T:
 
 
 def blocks(items: T, size: int) -> T:
-    """Split the leading axis into blocks of `size`. The last is filled up with copies of the last item."""
+    """A batch with the leading axes [blocks, size]. The last block is filled up with copies of the last item."""
 
     def split(array: Array) -> Array:
         missing = -len(array) % size

@@ -19,7 +19,10 @@ MAX_INT32 = 2**31 - 1
 
 
 class InputError(ValueError):
-    """A mistake in what the user gave. The commands print its message and no traceback."""
+    """A mistake in what the user gave; it is a `ValueError`. The commands print its message and no traceback.
+
+    A task's `read` may pass the index of the faulty input as `item`, so that `replay` can name its line.
+    """
 
     def __init__(self, message: str, item: int = 0) -> None:
         super().__init__(message)
@@ -27,7 +30,7 @@ class InputError(ValueError):
 
 
 def within(name: str, value: float, low: float, high: float = MAX_INT32, whole: bool = False) -> None:
-    """Raise an `InputError` that names the setting, unless its value is from `low` to `high`, and whole if asked."""
+    """Raise an `InputError` about the setting `name`, unless `value` is from `low` to `high`, and whole if asked."""
     if whole and (isinstance(value, bool) or not isinstance(value, numbers.Integral)):
         raise InputError(f"{name} is {quoted(str(value))}, but must be a whole number")
     if not low <= value <= high:
@@ -36,6 +39,10 @@ def within(name: str, value: float, low: float, high: float = MAX_INT32, whole: 
 
 
 def one_of(what: str, value: str, choices: Iterable[str]) -> None:
+    """Raise an `InputError` unless `value` is among `choices`.
+
+    The message calls the value a `what`, such as "action", suggests the closest choice and lists the first 40.
+    """
     choices = list(choices)
     if value not in choices:
         close = difflib.get_close_matches(value[:100].lower(), choices, n=1)
@@ -58,7 +65,7 @@ def weights_of(name: str, given: Mapping[str, float], choices: Iterable[str], de
 
 @contextmanager
 def prefixed(place: str) -> Iterator[None]:
-    """Say where a mistake within was made."""
+    """A context manager that puts `place`, such as "arena.yaml: ", before the message of an `InputError`."""
     try:
         yield
     except InputError as error:
@@ -66,22 +73,27 @@ def prefixed(place: str) -> Iterator[None]:
 
 
 def at_line(number: int) -> AbstractContextManager[None]:
+    """A context manager that puts "line `number`: " before the message of an `InputError` raised within it."""
     return prefixed(f"line {number}: ")
 
 
 def quoted(text: str) -> str:
-    """A user's text, short enough for a message."""
+    """A user's `text` in quotes for a message, with control characters escaped, and cut to 60 characters."""
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 class InputFile(str):
-    """The path of a file that a setting names, together with `content`, the bytes that it had when it was read.
+    """The path of a file that a setting names, as a `str` that also holds the file's bytes.
 
     `read_text` takes the text from those bytes, so nothing depends on what becomes of the file afterwards.
+
+    Attributes:
+        content: The bytes that the file had when it was read.
+        location: Where the file is now. That differs from the path if a run's own copy stands in for it.
     """
 
     content: bytes
-    location: str  # Where the file is now, if the path is only what it was called when a run began.
+    location: str
 
     def __new__(cls, path: str, content: bytes, location: str = "") -> Self:
         file = super().__new__(cls, path)
@@ -93,6 +105,7 @@ class InputFile(str):
 
     @cached_property
     def digest(self) -> str:
+        """The SHA-256 hash of `content`, in hexadecimal."""
         return hashlib.sha256(self.content).hexdigest()
 
 

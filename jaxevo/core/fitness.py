@@ -19,11 +19,16 @@ class Fitness(NamedTuple):
     """What programs are ranked by: the loss, then the size, then the steps. Lower is better, and NaN is last.
 
     Each field has the shape [programs], or none for one program.
+
+    Attributes:
+        loss: float32, the mean of the errors over the cases.
+        size: int32, the program's transitions or nodes.
+        steps: float32, the mean of the steps over the cases.
     """
 
-    loss: Array  # float32, the mean of the errors
-    size: Array  # int32
-    steps: Array  # float32, the mean over cases
+    loss: Array
+    size: Array
+    steps: Array
 
 
 def unscored_fitness() -> Fitness:

@@ -12,21 +12,33 @@ _RAMP = np.array([[0, 34, 78], [87, 92, 109], [165, 156, 116], [254, 232, 56]])
 
 
 class Heatmap(NamedTuple):
-    values: np.ndarray  # [rows, columns]; NaN where there is nothing
+    """A table of numbers with named rows and columns, to be drawn as colours.
+
+    Attributes:
+        values: A NumPy array [rows, columns], with NaN where there is nothing.
+        rows: The name of each row.
+        columns: The name of each column.
+        row_title: What the rows stand for.
+        column_title: What the columns stand for.
+    """
+
+    values: np.ndarray
     rows: Sequence[str]
     columns: Sequence[str]
     row_title: str
     column_title: str
 
     def arrays(self) -> dict[str, np.ndarray]:
+        """Each field as a NumPy array, by its name, for `numpy.savez`."""
         return {name: np.asarray(field) for name, field in self._asdict().items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> "Heatmap":
+        """The heatmap that gave these `arrays`."""
         return cls(arrays["values"], *(arrays[name].tolist() for name in cls._fields[1:]))
 
     def png(self) -> bytes:
-        """The cells alone. Axes would need matplotlib, which takes longer than most runs."""
+        """The bytes of a PNG file of the cells alone. Axes would need matplotlib, which is slow to import."""
         from PIL import Image
 
         known = np.isfinite(self.values)

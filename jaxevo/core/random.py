@@ -47,12 +47,12 @@ _HASH = define_prng_impl(
 
 
 def key(seed: ArrayLike) -> Array:
-    """The key of a whole number from 0 to 2³² - 1."""
+    """Make a key from a `seed` from 0 to 2³² - 1."""
     return from_bits(mix(jnp.asarray(seed, jnp.uint32)))
 
 
 def bits(key: Array) -> Array:
-    """32 random bits, uint32."""
+    """Draw 32 random bits, as uint32."""
     words = jax.random.key_data(key)
     return words[..., 0] if jax.random.key_impl(key) == _HASH else _child(mix(words[..., 0]), words[..., -1])
 
@@ -75,28 +75,28 @@ def fold_in(key: Array, index: ArrayLike) -> Array:
 
 
 def split(key: Array, count: int) -> list[Array]:
-    """A list of a few new keys, each for a use of its own."""
+    """A Python list of `count` new keys. For many keys, use `split_array`."""
     return [fold_in(key, index) for index in range(count)]
 
 
 def split_array(key: Array, *shape: int) -> Array:
-    """An array of new keys, to draw many values at once or to map over."""
+    """An array of new keys with this `shape`, to draw many values at once or to map over."""
     return fold_in(key, jnp.arange(math.prod(shape)).reshape(shape))
 
 
 @jax.jit
 def below(key: Array, bound: ArrayLike) -> Array:
-    """An int32 in [0, bound), or 0 if that is empty."""
+    """Draw an int32 from 0 to `bound - 1`. It is 0 if `bound` is not positive."""
     return jax.lax.rem(*jnp.broadcast_arrays(bits(key), jnp.maximum(bound, 1).astype(jnp.uint32))).astype(jnp.int32)
 
 
 def between(key: Array, low: ArrayLike, high: ArrayLike) -> Array:
-    """An int32 in [low, high]."""
+    """Draw an int32 from `low` to `high`, both included."""
     return below(key, high - low + 1) + low  # type: ignore[operator]
 
 
 def two_below(key: Array, bound: Array) -> tuple[Array, Array]:
-    """Two different int32 in [0, bound); 0 and 1 if there are not two."""
+    """Draw two different int32 from 0 to `bound - 1`. They are 0 and 1 if `bound` is below 2."""
     for_one, for_other = split(key, 2)
     one, other = below(for_one, bound), below(for_other, bound - 1)
     return one, other + (other >= one)
@@ -104,29 +104,29 @@ def two_below(key: Array, bound: Array) -> tuple[Array, Array]:
 
 @jax.jit
 def uniform(key: Array) -> Array:
-    """A float32 in [0, 1)."""
+    """Draw a float32 from [0, 1)."""
     return (bits(key) >> 8).astype(jnp.float32) * 2.0**-24
 
 
 def bernoulli(key: Array, probability: ArrayLike) -> Array:
-    """True with this probability."""
+    """Draw a bool that is true with this `probability`."""
     return uniform(key) < probability
 
 
 def weighted_choice(key: Array, weights: Sequence[float]) -> Array:
-    """An index drawn in proportion to a short list of weights."""
+    """Draw an int32 index in proportion to `weights`, a short list of Python numbers."""
     return cumulative_choice(key, cumulative_weights(weights))
 
 
 def cumulative_weights(weights: Sequence[float]) -> np.ndarray:
-    """For `cumulative_choice`: the running sums of the weights as shares of all, without the last."""
+    """Prepare n `weights` for `cumulative_choice`: their running sums as shares of all, float32[n - 1]."""
     sums = np.cumsum(weights, dtype=float)
     return (sums[:-1] / sums[-1]).astype(np.float32)
 
 
 @jax.jit
 def cumulative_choice(key: Array, cumulative: ArrayLike) -> Array:
-    """An index drawn in proportion to the weights that gave these `cumulative_weights`."""
+    """Draw an int32 index in proportion to the weights that gave `cumulative`, from `cumulative_weights`."""
     return (uniform(key)[..., None] >= cumulative).sum(-1, dtype=jnp.int32)
 
 

@@ -179,11 +179,11 @@ class Task:
 
     @property
     def problem_count(self) -> int:
-        """Run i works on problem i modulo this."""
+        """How many problems the task has, at least 1. Run i works on problem i modulo this."""
         return max(1, len(self.problems))
 
     def cases_of(self, sampler: Sampler, key: Array, problem: Array, indices: Array | None = None) -> Case:
-        """`sampler.sample`, or just one problem's case if each has runs of its own."""
+        """The cases of `sampler.sample(key, indices)`; with several problems, only that of `problem`, int32[]."""
         return sampler.sample(key, problem[None] if self.problems else indices)
 
     def size_of(self, sampler: Sampler) -> int:

@@ -29,6 +29,9 @@ class Controller:
     Attributes:
         steps: int32[], the steps taken so far, counted as `evaluate` counts them.
         halted: bool[], whether the program has ended, by `done` or because it had no way to go on.
+        machine: The program in the form that is run. Leave this and the next two as they are.
+        control: What the program remembers, such as its state.
+        readings: What the world declares of its registers.
     """
 
     steps: Array

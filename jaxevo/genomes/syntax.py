@@ -59,17 +59,29 @@ _RANGE = re.compile(rf"(?:({NAME})\s*[=:]\s*)?({NUMBER}|{NAME})\s*\.\.\s*({NUMBE
 
 @dataclass(frozen=True)
 class Syntax:
-    """What a search may write, and how often. `of_task` makes one."""
+    """What a search may write, and how often. `of_task` makes one, and its methods draw from it with a JAX key.
 
-    registers: tuple[tuple[int, int, int], ...]  # Each one's number, and its lowest and highest constant.
+    Attributes:
+        registers: The number of each register that may be read, and its lowest and highest constant.
+        relation_weights: The weight of each of `RELATIONS`.
+        action_weights: The weight of each action.
+        families: Each action's name without its arguments.
+        dtype: The narrowest dtype that holds a condition.
+        constants: How constants are drawn. This and the next are set only in a world with a wide or a real register.
+        wide: Which of `registers` are wide or real.
+        wide_weights: The weights of their relations.
+        moves: Whether `nudged` moves a constant, or only rounds it.
+    """
+
+    registers: tuple[tuple[int, int, int], ...]
     relation_weights: tuple[float, ...]
     action_weights: tuple[float, ...]
-    families: tuple[str, ...]  # Each action's name without its arguments.
-    dtype: type = np.int16  # The narrowest that holds a condition.
-    constants: Constants | None = None  # Only in a world with a wide or a real register, as are the next.
-    wide: tuple[bool, ...] = ()  # Which of `registers` are.
-    wide_weights: tuple[float, ...] = ()  # Of their relations.
-    moves: bool = True  # Whether `nudged` moves a constant, or only rounds it.
+    families: tuple[str, ...]
+    dtype: type = np.int16
+    constants: Constants | None = None
+    wide: tuple[bool, ...] = ()
+    wide_weights: tuple[float, ...] = ()
+    moves: bool = True
 
     def condition(self, key: Array) -> Array:
         """A random condition, int32[3]."""

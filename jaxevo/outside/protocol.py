@@ -21,14 +21,24 @@ Result = tuple[float, ...]  # The errors, then the figures.
 
 
 class Greeting(NamedTuple):
-    """What an `OutsideWorld` declares of itself before the first run. docs/howto/outside.md describes each field."""
+    """What an `OutsideWorld` declares of itself before the first run.
+
+    Attributes:
+        registers: The lowest and highest value of each register.
+        actions: The names of its actions.
+        budget: An automaton's steps for a case.
+        cases: How many cases it has. They are numbered from 0.
+        figures: The names of the numbers that a result holds besides the errors.
+        deterministic: Whether every answer follows from the case and the actions since its reset.
+        restart: Whether a tree starts again at its root when it has finished.
+    """
 
     registers: tuple[tuple[int, int], ...]
     actions: tuple[str, ...]
-    budget: int  # An automaton's steps for a case.
-    cases: int  # They are numbered from 0.
-    figures: tuple[str, ...] = ()  # What a result holds besides the errors.
-    deterministic: bool = False  # Every answer follows from the case and the actions since its reset.
+    budget: int
+    cases: int
+    figures: tuple[str, ...] = ()
+    deterministic: bool = False
     restart: bool = False
 
 

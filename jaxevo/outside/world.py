@@ -24,10 +24,15 @@ _EXTRA_STEPS = np.array([1, 2, 3, 7], np.int32)  # Tried beyond a budget, and af
 
 
 class Ending(NamedTuple):
-    """The final state of a run in an `OutsideWorld`: the numbers of the world's `result` line."""
+    """The final state of a run in an `OutsideWorld`: the numbers of the world's `result` line.
 
-    errors: Array  # float32[]
-    figures: Array  # float32[figures]
+    Attributes:
+        errors: float32[], which is 0 if the case is solved.
+        figures: float32[figures], in the order of `Greeting.figures`.
+    """
+
+    errors: Array
+    figures: Array
 
 
 class OutsideWorld(World):

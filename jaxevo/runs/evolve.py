@@ -36,18 +36,18 @@ def evolve(
 ) -> Result:
     """Search for a program, and return the `Result` of all runs.
 
-    `task`, `genome` and `algorithm` are each a bundled name, the path of a .py file, the part itself, or a function
-    that makes it: `task(...)`, `genome(task, ...)` or `algorithm(genome, population, ...)`. The further arguments of
-    such a function are settings. The task chooses the genome and algorithm that are left out.
-
-    `settings` are those of `train`; a dotted key is passed as `**{"task.symbols": 3}`. `algorithm.selection` may be a
-    function `selection(key, errors, count)`.
-
-    Nothing is written without `out`, the folder for a new search. `resume` is the folder of one to go on with; parts
-    that were made in Python must be passed again. `progress` shows a bar on standard error.
-
-    `callback` is called with a `Generation` after each generation of each run, one call at a time. If it returns a
-    true value, that run ends there, with a result as usual.
+    Args:
+        task: A bundled name, the path of a .py file, a `Task`, or a function `task(...)` that makes one. The further
+            arguments of such a function are settings, here and in the next two.
+        genome: Likewise a name, a file, a `Genome`, or a function `genome(task, ...)`. By default the task chooses.
+        algorithm: Likewise a name, a file, an `Algorithm`, or a function `algorithm(genome, population, ...)`.
+        out: The folder for a new search. Without this or `resume`, nothing is written.
+        resume: The folder of a search to go on with. Parts that were made in Python must be passed again.
+        progress: Whether to show a bar on standard error.
+        callback: It is called with a `Generation` after each generation of each run, one call at a time. If it
+            returns a true value, that run ends there, with a result as usual.
+        settings: Those of `train`, such as `runs=10`. A dotted key is passed as `**{"task.symbols": 3}`.
+            `algorithm.selection` may be a function `selection(key, errors, count)`.
 
     >>> evolve("fill", seed=0).solved
     True

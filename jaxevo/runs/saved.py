@@ -27,9 +27,12 @@ _OPERATORS = np.array(["random", "copy", "copy", "mutation", "crossover", "both"
 
 
 def load_run(path: str | Path, task: "Task | None" = None, **parts: Any) -> "SavedRun":
-    """The search in a folder, finished or not, as a `SavedRun`.
+    """Read the folder of a search, finished or not, as a `SavedRun`.
 
-    A task, `genome` or `algorithm` that was made in Python must be passed again, but only for its `population`.
+    Args:
+        path: The folder, as it was given to `out`. Of a sweep, give the folder of one setting.
+        task: The task, if it was made in Python. Only `SavedRun.task` and `SavedRun.population` need it.
+        parts: Likewise a `genome` or `algorithm` that was made in Python.
     """
     if (Path(path) / folder.SWEEP).is_file():
         raise InputError(f"{path} holds a sweep; load one of the folders in it")
@@ -51,14 +54,25 @@ def find(path: Path) -> list[Path]:
 
 @dataclass
 class SavedRun:
-    """Runs are named by their number. What is read is kept, so load it again to follow a search that goes on."""
+    """The results and measurements in the folder of a search, as `load_run` returns them.
+
+    A table is a dict of NumPy columns, ready for `pandas.DataFrame`. Tables come from the checkpoints, so keep those.
+    A run is named by its number. What is read once is kept, so load the folder again to follow a search that goes on.
+    Only `task` and `population` import JAX.
+
+    Attributes:
+        folder: The folder's path.
+        config: The settings of its config.yaml, as nested dicts.
+        parts: The parts that were made in Python and passed to `load_run`, by their key.
+    """
 
     folder: Path
     config: Config
-    parts: dict[str, Any] = field(default_factory=dict)  # Those that were made in Python, by their key.
+    parts: dict[str, Any] = field(default_factory=dict)
 
     @property
     def settings(self) -> dict[str, Any]:
+        """The settings of config.yaml by their dotted keys, such as "task.symbols"."""
         return configs.flattened(self.config)
 
     @property
@@ -68,12 +82,12 @@ class SavedRun:
 
     @property
     def error(self) -> str | None:
-        """Why this setting of a sweep failed."""
+        """The message with which this setting of a sweep failed, or None."""
         return read_text(path).strip() if (path := self.folder / folder.ERROR).is_file() else None
 
     @cached_property
     def results(self) -> dict[int, RunResult]:
-        """The runs that have ended."""
+        """The `RunResult` of each run that has ended, by its number."""
         if runs := results.current(self.folder / folder.RESULT, self.config):
             return dict(enumerate(runs))
         return {
@@ -89,11 +103,12 @@ class SavedRun:
 
     @property
     def programs(self) -> list[str]:
+        """The text of the program of each run that has ended."""
         return [result.program for result in self.results.values()]
 
     @cached_property
     def history(self) -> Columns:
-        """A row for each run and generation. `evaluations` are those up to its end."""
+        """A table with a row for each `run` and `generation`: the `evaluations` so far, and every logged scalar."""
         tables = [
             {"run": np.full(len(spent), run), "generation": np.arange(len(spent)) + 1, "evaluations": spent}
             | dict(zip(arrays["tags"].tolist(), arrays["history"].T, strict=True))
@@ -104,7 +119,13 @@ class SavedRun:
 
     @cached_property
     def improvements(self) -> Columns:
-        """A row for each new best. In a steady state, `generation` has the share of the interval that had passed."""
+        """A table with a row for each new best program: its `run`, `generation`, `score` and `operator`.
+
+        An improvement has a lower loss than the best before it; on changing cases, than that program's loss on the new
+        cases. Its operator is "random", "mutation", "crossover" or "both". In `steady_state` its generation is
+        fractional, and a child that crossover alone made the best counts for "crossover". Of more than 64 in one such
+        generation, the first 63 and the last are kept.
+        """
         tables = [
             {"run": np.full(len(rows), run), "generation": rows[:, 0], "score": rows[:, 1]}
             | {"operator": _OPERATORS[rows[:, 2].astype(int)]}
@@ -114,7 +135,11 @@ class SavedRun:
         return _joined(tables, "run", "generation", "score", "operator")
 
     def offspring(self, run: int = 0) -> Columns:
-        """With `study.offspring`: how many children of each parent had each score."""
+        """A table of how many children of each parent had each score, if `study.offspring` was set.
+
+        Its columns are `generation`, `operator`, `parent`, `parent_score`, `score` and `count`. Beyond 256 different
+        scores among one parent's children, neighbouring scores are merged.
+        """
         tables = [
             {"generation": np.full(len(rows), generation), "operator": np.where(rows[:, 0], "mutation", "crossover")}
             | {"parent": rows[:, 1].astype(int), "parent_score": rows[:, 2], "score": rows[:, 3]}
@@ -125,10 +150,11 @@ class SavedRun:
         return _joined(tables, "generation", "operator", "parent", "parent_score", "score", "count")
 
     def connections(self, run: int = 0) -> dict[int, Heatmap]:
-        """With `study.connections`: by generation, how many members shared each connection."""
+        """By generation, a `Heatmap` of how many members shared each connection, if `study.connections` was set."""
         return {generation: Heatmap.from_arrays(arrays) for generation, arrays in self._snapshots(run, "connections")}
 
     def archive(self, run: int = 0) -> Heatmap | None:
+        """A `Heatmap` of the scores in the archive of `map_elites` or `novelty`; None for a run without one."""
         return Heatmap.from_arrays(arrays) if (arrays := self._arrays(run, f"{PREFIX}archive/")) else None
 
     def task(self) -> "Task":

@@ -85,7 +85,18 @@ def anneal(
     patience: int = 0,
     fresh_cases: bool = True,
 ) -> Algorithm:
-    """Simulated annealing of `population` chains. configs/algorithm/anneal.yaml describes each setting."""
+    """Make the `Algorithm` of simulated annealing, with several Metropolis chains side by side.
+
+    Args:
+        genome: The `Genome` whose programs are searched.
+        population: The number of chains.
+        moves: The moves of each chain in a generation.
+        hottest: The first temperature, in units of the loss, or of the task's guide if it has one.
+        coldest: The last temperature.
+        cycle: The generations from `hottest` to `coldest`, after which a chain is heated again.
+        patience: The generations without a lower loss that end the run; 0 is never.
+        fresh_cases: Whether each generation gets new training cases.
+    """
     within("population", population, 1)
     within("algorithm.moves", moves, 1, (1 << 30) // population)
     within("algorithm.coldest", coldest, 1e-30, 1e30)

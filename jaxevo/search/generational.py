@@ -86,10 +86,33 @@ def generational(
     restart: int = 0,
     fresh_cases: bool = True,
 ) -> Algorithm:
-    """A generational genetic algorithm with elites. configs/algorithm/generational.yaml describes each setting.
+    """Make a generational genetic `Algorithm`, in which elites survive and children replace all others.
 
-    `selection` is "tournament", "roulette", "lexicase", or a function `selection(key, errors, count)` that returns
-    the indices of `count` parents from `errors: float32[programs, cases]`, in which NaN reads as infinity.
+    Args:
+        genome: The `Genome` whose programs are searched.
+        population: The number of programs.
+        selection: "tournament", "roulette", "lexicase", or a function `selection(key, errors, count)` that returns the
+            indices of `count` parents from `errors: float32[programs, cases]`, in which NaN reads as infinity.
+        tournament_size: The entrants of a tournament.
+        tournament_probability: The chance that the best entrant wins; otherwise the same is asked of the next best.
+        normalize: Whether roulette goes by the loss scaled from worst to best, squared, and not by 1 / (1 + loss).
+        epsilon: Whether lexicase forgives real-valued errors their median absolute deviation.
+        remove_after_select: Whether nobody is picked twice until everybody has been.
+        elites: How many of the best survive, up to half the population.
+        distinct_elites: Whether the elites must differ from each other.
+        crossover: The chance that a pair of parents is crossed.
+        mutation: The chance that a child is mutated.
+        mutations: A mutated child gets from 1 to this many mutations.
+        broods: The pairs of children that a brooding crossover makes, to keep the best two; 1 is no brooding.
+        brooding: The chance that a crossover broods.
+        brood_cases: The share of the cases that a brood is scored on.
+        strict_brooding: Whether a child with a parent's loss is taken only for want of others.
+        size_penalty: What tournaments, roulette and elites add to the loss for each transition or node.
+        step_penalty: What they add for each step of a case.
+        refine: The policy-gradient steps on each weighted elite in a generation.
+        refine_rate: The learning rate of those steps.
+        restart: The generations without progress after which the population is drawn anew; 0 is never.
+        fresh_cases: Whether each generation gets new training cases.
     """
     select = selector(selection, tournament_size, tournament_probability, normalize, epsilon, remove_after_select)
     within("population", population, 2)
@@ -118,7 +141,11 @@ def generational(
 
 
 def lexicase(genome: Genome, population: int, **settings: Any) -> Algorithm:
-    """`generational` with lexicase selection, restarts and the other defaults of configs/algorithm/lexicase.yaml."""
+    """Make the `Algorithm` of `generational`, with defaults that suit lexicase selection.
+
+    They are `selection="lexicase"`, `elites=5`, `crossover=0.1`, `mutation=1.0`, `mutations=8` and `restart=40`.
+    `settings` are any keywords of `generational`.
+    """
     own: Any = {"selection": "lexicase", "elites": 5, "crossover": 0.1, "mutation": 1.0, "mutations": 8, "restart": 40}
     return generational(genome, population, **own | settings)
 

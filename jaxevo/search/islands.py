@@ -65,9 +65,16 @@ def islands(
     interval: int = 25,
     migrants: int = 2,
 ) -> Algorithm:
-    """`population` shared among `count` islands, each of which runs the algorithm `base(genome, population=n)`.
+    """Make the `Algorithm` of several populations that evolve apart and exchange their best programs.
 
-    configs/algorithm/islands.yaml describes the other settings.
+    Args:
+        genome: The `Genome` whose programs are searched.
+        population: The number of programs on all islands together.
+        base: `(genome, population=n) -> Algorithm`, which each island runs. By default it is `lexicase`.
+        count: The number of islands.
+        topology: With "ring", an island takes in the best of the one before it; with "full", the best of all others.
+        interval: The generations between exchanges.
+        migrants: The programs that an island takes in, up to half its size.
     """
     within("algorithm.count", count, 2)
     within("algorithm.interval", interval, 1)

@@ -47,18 +47,26 @@ class Block(NamedTuple):
 
 
 class Draws(NamedTuple):
-    """All that is random in one generation of a run, as `draws_of` gives it."""
+    """All that is random in one generation of a run, as `draws_of` gives it.
 
-    init: Array  # The key for `init`, which is the same in every generation.
-    ask: Array  # The key for each `ask` of this generation,
-    tell: Array  # and that for each `tell`.
-    cases: Case  # The training cases, stacked.
+    Attributes:
+        init: The key for `init`, which is the same in every generation.
+        ask: The key for each `ask` of this generation.
+        tell: The key for each `tell`.
+        cases: The training cases, stacked.
+    """
+
+    init: Array
+    ask: Array
+    tell: Array
+    cases: Case
 
 
 def draws_of(task: Task, algorithm: Algorithm, seed: int = 0, generation: int = 0, run: int = 0) -> Draws:
-    """The keys and the training cases that `evolve` uses in a generation of a run, both counted from 0.
+    """The keys and the training cases that `evolve` uses in one generation of one run, as `Draws`.
 
-    With them, `ask` and `tell` go through the same programs as `evolve(task, seed=seed)` does.
+    With them, `ask` and `tell` go through the same programs as `evolve(task, algorithm=algorithm, seed=seed)` does.
+    `generation` and `run` both count from 0.
     """
     key = run_key(seed, run)
     cases = cases_in(task, algorithm, key, jnp.int32(generation), jnp.int32(run % task.problem_count))

@@ -17,7 +17,17 @@ def map_elites(
     mutations: int = 4,
     fresh_cases: bool = True,
 ) -> Algorithm:
-    """MAP-Elites, with `population` children a generation. configs/algorithm/map_elites.yaml describes each setting."""
+    """Make the `Algorithm` MAP-Elites, which keeps the best program in each cell of a grid over the descriptors.
+
+    Args:
+        genome: The `Genome` whose programs are searched.
+        population: The number of children in a generation.
+        cells: The most cells of the grid, which are shared evenly among the descriptors.
+        tournament_size: A parent is the best of this many random elites; 1 is the classic, uniform choice.
+        crossover: The chance that a child comes from a crossover.
+        mutations: Every child gets from 1 to this many mutations.
+        fresh_cases: Whether each generation gets new training cases, on which the elites are scored again.
+    """
     within("algorithm.tournament_size", tournament_size, 1, 256)
     policy = Policy(bind(elite_tournaments, tournament_size, jit=False))
     return archiving(genome, population, policy, cells, crossover, mutations, fresh_cases)

@@ -39,7 +39,19 @@ def novelty(
     quality: float = 0.7,
     fresh_cases: bool = True,
 ) -> Algorithm:
-    """Novelty search, with the archive of `map_elites`. configs/algorithm/novelty.yaml describes each setting."""
+    """Make the `Algorithm` of novelty search, which prefers unusual behaviour and keeps the grid of `map_elites`.
+
+    Args:
+        genome: The `Genome` whose programs are searched.
+        population: The number of children in a generation.
+        cells: The most cells of the grid, which are shared evenly among the descriptors.
+        tournament_size: A parent is the most novel of this many random members.
+        crossover: The chance that a child comes from a crossover.
+        mutations: Every child gets from 1 to this many mutations.
+        neighbours: Novelty is the mean distance to this many nearest behaviours.
+        quality: The share of parents that are instead the best of as many elites; 0 is pure novelty search.
+        fresh_cases: Whether each generation gets new training cases, on which the elites are scored again.
+    """
     within("algorithm.neighbours", neighbours, 1, PEERS)
     within("algorithm.tournament_size", tournament_size, 1, 256)
     within("algorithm.quality", quality, 0, 1)

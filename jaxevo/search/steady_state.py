@@ -79,9 +79,24 @@ def steady_state(
     patience: int = 50,
     fresh_cases: bool = True,
 ) -> Algorithm:
-    """A steady-state genetic algorithm, in which the children of a tournament's best two replace its worst two.
+    """Make a steady-state genetic `Algorithm`, in which the children of a tournament's best two replace its worst two.
 
-    configs/algorithm/steady_state.yaml describes each setting.
+    Args:
+        genome: The `Genome` whose programs are searched.
+        population: The number of programs.
+        events: The tournaments, or mating events, in a generation.
+        tournament_size: The entrants of a tournament.
+        crossover: The chance that the two parents are crossed.
+        mutation: The chance of mutation.
+        spare_best: Whether to drop a mutation that worsens a child which crossover lifted above the population's best.
+        adjuster: How the numbers of mutations change after each generation: "static", or "d1" to "d4".
+        min_mutations: The lower bound of those numbers.
+        max_mutations: Their upper bound.
+        cull_every: The generations between cullings, in which some members are drawn anew; 0 is never.
+        cull_share: The share of the population that is culled.
+        cull: Which members are culled: "random" or "worst".
+        patience: The generations without improvement that end the run; 0 is never.
+        fresh_cases: Whether each generation gets new training cases.
     """
     within("algorithm.tournament_size", tournament_size, 4, 256)
     within("population", population, tournament_size)

@@ -20,17 +20,27 @@ _SHORT_HITS, _LONG_HITS, _SEES_TARGET, _BACKED_IN = 1, 2, 4, 8
 
 
 class Layout(NamedTuple):
-    """Where the target and the ponds of an `ArenaWorld` are."""
+    """Where the target and the ponds of an `ArenaWorld` are.
 
-    target: Array  # float32[2]
-    ponds: Array  # float32[3, ponds]: x, y and radius
+    Attributes:
+        target: float32[2], its x and y.
+        ponds: float32[3, ponds], their x, y and radius.
+    """
+
+    target: Array
+    ponds: Array
 
 
 class ArenaCase(NamedTuple):
-    """One problem of an `ArenaWorld`: where the robot starts, and perhaps ponds and a target of its own."""
+    """One problem of an `ArenaWorld`.
+
+    Attributes:
+        start: The `Pose` in which the robot starts.
+        layout: The `Layout` of its target and ponds, only if the world has none of its own.
+    """
 
     start: Pose
-    layout: Layout | None = None  # Only where the world has none of its own.
+    layout: Layout | None = None
 
 
 class Arena(NamedTuple):

@@ -15,9 +15,9 @@ _NEVER = np.int32(2**31 - 1)
 
 
 class FloorCase(NamedTuple):
-    """One problem of a `FloorWorld`: where the robot starts."""
+    """One problem of a `FloorWorld`. `start` is the `Pose` in which the robot starts, headed along a wall."""
 
-    start: Pose  # Headed along a wall.
+    start: Pose
 
 
 class Floor(NamedTuple):

@@ -21,27 +21,43 @@ _SPARE = 64  # Or the same cell of every lane's copy would compete for one place
 
 
 class Trail(NamedTuple):
-    """One problem of a `GridWorld`: where the food is, and where the ant starts. `trail_of` makes one."""
+    """One problem of a `GridWorld`: where the food is, and where the ant starts. `trail_of` makes one.
 
-    cells: Array  # int32[rows, columns]: each piece's own number, from 0, or -1 for no food
-    row: Array  # int32[], the start
-    column: Array  # int32[]
+    Attributes:
+        cells: int32[rows, columns]: each piece's own number, from 0, or -1 for no food.
+        row: int32[], the row of the start.
+        column: int32[], its column.
+    """
+
+    cells: Array
+    row: Array
+    column: Array
 
 
 class Grid(NamedTuple):
-    """The state of a `GridWorld`: the ant's `row`, `column` and `facing`, its `moves` so far, and the pieces `left`.
+    """The state of a `GridWorld`.
 
     The cells never change. What is eaten is a set of bits, which is cheap to carry; `GridWorld.food` unpacks it.
+
+    Attributes:
+        cells: Those of the `Trail`, row after row in the smallest integers that hold them, and then some spare ones.
+        eaten: A tuple of uint32, a few scalars or one vector. Piece p is bit p % 32 of word p // 32.
+        row: int32[], the ant's row.
+        column: int32[], its column.
+        facing: int32[], its direction, clockwise from 0, which is up.
+        ahead: int32[], the number of the piece straight ahead, or -1 if there is none left there.
+        left: int32[], how many pieces are left.
+        moves: int32[], how many actions have been done.
     """
 
-    cells: Array  # Those of `Trail`, row after row in the smallest integers that hold them, then _SPARE more.
-    eaten: tuple[Array, ...]  # uint32: piece p is bit p % 32 of word p // 32. A few scalars, or one vector of many.
-    row: Array  # int32[]
-    column: Array  # int32[]
-    facing: Array  # int32[]: UP, EAST, DOWN or WEST
-    ahead: Array  # int32[], the piece straight ahead; NO_FOOD also if that is eaten
-    left: Array  # int32[], pieces
-    moves: Array  # int32[], actions done
+    cells: Array
+    eaten: tuple[Array, ...]
+    row: Array
+    column: Array
+    facing: Array
+    ahead: Array
+    left: Array
+    moves: Array
 
 
 class GridWorld(SmallWorld):

@@ -22,7 +22,13 @@ FD, BK, LONG_FD, LONG_BK, LT, RT = range(len(MOVES))
 
 
 class Pose(NamedTuple):
-    """Where a robot is, each field float32[]. x runs right, y up, and the heading is degrees clockwise from up."""
+    """Where a robot is.
+
+    Attributes:
+        x: float32[], to the right.
+        y: float32[], upwards.
+        heading: float32[], in degrees clockwise from up.
+    """
 
     x: Array
     y: Array
@@ -69,14 +75,14 @@ class PlaneWorld(SmallWorld):
 
     @abstractmethod
     def heading(self, state: State) -> Array:
-        """Degrees, float32[]. Like `pose`, it takes NumPy arrays too, and then needs no device."""
+        """The heading in a state, float32[] degrees. Like `pose`, it takes NumPy arrays, and then needs no device."""
 
     @abstractmethod
     def target_of(self, state: State) -> Any:
         """The x and y of the place to reach."""
 
     def ticks(self, length: Any) -> Any:
-        """int32. A constant is rounded before tracing, from its full precision."""
+        """A `length` in ticks, the int32 units in which a state holds positions. A constant is rounded only once."""
         return numbers(length).rint(length * self.scale).astype(np.int32)
 
     def units(self, ticks: Array) -> Array:
@@ -88,7 +94,7 @@ class PlaneWorld(SmallWorld):
         return Pose(self.units(state.x), self.units(state.y), self.heading(state))
 
     def distance(self, state: State) -> Array:
-        """From the robot to its target, float32[]."""
+        """The distance from the robot to its target in a state, float32[]."""
         x, y = self.target_of(state)
         return numbers(state.x).sqrt((x - self.units(state.x)) ** 2 + (y - self.units(state.y)) ** 2)
 

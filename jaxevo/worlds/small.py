@@ -23,7 +23,7 @@ class SmallWorld(World):
 
     @abstractmethod
     def tally(self, state: State) -> Array:
-        """int32[], which never falls."""
+        """Return what a state has counted, such as hits: an int32[] that never falls during a run."""
 
     @abstractmethod
     def add(self, state: State, gain: Array) -> State:

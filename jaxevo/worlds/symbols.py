@@ -29,7 +29,14 @@ def unspelled(text: str) -> str:
 
 
 def check_word(text: str, word: Sequence[str], alphabet: Sequence[str], index: int) -> None:
-    """Refuse the input `text`, the `index`-th of a list, if its `word` has a symbol outside the alphabet."""
+    """Raise an `InputError` that names the first symbol of a word that is not in the alphabet, if there is one.
+
+    Args:
+        text: The input as the user typed it, for the message.
+        word: Its symbols.
+        alphabet: The symbols that are allowed.
+        index: Its place in the list that `Task.read` was given, from which `replay` finds its line.
+    """
     if foreign := set(word).difference(alphabet):
         place, symbol = next((place, symbol) for place, symbol in enumerate(word, 1) if symbol in foreign)
         known = quoted(" ".join(map(spelled, alphabet)))

@@ -17,20 +17,33 @@ LEFT, RIGHT, WRITE = 0, 1, 2  # `WRITE + s` writes the symbol s.
 
 
 class TapeCase(NamedTuple):
-    """One problem on a `TapeWorld`: the tape at the start, and the tape that is wanted at the end."""
+    """One problem on a `TapeWorld`: the tape at the start, and the tape that is wanted at the end.
 
-    cells: Array  # int8[width]: VOID, marker, padding, word, padding, marker, then VOID to the end
-    wanted: Array  # int8[width], laid out like `cells`
-    start: Array  # int32[], the word's first cell
-    length: Array  # int32[], of the word
+    Attributes:
+        cells: int8[width]: `TapeWorld.void`, marker, padding, word, padding, marker, and then void to the end.
+        wanted: int8[width], laid out like `cells`.
+        start: int32[], the index of the word's first cell.
+        length: int32[], the word's length.
+    """
+
+    cells: Array
+    wanted: Array
+    start: Array
+    length: Array
 
 
 class Tape(NamedTuple):
-    """The state of a `TapeWorld`. Cells hold symbols from 0, a marker as -1, and `TapeWorld.void` off the tape."""
+    """The state of a `TapeWorld`.
 
-    cells: Array  # int8[width]
-    head: Array  # int32[]
-    symbol: Array  # int8[], `cells[head]`; a step that read it just before writing would copy the tape
+    Attributes:
+        cells: int8[width]. They hold symbols from 0, a marker as -1, and `TapeWorld.void` off the tape.
+        head: int32[], the index of the cell under the head.
+        symbol: int8[], `cells[head]`. It is kept apart, since reading it just before a write would copy the tape.
+    """
+
+    cells: Array
+    head: Array
+    symbol: Array
 
 
 class TapeWorld(World):
@@ -83,7 +96,11 @@ class TapeWorld(World):
         return state.symbol == VOID
 
     def lay(self, word: Array, length: Array, padding: ArrayLike, most_padding: int) -> tuple[Array, Array]:
-        """The cells of a tape that holds `word[:length]`, and the place of the word's first cell."""
+        """Lay `word[:length]` on a tape, with `padding` zeros on either side; the int `most_padding` bounds that.
+
+        Returns:
+            The `cells` and the `start` of a `TapeCase`.
+        """
         border = 1 + self.markers
         start = jnp.int32(border) + padding
         width = len(word) + 2 * (border + most_padding)

@@ -35,9 +35,12 @@ class DFA(NamedTuple):
     states: Array
 
     def size(self) -> Array:
+        """The number of transitions, int32[]."""
         return self.states * self.table.shape[1]
 
     def labelled(self, world: Reader) -> "DFA":
+        """The same automaton, whose states get the commonest label of their training words if they have none yet."""
+
         def majority() -> Array:
             return world.majority(world.tally(self.table)[0]) * (jnp.arange(len(self.labels)) < self.states)
 
@@ -49,6 +52,7 @@ class DFA(NamedTuple):
         return reachable(program._replace(table=arrays.take(_equivalents(program), program.table)))
 
     def check(self, world: Reader) -> None:
+        """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
         table, labels, states = map(np.asarray, self)
         check_range("states", states, True, 1, len(table), "the possible numbers of states")
         used = np.arange(len(table)) < states
@@ -58,12 +62,16 @@ class DFA(NamedTuple):
         check_range("labels[{}]", labels, used & (labels[0] != 0), 1, len(world.labels), "labels")
 
     def connections(self, world: Reader) -> Heatmap:
-        """A connection is a state's transition on some symbol to some state."""
+        """A `Heatmap` of how many members of this population have each connection.
+
+        A connection is a state's transition on some symbol to some state.
+        """
         member, state, symbol = np.nonzero(np.indices(self.table.shape)[1] < self.states[:, None, None])
         names, target = [*map(spelled, world.alphabet)], self.table[member, state, symbol]
         return transitions_shared(member, state, symbol, target, self.table.shape[1], names, "symbol")
 
     def text(self, world: Reader) -> str:
+        """The text form, with the names of `world`. Not for use under `jit`."""
         table, labels, states = jax.device_get(self if np.asarray(self.labels)[0] else _labelled(self, world))
         lines = ["dfa"]
         for state in range(states):

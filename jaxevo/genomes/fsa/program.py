@@ -43,9 +43,12 @@ class FSA(NamedTuple):
     frozen: Array
 
     def size(self) -> Array:
+        """The number of transitions, int32[]."""
         return self.counts.sum()
 
     def lower(self, world: World, values: np.ndarray) -> Table:
+        """The table that is run, with a column for each row of `values`, int32[readings, registers]."""
+
         @jax.jit
         def overwrite(entries: Array, slot: Array) -> Array:
             return jnp.where(satisfied(slot, values), pack(slot[:, TARGET, None], slot[:, ACTION, None]), entries)
@@ -80,6 +83,7 @@ class FSA(NamedTuple):
         return type(self)(*tidy(FSA(arrays.take(rows, order), counts, states, jnp.zeros_like(counts))))
 
     def freeze(self) -> Self:
+        """The same automaton or population, with all its transitions marked as `frozen`."""
         return self._replace(frozen=self.counts)
 
     def keep_frozen(self, new: Self) -> Self:
@@ -90,6 +94,7 @@ class FSA(NamedTuple):
         )
 
     def check(self, world: World) -> None:
+        """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
         rows, counts, states, frozen = map(np.asarray, self)
         check_range("states", states, True, 1, len(counts), "the possible numbers of states")
         check_padding("counts", counts, np.arange(len(counts)) < states)
@@ -102,16 +107,20 @@ class FSA(NamedTuple):
         check_range("transitions[{}, ACTION]", rows[..., ACTION], used, 0, len(action_names(world)) - 1, "actions")
 
     def connections(self, world: World) -> Heatmap:
-        """A connection is a state's transition with some action to some state."""
+        """A `Heatmap` of how many members of this population have each connection.
+
+        A connection is a state's transition with some action to some state.
+        """
         member, state, slot = np.nonzero(np.arange(self.transitions.shape[2]) < self.counts[..., None])
         target, action = (self.transitions[member, state, slot, field] for field in (TARGET, ACTION))
         return transitions_shared(member, state, action, target, self.counts.shape[1], action_names(world), "action")
 
     def suffixes(self) -> np.ndarray:
-        """What follows each transition in the text."""
+        """What follows each transition in the text, such as a weight: str[max_states, max_transitions]."""
         return np.full(self.transitions.shape[:2], "")
 
     def text(self, world: World) -> str:
+        """The text form, with the names of `world`. Not for use under `jit`."""
         lines, names, suffixes = [type(self).__name__.lower()], action_names(world), self.suffixes()
         for state, row in enumerate(np.asarray(self.transitions)[: int(self.states), :, :FIELDS].tolist()):
             lines.append(f"state {state + 1}")

@@ -40,7 +40,7 @@ class SDA(NamedTuple):
     states: Array
 
     def size(self) -> Array:
-        """The transitions that it has; once trimmed, those that it uses."""
+        """The number of transitions that it has, int32[]; once it is trimmed, of those that it uses."""
         return arrays.reduce(jnp.add, (self.table.ravel() != 0).astype(jnp.int32))
 
     def trim(self, world: Stream, cases: Any) -> "SDA":
@@ -68,6 +68,7 @@ class SDA(NamedTuple):
         return SDA(jnp.where(places[:, None] < states, rows, 0), self.start, states)
 
     def check(self, world: Stream) -> None:
+        """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
         table, start, states = map(np.asarray, self)
         used, length, last = table != 0, response_length(table), len(world.alphabet) - 1
         check_range("states", states, True, 1, len(table), "the possible numbers of states")
@@ -80,12 +81,16 @@ class SDA(NamedTuple):
         check_range("the second symbol of table[{}]", table >> 8 & 0xFF, length == 1, 0, 0, "unused symbols")
 
     def connections(self, world: Stream) -> Heatmap:
-        """A connection is a state's transition on some symbol to some state (the SDA paper's figure 5)."""
+        """A `Heatmap` of how many members of this population have each connection.
+
+        A connection is a state's transition on some symbol to some state (the SDA paper's figure 5).
+        """
         member, state, symbol = np.nonzero(self.table)
         target = self.table[member, state, symbol] >> TARGET
         return transitions_shared(member, state, symbol, target, self.table.shape[1], world.alphabet, "symbol")
 
     def text(self, world: Stream) -> str:
+        """The text form, with the names of `world`. Not for use under `jit`."""
         letters = world.alphabet
         lines = [f"sda {letters}", f"start {letters[int(self.start)]}"]
         for state, row in enumerate(np.asarray(self.table)[: int(self.states)].tolist()):

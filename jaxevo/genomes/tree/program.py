@@ -33,10 +33,11 @@ class Tree(NamedTuple):
     spans: Array
 
     def size(self) -> Array:
+        """The number of nodes, int32[]."""
         return self.spans[0]
 
     def roots(self) -> Array:
-        """bool[max_nodes + 1]. A subclass may hold several trees in a row, and then overrides this and `exits`."""
+        """Which rows are roots, bool[max_nodes + 1]. A subclass with several trees overrides this and `exits`."""
         return jnp.arange(len(self.spans)) == 0
 
     def exits(self, world: World) -> tuple[Array, Array]:
@@ -44,7 +45,10 @@ class Tree(NamedTuple):
         return sequels(self, self.roots() * (0 if world.restart else self.size())), self.nodes[:, ACTION]
 
     def lower(self, world: World, values: np.ndarray) -> Table | Counting:
-        """Every node becomes a state and every step a transition, so that nothing needs a stack."""
+        """The table that is run, with a column for each row of `values`, int32[readings, registers].
+
+        Every node becomes a state and every step a transition, so that nothing needs a stack.
+        """
         kind, first, second = self.nodes[:, NODE], jnp.arange(len(self.spans)) + 1, _second(self.spans)
         limits = self.nodes[:, TIMES].astype(jnp.int32) if self.nodes.shape[1] > TIMES else jnp.zeros_like(first)
         enters = satisfied(self.nodes, values) | ((kind == SEQ) | (limits > 0))[:, None]
@@ -57,6 +61,7 @@ class Tree(NamedTuple):
         return Counting(jnp.stack([entries, jnp.broadcast_to(no[:, None], entries.shape)], -1), limits)
 
     def check(self, world: World) -> None:
+        """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
         nodes, spans = map(np.asarray, self)
         check_range("spans[0]", spans[0], True, 1, len(spans) - 1, "the possible numbers of nodes")
         used, kinds, repeats = np.arange(len(spans)) < spans[0], nodes[:, NODE], nodes.shape[1] > TIMES
@@ -80,7 +85,10 @@ class Tree(NamedTuple):
         check_padding("nodes", nodes, meant[:, : nodes.shape[1]])
 
     def connections(self, world: World, more_leaves: tuple[str, ...] = ()) -> Heatmap:
-        """A connection is an inner node of some kind whose first or second subtree begins with some kind of node."""
+        """A `Heatmap` of how many members of this population have each connection.
+
+        A connection is an inner node of some kind whose first or second subtree begins with some kind of node.
+        """
         kinds, actions, spans = (
             np.asarray(part) for part in (self.nodes[..., NODE], self.nodes[..., ACTION], self.spans)
         )
@@ -115,6 +123,7 @@ class Tree(NamedTuple):
         )
 
     def text(self, world: World) -> str:
+        """The text form, with the names of `world`. Not for use under `jit`."""
         return tree_text.write(np.asarray(self.nodes).tolist(), world)
 
 

@@ -26,11 +26,11 @@ class Weighted(FSA):
     """
 
     def weights(self) -> Array:
-        """float32[max_states, max_transitions]"""
+        """The weight of each transition, float32[max_states, max_transitions]."""
         return lax.bitcast_convert_type(self.transitions[..., FIELDS:], jnp.float32)
 
     def with_weights(self, weights: Array) -> "Weighted":
-        """The same automaton with these weights."""
+        """The same automaton with these `weights`, float32[max_states, max_transitions]."""
         return self._replace(transitions=jnp.concatenate([self.transitions[..., :FIELDS], halves(weights)], -1))
 
     def check(self, world: World) -> None:
@@ -39,6 +39,7 @@ class Weighted(FSA):
         check_range("weights()[{}]", weights, weights != 0, low, high, "weights other than 0")
 
     def numpy_weights(self) -> np.ndarray:
+        """`weights` as a NumPy array, which needs no device. Not for use under `jit`."""
         return np.ascontiguousarray(np.asarray(self.transitions)[..., FIELDS:]).view(np.float32)[..., 0]
 
     def live(self, world: World) -> Array:

@@ -19,7 +19,13 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Validation:
-    """How a program did on cases that played no part in picking it, or on the task's fixed list."""
+    """How a program did on cases that played no part in picking it, or on the task's fixed list.
+
+    Attributes:
+        cases: How many cases it was run on.
+        failed: On how many of them it made an error.
+        fixed: Whether they are a fixed list, and not fresh draws.
+    """
 
     cases: int
     failed: int
@@ -28,45 +34,79 @@ class Validation:
 
 @dataclass(frozen=True)
 class Generation:
-    """What the `callback` of `evolve` is told after a generation of a run."""
+    """What the `callback` of `evolve` is told after a generation of a run.
 
-    run: int  # The run's number, from 0.
-    generation: int  # Generations done, this one included.
-    evaluations: int  # Programs scored so far.
-    metrics: dict[str, float]  # By their tag in TensorBoard, such as "fitness/best", for which higher is better.
-    best: str  # The best program, trimmed, as text.
+    Attributes:
+        run: The run's number, from 0.
+        generation: The generations done, this one included.
+        evaluations: The programs scored so far.
+        metrics: The measurements by their tag in TensorBoard, such as "fitness/best", for which higher is better.
+        best: The best program, trimmed, as text.
+    """
+
+    run: int
+    generation: int
+    evaluations: int
+    metrics: dict[str, float]
+    best: str
 
 
 @dataclass(frozen=True)
 class RunResult:
-    """How one run ended. It is an entry of `runs` in result.json."""
+    """How one run ended. It is an entry of `runs` in result.json.
+
+    Attributes:
+        solved: Whether its program made no error in validation.
+        generations: The generations up to the first solution, or else to the end.
+        evaluations: The programs that the search had scored by then, broods and rescored elites included.
+        seconds: The run's own time, without start-up and compilation.
+        score: The task's full score minus `loss`, so higher is better; for `sequence` it is the matches.
+        loss: The program's mean errors in validation. This and `score` are None if they are not finite.
+        size: The program's transitions or nodes.
+        program: The program that was validated, as text.
+        validation: Its `Validation`: the number of cases, and how many it failed.
+        trained: The first generation whose best made no error in training, or None. The papers call that solved.
+        stages: The generation at which each earlier stage ended.
+        problem: Which of the task's problems it worked on, such as a FASTA record; None if the task names none.
+        states: The program's states; None for a kind without states.
+        total_states: Its states as it was evolved, before trimming and shrinking.
+        test: Its `Validation` on the task's held-out cases, if the task has any.
+        metrics: The task's own figures, from `Task.metrics`, such as the accuracy for each label.
+        solvable: If false, the task has only a score, and `solved` and `validation.failed` mean nothing.
+    """
 
     solved: bool
-    generations: int  # Up to the first solution.
-    evaluations: int  # Programs that the search asked to have scored, up to then.
+    generations: int
+    evaluations: int
     seconds: float
-    score: float | None  # On validation: minus the mean errors, or for `sequence` the matches. None if not finite.
-    loss: float | None  # The mean errors.
+    score: float | None
+    loss: float | None
     size: int
     program: str
     validation: Validation
-    trained: int | None  # The first generation whose best made no error in training, which the papers call solved.
-    stages: list[int]  # The generation at which each earlier stage ended.
-    problem: str | None  # Which of the task's problems, such as a FASTA record.
+    trained: int | None
+    stages: list[int]
+    problem: str | None
     states: int | None
-    total_states: int | None = None  # Before trimming and shrinking.
-    test: Validation | None = None  # On the task's held-out cases.
-    metrics: dict[str, float] = field(default_factory=dict)  # The task's own figures; see `Task.metrics`.
-    solvable: bool = True  # If not, the task has only a score, and `solved` and `failed` mean nothing.
+    total_states: int | None = None
+    test: Validation | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+    solvable: bool = True
 
 
 @dataclass(frozen=True)
 class Result:
-    """What `evolve` returns: the outcome of every run, and the best program among them."""
+    """What `evolve` returns: the outcome of every run, and the best program among them.
 
-    runs: list[RunResult]  # In the order of their numbers.
-    folder: Path | None  # Where the search was written, if anywhere.
-    minimized: bool = False  # The search was for the fewest states.
+    Attributes:
+        runs: A `RunResult` for each run, in the order of their numbers.
+        folder: Where the search was written, or None.
+        minimized: Whether the search was for the fewest states. They then count before the size in `best_run`.
+    """
+
+    runs: list[RunResult]
+    folder: Path | None
+    minimized: bool = False
 
     @property
     def best_run(self) -> RunResult:
@@ -82,7 +122,7 @@ class Result:
         return self.best_run.program
 
     def by_problem(self) -> "dict[str | None, Result]":
-        """The runs of each problem, for a task that has several."""
+        """A `Result` for each problem by its name, for a task that has several, such as a FASTA file."""
         problems: dict[str | None, Result] = {}
         for run in self.runs:
             problems.setdefault(run.problem, replace(self, runs=[])).runs.append(run)
@@ -90,7 +130,7 @@ class Result:
 
     @property
     def mean_score(self) -> float:
-        """Over all runs."""
+        """The mean `score` of all runs, in which one that is not finite counts as minus infinity."""
         return statistics.fmean(-math.inf if run.score is None else run.score for run in self.runs)
 
     @property
