@@ -69,6 +69,23 @@ def random_tree(rng, task, kinds=("seq", "if", "while", "repeat")):
     return "\n".join(["tree", *subtree(0)]) + "\n"
 
 
+def random_hybrid(rng, task, kinds=("seq", "if", "while", "repeat")):
+    """Small trees, in which a share of the leaves are gotos. The states are in any order, and skip numbers."""
+    states, share = [1, *rng.sample(range(2, 9), rng.randint(0, 4))], rng.choice((0.15, 0.4))
+    leaf = re.compile(rf"(?<![^\s(])({'|'.join(task.actions)})(?![^\s)])")
+
+    def state(number):
+        tree = min(
+            (random_tree(rng, task, kinds).removeprefix("tree") for _ in range(3)),
+            key=lambda text: abs(len(text) - 120),
+        )
+        return f"state {number}" + leaf.sub(
+            lambda action: f"(goto {rng.choice(states)})" if rng.random() < share else action[0], tree
+        )
+
+    return "hybrid\n" + "".join(map(state, rng.sample(states, len(states))))
+
+
 RANDOM = {
     "fsa": random_fsa,
     "weighted": random_weighted,

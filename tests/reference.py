@@ -103,6 +103,10 @@ class Node(NamedTuple):
         return max((1 + subtree.depth for subtree in self.subtrees), default=0)
 
 
+class Goto(Exception):
+    """It leaves the tree that is running, for that of the state in its argument."""
+
+
 class Tree:
     step_factor = 4
 
@@ -116,6 +120,9 @@ class Tree:
         if (word := next(words)) != "(":
             return Node(word)
         name, argument = next(words), None
+        if name == "goto":
+            (state,) = iter(words.__next__, ")")
+            return Node(name, int(state))
         if name == "repeat":
             argument = int(next(words))
         elif name != "seq" and next(words) != "always":
@@ -127,6 +134,9 @@ class Tree:
     def actions(self, world, node=None):
         """The action of each step. An inner node's own steps do nothing."""
         name, argument, subtrees = node or self.root
+        if name == "goto":
+            yield "nop"
+            raise Goto(argument)
         if not subtrees:
             yield name
             return
@@ -145,7 +155,29 @@ class Tree:
         yield from self.actions(world, second)
 
 
-MACHINES = {"fsa": Automaton, "weighted": WeightedAutomaton, "tree": Tree}
+class Hybrid:
+    step_factor = 4
+
+    def __init__(self, lines):
+        blocks = {}
+        for words in lines:
+            if words[0] == "state":
+                block = blocks[int(words[1])] = []
+            else:
+                block.append(words)
+        self.states = {state: Tree(block) for state, block in blocks.items()}
+        self.size = sum(tree.size for tree in self.states.values())
+
+    def actions(self, world):
+        state = 1
+        while True:
+            try:
+                yield from self.states[state].actions(world)
+            except Goto as goto:
+                (state,) = goto.args
+
+
+MACHINES = {"fsa": Automaton, "weighted": WeightedAutomaton, "tree": Tree, "hybrid": Hybrid}
 
 
 def parse(text):

@@ -111,23 +111,23 @@ def interpreted(request):
     return texts, world, cases, draws, runs
 
 
+def python_run(controller, registers, draws=()):
+    done = []
+    while controller.steps < STEPS:
+        action = controller.next(registers[len(done)], *draws[controller.steps :][:1])
+        if action == "done":
+            assert controller.next(registers[0], *draws[:1]) == "done"
+            break
+        done += [action] * (action != "nop" and controller.steps <= STEPS)
+    return [*done, str(min(controller.steps, STEPS))]
+
+
 def test_python_acts_as_the_interpreter(interpreted):
     texts, world, cases, draws, runs = interpreted
-
-    def play(controller, registers, draws):
-        done = []
-        while controller.steps < STEPS:
-            action = controller.next(registers[len(done)], *draws[controller.steps :][:1])
-            if action == "done":
-                assert controller.next(registers[0], *draws[:1]) == "done"
-                break
-            done += [action] * (action != "nop" and controller.steps <= STEPS)
-        return [*done, str(min(controller.steps, STEPS))]
-
     for named in {world, world if world.restart else None}:
         made = [module(listing(text, named).python())["Controller"] for text in texts]
         assert runs == [
-            play(controller(), registers, [] if draws is None else draws[number, case].tolist())
+            python_run(controller(), registers, [] if draws is None else draws[number, case].tolist())
             for number, controller in enumerate(made)
             for case, registers in enumerate(cases.tolist())
         ]
@@ -136,7 +136,11 @@ def test_python_acts_as_the_interpreter(interpreted):
 @needs_gcc
 def test_c_acts_as_the_interpreter(interpreted, tmp_path):
     texts, world, cases, draws, runs = interpreted
-    code = [listing(text, world if world.restart else None).c(f"p{n}") for n, text in enumerate(texts)]
+    assert c_runs(tmp_path, texts, world if world.restart else None, cases, draws) == runs
+
+
+def c_runs(folder, texts, world, cases, draws=None):
+    code = [listing(text, world).c(f"p{n}") for n, text in enumerate(texts)]
     code += ["#include <stdio.h>", f"static const int cases[][{STEPS + 1}][2] = {braces(cases)};"]
     if draws is not None:
         code.append(f"static const double draws[][{CASES}][{STEPS}] = {braces(draws)};")
@@ -153,7 +157,7 @@ def test_c_acts_as_the_interpreter(interpreted, tmp_path):
             }}
             printf("%lu\\n", c.steps < {STEPS} ? c.steps : {STEPS});
         }}""")
-    assert [line.split() for line in run_c(tmp_path, "\n".join([*code, "}\n"])).splitlines()] == runs
+    return [line.split() for line in run_c(folder, "\n".join([*code, "}\n"])).splitlines()]
 
 
 def braces(array):

@@ -22,7 +22,9 @@ class Graph(NamedTuple):
 
     nodes: dict[int, str]
     edges: list[Edge]  # In the order of the text.
-    is_tree: bool  # A binary tree, with its nodes in prefix order, is drawn from the top down; all else on a ring.
+    # Trees, with their nodes in prefix order and at most two edges from each, are drawn from the top down, side by
+    # side; all else on a ring.
+    is_tree: bool
     caption: str
     labels: Mapping[int, str] = MappingProxyType({})  # A second line for each node, such as the answer given there.
 

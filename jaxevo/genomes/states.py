@@ -10,6 +10,11 @@ MAX_STATES, MAX_TRANSITIONS = 4096, 256
 _STATE = re.compile(r"state\s*([0-9]{1,9})\s*:?", re.IGNORECASE)
 
 
+def label_in(line: str) -> int | None:
+    """The number of the state that a line declares, if it declares one."""
+    return int(match[1]) if (match := _STATE.fullmatch(line)) else None
+
+
 class States:
     """Collects a text's states, in any order, each with its transitions as (line, target, the rest)."""
 
@@ -18,9 +23,8 @@ class States:
 
     def declare(self, line: str) -> bool:
         """If the line declares a state, begin that state and say so."""
-        if not (match := _STATE.fullmatch(line)):
+        if (label := label_in(line)) is None:
             return False
-        label = int(match[1])
         if label in self._rows or label == 0:
             raise InputError(f"state {label} is declared twice" if label else "states count from 1")
         if len(self._rows) == MAX_STATES:

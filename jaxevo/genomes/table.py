@@ -20,6 +20,7 @@ from jaxevo.core.registers import Readings, readings_of
 from jaxevo.core.world import World, readings
 
 STUCK = -1  # In place of an action: nothing fires, and the run ends without a step.
+AFRESH = -1  # In place of a limit: see `Counting`.
 
 
 class Table(NamedTuple):
@@ -35,7 +36,11 @@ class Table(NamedTuple):
 
 
 class Counting(NamedTuple):
-    """A machine with counters. A state with a limit takes its first entry that many times, then its second once."""
+    """A machine with counters. A state with a limit takes its first entry that many times, then its second once.
+
+    A state whose limit is AFRESH takes its first entry as the first turn of the state after it, whatever that had
+    counted. It is for programs that can jump out of a repeat.
+    """
 
     entries: Array  # int32[states, readings, 2]
     limits: Array  # int32[states]; zero where there is only the first entry
@@ -45,9 +50,10 @@ class Counting(NamedTuple):
 
     def decide(self, control: tuple[Array, Array], reading: Array) -> tuple[tuple[Array, Array], Array]:
         state, counters = control
-        fork, count = count_up(*xla.fusion_barrier(arrays.at((self.limits, counters), state)))
+        limit, count = xla.fusion_barrier(arrays.at((self.limits, counters), state))
+        fork, count = count_up(limit, count)
         target, action = unpack(arrays.at(self.entries, state, reading, fork))
-        return (target, arrays.put(counters, state, count)), action
+        return (target, arrays.put(counters, state + (limit == AFRESH), count)), action
 
 
 class Drawing(NamedTuple):
@@ -127,7 +133,7 @@ def unpack(entry: Array) -> tuple[Array, Array]:
 
 def count_up(limit: Array, count: Array) -> tuple[Array, Array]:
     """Which entry a state takes, and its counter afterwards. It is left at zero, so a repeat counts afresh."""
-    return ((limit > 0) & (count == limit)).astype(jnp.int32), jnp.where(count < limit, count + 1, 0)
+    return ((limit > 0) & (count == limit)).astype(jnp.int32), jnp.where(count < limit, count + 1, limit == AFRESH)
 
 
 def run_seed(seed: Array, case: Array) -> Array:

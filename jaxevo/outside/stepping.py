@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from jaxevo.core.world import DONE, FIRST_OWN
-from jaxevo.genomes.table import STUCK, Counting, Drawing, Table, unpack
+from jaxevo.genomes.table import AFRESH, STUCK, Counting, Drawing, Table, unpack
 from jaxevo.outside.protocol import ENDED, Result
 
 Lookup = Callable[[int, int], Any]  # From a state and a reading to the entry that is taken; good for one run.
@@ -54,7 +54,7 @@ def _counting(machine: Counting) -> Lookup:
 
     def lookup(state: int, reading: int) -> int:
         limit, count = limits[state], counts[state]
-        counts[state] = count + 1 if count < limit else 0
+        counts[state + (limit == AFRESH)] = count + 1 if count < limit else int(limit == AFRESH)
         return machine.entries.item(state, reading, int(0 < limit == count))
 
     return lookup

@@ -22,7 +22,7 @@ from jaxevo.evaluation.fast import tape_tables as entries
 from jaxevo.evaluation.fast.bit_planes import run_planes
 from jaxevo.evaluation.fast.tape_tables import Layout, Tables
 from jaxevo.evaluation.interpreter import Observe, interpret, tuned
-from jaxevo.genomes.table import Counting, Drawing, count_up, draw, has_table, run_seed
+from jaxevo.genomes.table import AFRESH, Counting, Drawing, count_up, draw, has_table, run_seed
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld
 
 _LANES = 16
@@ -133,7 +133,7 @@ def _count(tables: Tables, layout: Layout, offsets: Array, cell: Array, _: Array
     within = (cell & len(tables.entries) // layout.forks // 2 - 1).astype(jnp.uint32)
     state = lax.div(within, np.uint32(layout.cells // layout.states)).astype(jnp.int32)
     limit = arrays.look_up(tables.rules, state)
-    place = jnp.where(limit > 0, offsets + state, len(counters) - 1)
+    place = jnp.where(limit != 0, offsets + state + (limit == AFRESH), len(counters) - 1)
     choice, count, place = xla.fusion_barrier((*count_up(limit, arrays.look_up(counters, place)), place))
     return choice, _store(counters, place, count)
 

@@ -111,7 +111,7 @@ def _rules(machine: Machine) -> tuple[Array | None, Any]:
     """A machine's part of `Tables.rules`, and whether each entry is one of a real choice."""
     if isinstance(machine, Counting):
         return machine.limits, xla.fusion_barrier(
-            jnp.broadcast_to(machine.limits[:, None, None] > 0, machine.entries.shape).ravel()
+            jnp.broadcast_to(machine.limits[:, None, None] != 0, machine.entries.shape).ravel()
         )
     if isinstance(machine, Drawing):
         open_ = ((machine.edges > 0) & (machine.edges < 1)).any(-1, keepdims=True)

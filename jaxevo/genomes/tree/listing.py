@@ -19,6 +19,7 @@ class Node(NamedTuple):
     kind: str  # `action`, or an inner node's name.
     argument: str  # The action, the condition or the number of repeats; empty for `seq`.
     following: tuple[int, ...]  # An inner node's two subtrees; for an action, the one node that runs after it.
+    abandons: tuple[int, ...] = ()  # The repeats that an action jumps out of, which must count afresh.
 
 
 def listing(lines: Lines, given: World | None) -> Listing:
@@ -85,10 +86,12 @@ def graph_of(nodes: list[Node]) -> Graph:
 def _in_c(nodes: list[Node], go: Go, controller: Controller, name: str) -> Iterator[str]:
     yield "/* An inner node always goes on to a later one, so every call reaches an action. */"
     yield from ("for (;; c->steps++) {", "    switch (c->node) {")
-    repeats = 0
-    for number, (kind, argument, following) in enumerate(nodes, 1):
+    repeats = (number for number, node in enumerate(nodes, 1) if node.kind == "repeat")
+    counters = {number: f"c->repeats[{place}]" for place, number in enumerate(repeats)}
+    for number, (kind, argument, following, abandons) in enumerate(nodes, 1):
         if kind == "action":
-            yield f"    case {number}: {go(following[0], argument)}"
+            resets = "".join(f"{counters[repeat]} = 0; " for repeat in abandons)
+            yield f"    case {number}: {resets}{go(following[0], argument)}"
             continue
         choice = (
             c_choice(argument, following[0], following[1], controller, name)
@@ -96,7 +99,7 @@ def _in_c(nodes: list[Node], go: Go, controller: Controller, name: str) -> Itera
             else following[0]
         )
         if kind == "repeat":
-            counter, repeats = f"c->repeats[{repeats}]", repeats + 1
+            counter = counters[number]
             yield f"    case {number}: /* repeat */"
             yield f"        {counter} = {counter} < {argument} ? {counter} + 1 : 0;"
             yield f"        c->node = {counter} ? {following[0]} : {following[1]};"
@@ -108,9 +111,10 @@ def _in_c(nodes: list[Node], go: Go, controller: Controller, name: str) -> Itera
 
 def _in_python(nodes: list[Node], controller: Controller) -> Iterator[str]:
     yield "# An inner node always goes on to a later one, so one pass reaches an action."
-    for number, (kind, argument, following) in enumerate(nodes, 1):
+    for number, (kind, argument, following, abandons) in enumerate(nodes, 1):
         if kind == "action":
-            yield from (f"if self.node == {number}:", f"    {python_go(following[0], argument)}")
+            resets = (f"    self.repeats[{repeat}] = 0" for repeat in abandons)
+            yield from (f"if self.node == {number}:", *resets, f"    {python_go(following[0], argument)}")
             continue
         yield f"if self.node == {number}:  # {kind}"
         if kind == "repeat":

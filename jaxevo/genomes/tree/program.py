@@ -104,7 +104,7 @@ class Tree(NamedTuple):
     def trim(self, world: World, cases: object = None) -> "Tree":
         """Replace by `nop` every subtree that cannot be entered, given what the conditions before it have found."""
         values = readings(world)
-        targets, actions = unpack(self.lower(world, values).entries.reshape(len(self.spans), len(values), -1))
+        targets, actions = unpack(Tree.lower(self, world, values).entries.reshape(len(self.spans), len(values), -1))
 
         def spread(node: Array, possible: Array) -> Array:
             # Nodes are first entered in prefix order. A way back leads to a loop, where anything may hold.
@@ -129,7 +129,11 @@ class Tree(NamedTuple):
 
 def parse(lines: list[tuple[int, str]], world: World) -> Tree:
     """A tree in NumPy arrays from the numbered lines of its text."""
-    rows, spans = tree_text.read(lines, world)
+    return from_rows(*tree_text.read(lines, world), world)
+
+
+def from_rows(rows: list[tree_text.Row], spans: list[int], world: World) -> Tree:
+    """The `Tree`, in padded NumPy arrays, of the rows and spans that were read from a text."""
     fields = TIMES + any(row[NODE] == REPEAT for row in rows)
     padding = 16 - len(rows) % 16  # Sizes are rounded up, so that similar programs share a compilation.
     nodes: Any = np.pad(np.array(rows, np.int16)[:, :fields], ((0, padding), (0, 0)))

@@ -55,7 +55,9 @@ def _head(row: Row, world: World) -> str:
 
 
 class Reader:
-    """Reads one tree. A subclass may know more kinds of `leaf`."""
+    """Reads one tree. A subclass may know more `bracketed` nodes, leaves too."""
+
+    names: Sequence[str] = tuple(INNER)  # Those that may follow a '('.
 
     def __init__(self, lines: list[tuple[int, str]], world: World) -> None:
         self.tokens: Iterator[tuple[int, str]] = ((n, token[0]) for n, line in lines for token in _TOKEN.finditer(line))
@@ -74,9 +76,6 @@ class Reader:
                 "a ')' too many" if word == ")" else f"{quoted(word)} after the tree's end; join two with seq"
             )
         return self.rows, self.spans
-
-    def leaf(self, token: str) -> int:
-        return parse_action(token, self.world)
 
     def take(self, wanted: str) -> str:
         if (token := next(self.tokens, None)) is None:
@@ -100,23 +99,21 @@ class Reader:
         self.spans.append(1)
         if token != "(":
             with at_line(self.line):
-                self.rows.append([0, 0, 0, LEAF, self.leaf(token), 0])
+                self.rows.append([0, 0, 0, LEAF, parse_action(token, self.world), 0])
             return
         self.opened.append(self.line)
-        self.rows.append(self.inner())
-        self.subtree(depth + 1)
-        self.subtree(depth + 1)
+        self.rows.append(self.bracketed(self.take("a node").lower()))
+        for _ in range(2 * (inner := self.rows[node][NODE] > LEAF)):
+            self.subtree(depth + 1)
         if (token := self.take("a ')'")) != ")":
-            raise self.mistake(
-                f"{quoted(token)} where a ')' should close the node of line {self.opened[-1]}, after its two subtrees"
-            )
+            place = f"line {self.opened[-1]}" + ", after its two subtrees" * inner
+            raise self.mistake(f"{quoted(token)} where a ')' should close the node of {place}")
         self.opened.pop()
         self.spans[node] = len(self.rows) - node
 
-    def inner(self) -> Row:
-        name = self.take("a node").lower()
+    def bracketed(self, name: str) -> Row:
         with at_line(self.line):
-            one_of("node", name, INNER)
+            one_of("node", name, self.names)
         if INNER[name] in (IF, WHILE):
             return [*self.condition(), INNER[name], 0, 0]
         times = self.take("a number") if name == "repeat" else "0"

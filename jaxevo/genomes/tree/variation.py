@@ -84,7 +84,7 @@ def tree(
         mutate=bind(mutate, space, cumulative),
         cross=bind(cross, space, np.float32(combine * (space.node_weights[0] > 0)), np.float32(homologic)),
         simplify=bind(mutate, space, random.cumulative_weights([3, 2, 1, 4, 0])),
-        adopt=bind(_adopt, nodes, depth, jit=False),
+        adopt=bind(adopt, nodes, depth, jit=False),
     )
 
 
@@ -111,8 +111,8 @@ def space_of(
     )
 
 
-def _adopt(nodes: int, depth: int, programs: Tree) -> Tree:
-    if np.max(programs.spans[:, 0]) > nodes or arrays.batch_map(depths, programs).max() > depth:
+def adopt(nodes: int, depth: int, programs: Tree) -> Tree:
+    if np.count_nonzero(programs.spans, 1).max() > nodes or arrays.batch_map(depths, programs).max() > depth:
         raise InputError("it is larger than the genome's bounds; raise genome.nodes or genome.depth")
     return programs
 
