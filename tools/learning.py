@@ -1,4 +1,4 @@
-"""How well `task=examples` and `task=classify` learn, with their defaults. Each prints a table of docs/howto/data.md.
+"""How well `task=examples` and `task=classify` learn, with their defaults. Each is a table of docs/design/learning.md.
 
 python -m tools.learning examples
 python -m tools.learning tomita

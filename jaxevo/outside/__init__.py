@@ -1,1 +1,1 @@
-"""Worlds in other processes or on other machines, driven by the line protocol of docs/howto/outside.md."""
+"""Worlds in other processes or on other machines, driven by the line protocol of docs/reference/protocol.md."""

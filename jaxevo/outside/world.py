@@ -36,7 +36,7 @@ class Ending(NamedTuple):
 
 
 class OutsideWorld(World):
-    """A world in another process, which speaks the protocol of docs/howto/outside.md.
+    """A world in another process, which speaks the protocol of docs/reference/protocol.md.
 
     Making one starts or connects to that process, and keeps its `Greeting` as `greeting`. A case is its number,
     int32[], and a final state an `Ending`.
