@@ -44,7 +44,8 @@ def _statistics(result: Result) -> list[str]:
     solved = [run.generations for run in result.runs if run.solved]
     median = f", in a median of {statistics.median(solved):g} generations" if solved else ""
     trained = sum(run.trained is not None for run in result.runs)
-    training = f"; {trained} made no error in training" if trained > len(solved) else ""
+    averaged = result.runs[0].threshold is not None
+    training = f"; {trained} made no error in training" if trained > len(solved) and not averaged else ""
     tests = [1 - run.test.failed / run.test.cases for run in result.runs if run.test]
     means = f"Mean score {result.mean_score:.5g}" + (
         f", held-out accuracy {percent(statistics.mean(tests), 2)}" if tests else ""
@@ -62,6 +63,9 @@ def _verdict(run: RunResult) -> str:
     score = "not finite" if run.score is None else f"{run.score:.6g}"
     if not run.solvable:
         return f"Score {score} on {checked}, after {when}."
+    if run.threshold is not None:
+        outcome, margin = ("Solved", "safely above") if run.solved else ("Not solved", "not safely above")
+        return f"{outcome} in {when}: mean score {score} on {checked}, {margin} the threshold of {run.threshold:.6g}."
     if run.solved:
         return f"Solved in {when}: no error on {checked}." + f" Score {score}, {run.states} states." * bool(run.score)
     trained = f" It first made no error in training in generation {run.trained}." * (run.trained is not None)

@@ -130,7 +130,7 @@ def _check_moments(task: Task, case: str, actions: np.ndarray, moments: Moments)
             )
     if np.isnan(moments.errors[moments.reached]).all():
         raise InputError(f"{place_of(task.errors)}Task.errors is NaN at every step; look for 0 / 0, or a root or log")
-    if task.solvable and (faults := moments.reached & (moments.errors < 0)).any():
+    if task.solvable and not task.averaged_over and (faults := moments.reached & (moments.errors < 0)).any():
         run, step, when = first(faults)
         raise InputError(
             f"{place_of(task.errors)}Task.errors is {moments.errors[run, step]:g} {when}, but 0 means solved and is "

@@ -33,6 +33,8 @@ def check_shapes(task: Task) -> jax.stages.Traced:
         raise InputError("Task.population_errors must be a function of (key, programs, cases), or None")
     if task.max_steps is not None:
         within("max_steps", task.max_steps, 1)
+    if task.averaged_over is not None:
+        within("Task.averaged_over", task.averaged_over, 1, whole=True)
     samplers = {"training": task.training, "validation": task.validation} | ({"test": task.test} if task.test else {})
     for name, sampler in samplers.items():
         if not isinstance(sampler, Sampler) or not isinstance(sampler.size, Integral) or not callable(sampler.draw):

@@ -123,6 +123,9 @@ class Task:
         test: A `Sampler` of held-out cases. They judge the reported program, and play no part in picking it.
         full_score: `(case) -> number`. The reported score is this minus the errors.
         solvable: If false, zero errors mean nothing special, errors may be negative, and a run uses every generation.
+        averaged_over: If given, only the mean of the errors counts, and single ones may be negative. A program is then
+            a solution if validation shows that its mean over this many new cases will be at most 0, by a margin of
+            three standard errors.
         guide: `(case, state) -> Guide`, for `anneal` to follow in place of the errors.
         descriptors: `Descriptor`s for `map_elites` and `novelty`. By default they are a string's composition, or else
             the states used and the steps.
@@ -170,6 +173,7 @@ class Task:
     quick_budget: Callable[[Case], Array | int] | None = None
     strict_training: bool = True
     population_errors: Callable[[Array, Any, Case], Any] | None = None
+    averaged_over: int | None = None
 
     def __post_init__(self) -> None:
         if self.population_errors:  # Restarts wait for the best loss to fall, which says nothing of such errors.

@@ -3,7 +3,7 @@
 import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,6 +17,16 @@ State = Any  # A pytree of arrays: the world at one moment of one case.
 
 # Every world has these two actions, ahead of its own.
 NOP, DONE, FIRST_OWN = 0, 1, 2
+
+
+class Additions(NamedTuple):
+    """Source that a world adds to exported programs. In the C, `${name}` and `${NAME}` stand for the file's prefix."""
+
+    python_imports: str = ""
+    python_helpers: str = ""
+    python_methods: str = ""  # Of the class Controller.
+    c_declarations: str = ""
+    c_definitions: str = ""
 
 
 class BaseWorld:
@@ -39,6 +49,7 @@ class BaseWorld:
     has_start_map = False  # Whether it is a `PlaneWorld`, whose robot can be started from every place.
     pictured_at_end = False  # Whether even a short search spends the seconds that a picture of its result takes.
     draw: Any = None  # Or a method `(axes, case, states)` that draws one run.
+    library_digest = ""  # Of code from outside jaxevo that a bundled task runs, so that no stale trace of it is used.
 
     @property
     def input_alphabet(self) -> Sequence[str]:
@@ -69,6 +80,10 @@ class BaseWorld:
     def example_state(self, case: Case) -> State | None:
         """In a world that cannot be stepped: a state as a run would leave it, to check a task's functions on."""
         return None
+
+    def export_additions(self, place: str, draws: bool) -> Additions:
+        """What exports gain. Setting their variable `place` to 0 halts the program; one that `draws` needs a number."""
+        return Additions()
 
     def readable_state(self, state: State) -> Any:
         """The state in the units that a user thinks in. A report tabulates its scalar fields."""
@@ -122,6 +137,13 @@ class World(BaseWorld, ABC):
     def ended(self, state: State) -> Array:
         """Return bool[]: whether the world ends the run in `state`. By default it never does."""
         return jnp.bool_(False)
+
+    def intercept(self, state: State, action: Array) -> tuple[State, Array]:
+        """Return the state and the action with which a step goes on, so that a world can run on after a program halts.
+
+        It sees every decision: a number of `action_names`, or -1 where the program has no way to go on.
+        """
+        return state, action
 
     @property
     def input_alphabet(self) -> Sequence[str]:

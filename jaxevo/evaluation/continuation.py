@@ -47,7 +47,7 @@ class _Watch(NamedTuple):
 
 def can_continue(task: Task) -> bool:
     """Whether the task's runs have a budget, and errors of zero a meaning."""
-    return task.solvable and task.world.takes_actions
+    return task.solvable and not task.averaged_over and task.world.takes_actions
 
 
 def is_undecided(task: Task, programs: Programs, cases: Case, outcome: Outcome) -> Array:

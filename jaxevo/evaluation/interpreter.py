@@ -34,11 +34,12 @@ def counted(action: Array) -> tuple[Array, Array]:
 
 def step(world: World, machine: Machine, budget: Array, run: RunState) -> RunState:
     control, action = machine.decide(run.control, world.reading_number(run.state))
-    act = partial(world.step, run.state, action - FIRST_OWN)
+    state, action = world.intercept(run.state, action)
+    act = partial(world.step, state, action - FIRST_OWN)
     if xla.is_vectorised():  # Under `vmap`, a `cond` would give every run its own copy of the world's constants.
-        state = arrays.choose(action >= FIRST_OWN, act(), run.state)
+        state = arrays.choose(action >= FIRST_OWN, act(), state)
     else:
-        state = lax.cond(action >= FIRST_OWN, act, lambda: run.state)
+        state = lax.cond(action >= FIRST_OWN, act, lambda: state)
     is_step, goes_on = counted(action)
     steps = run.steps + is_step
     return RunState(state, control, steps, goes_on & (steps < budget) & ~world.ended(state))

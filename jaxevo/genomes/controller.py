@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jaxevo.core.escaping import c_string, commented, identifiers, indented, python_string
 from jaxevo.core.registers import Register, is_real, registers_of
-from jaxevo.core.world import World, action_names
+from jaxevo.core.world import Additions, World, action_names
 from jaxevo.genomes.conditions import register_number
 from jaxevo.worlds.symbols import BLANK, unspelled
 
@@ -41,7 +41,7 @@ void ${name}_init(${name}_state *c);
 
 /* $about_registers$about_draw */
 $signature;
-
+$declarations
 #ifndef ${NAME}_HEADER_ONLY
 
 const char *const ${name}_action_names[${NAME}_ACTIONS] = {
@@ -57,7 +57,7 @@ $signature
 {
 $body
 }
-
+$definitions
 #endif
 """)
 
@@ -85,7 +85,7 @@ $constants$helpers
 class Controller:
     def __init__(self):
 $fields
-
+$methods
     def next(self, r$draw):
         """The next action's name. $about_registers$about_draw"""
 $body
@@ -116,6 +116,7 @@ class Controller(NamedTuple):
     words: dict[tuple[int, str], str]  # The constant for a register's number and a value's name, or "" for itself.
     place: str  # The name of the variable that holds where the run is. It counts from 1, and is 0 at the end.
     draws: bool  # Each step takes a random number, `draw`.
+    additions: Additions  # The world's own.
 
 
 def controller_of(
@@ -128,7 +129,8 @@ def controller_of(
     names |= {(n, value): f"{one.name} {value}" for n, one in enumerate(registers) for value in one.values}
     words = identifiers(names.values(), [*_RESERVED, *identifiers(actions, _RESERVED).values()])
     constants = {key: words[name] for key, name in names.items()}
-    return Controller(text, registers, actions, bool(world.tape_alphabet), constants, place, draws)
+    additions = world.export_additions(place, draws)
+    return Controller(text, registers, actions, bool(world.tape_alphabet), constants, place, draws, additions)
 
 
 def in_c(
@@ -156,6 +158,8 @@ def in_c(
         signature=f"{name}_action {name}_next({name}_state *c, const {number} *r{', float draw' * program.draws})",
         helpers=_GO.substitute(name=name, place=program.place) * ("_go(" in code) + helpers,
         body="".join(f"    (void){parameter};\n" for parameter in unused) + code,
+        declarations=Template(program.additions.c_declarations).substitute(name=name, NAME=upper),
+        definitions=Template(program.additions.c_definitions).substitute(name=name, NAME=upper),
     )
 
 
@@ -171,11 +175,12 @@ def in_python(
     singles = real or program.draws
     return _PYTHON.substitute(
         text="\n".join(indented(map(commented, program.text.splitlines()))),
-        imports="\nimport array\n" * singles + imports,
+        imports="\nimport array\n" * singles + imports + program.additions.python_imports,
         constants="".join("\n" + "".join(f"{word} = {n}\n" for word, n in group) for group in _constants(program)),
         registers=len(program.registers),
         actions=", ".join(map(python_string, program.actions)),
-        helpers=_SINGLE * singles + helpers,
+        helpers=_SINGLE * singles + helpers + program.additions.python_helpers,
+        methods=program.additions.python_methods,
         fields="\n".join(indented([*own, *fields], 2)),
         draw=", draw" * program.draws,
         about_registers=_about_registers(program),

@@ -98,6 +98,8 @@ def _strokes(traces: Sequence[Trace], step: float) -> list[Stroke]:
 def _summary(task: Task, traces: Sequence[Trace]) -> str:
     stride = max(np.diff(trace.steps).max(initial=1) for trace in traces)
     sampled = f"\ndrawn every {stride:,} steps" * int(stride > 1)
+    if task.averaged_over:
+        return f"score {np.mean([task.full_score(trace.case) - trace.errors for trace in traces]):,.6g}{sampled}"
     if len(traces) > 1:
         return f"{sum(trace.errors == 0 for trace in traces)} of {len(traces)} cases solved{sampled}"
     steps = f"steps {traces[0].steps[-1]:,}, " * task.world.takes_actions

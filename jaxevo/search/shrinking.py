@@ -1,5 +1,6 @@
 """After a solution: a search for a smaller program that makes no error either."""
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -12,9 +13,11 @@ from jaxevo.core.genome import Genome
 from jaxevo.core.kind import trim
 from jaxevo.core.task import Task
 from jaxevo.search.scoring import Scorer
+from jaxevo.search.validation import validate_mean
 
 GENERATIONS, CHILDREN = 16, 128  # Of one round.
 _MOST_CHANGES = 3
+_CONFIRMING = 256  # Cases on which a move is tried, where only the mean of the errors counts.
 
 
 def shrink(
@@ -24,6 +27,9 @@ def shrink(
 
     Random moves between programs of one size cross the plateaus between smaller ones; with `polish`, the moves go
     to fewer steps instead, which removes detours. With no generations it only trims.
+
+    Where only the mean counts, the moves go to a lower loss. The best of many children on a few cases is often just
+    lucky, so a move is made only if it holds on more.
     """
     world, simplify = task.world, genome.simplify
     if simplify is None:
@@ -48,7 +54,15 @@ def shrink(
         nothing = jax.tree.map(jnp.zeros_like, score.eval_shape(children))
         fitness = fitness_of(children, *lax.cond(generations > 0, score, lambda _: nothing, children))
         lots = jnp.where(polish, fitness.steps, random.uniform(random.split_array(for_lots, CHILDREN)))
+        lots = fitness.loss if task.averaged_over else lots
         allowed = ~others | (fitness.loss <= 0) & (generations > 0)
-        return arrays.at(children, best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed))
+        best = best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed)
+        if task.averaged_over:
+            size = min(_CONFIRMING, task.size_of(task.validation))
+            confirm = partial(
+                validate_mean, task, random.fold_in(for_cases, 0), arrays.at(children, best), problem, size
+            )
+            best = lax.cond(best > 0, lambda: best * (confirm().failed == 0), lambda: best)
+        return arrays.at(children, best)
 
     return lax.fori_loop(0, jnp.maximum(generations, 1), generation, program)

@@ -15,13 +15,14 @@ from jaxevo.evaluation.population import Outcome, draws, run, with_draws
 
 _CHUNK = 128  # Cases at a time on a CPU. A wrong program seldom outlasts the first.
 _REPEATS, _FEWEST_DRAWS = 4, 4096
+_MARGIN = 3  # Standard errors by which a mean must be below zero.
 
 
 class Verdict(NamedTuple):
     """Scalars: arrays under a trace, Python numbers on the host."""
 
     cases: Any  # How many were run.
-    failed: Any
+    failed: Any  # Where only the mean counts, all or none.
     errors: Any  # Their sum.
     full_score: Any  # Its sum.
 
@@ -32,6 +33,8 @@ def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Ar
     A program that leaves something to chance must pass every case several times over.
     """
     cases = task.size_of(task.validation)
+    if task.averaged_over:
+        return validate_mean(task, key, program, problem, cases)
     total = cases * (max(_REPEATS, -(-_FEWEST_DRAWS // cases)) if draws(program) else 1)
     size = total if xla.is_vectorised() else min(total, _CHUNK)
     chunks = -(-total // size)
@@ -51,6 +54,19 @@ def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Ar
         return (carry[0] < chunks) & ~((carry[1].errors > tolerance) & (carry[1].failed > 0) & task.solvable)
 
     return lax.while_loop(undecided, check, (jnp.int32(0), Verdict(*jnp.zeros(2, jnp.int32), *jnp.zeros(2))))[1]
+
+
+def validate_mean(task: Task, key: Array, program: Any, problem: Array, size: int) -> Verdict:
+    """For a task with `averaged_over`: run `size` validation cases, and judge the mean of their errors.
+
+    The margin allows both for the error of this estimate and for the spread of a mean over `averaged_over` new cases.
+    """
+    cases = task.cases_of(task.validation, key, problem, jnp.arange(size))
+    errors = run(task, task.errors, with_draws(arrays.stack(program), key), cases)[0].astype(jnp.float32)
+    margin = _MARGIN * errors.std() * (1 / errors.size + 1 / (task.averaged_over or 1)) ** 0.5
+    holds = task.solvable & (errors.mean() + margin <= 0)
+    full_score = jax.vmap(task.full_score)(cases).astype(jnp.float32).sum()
+    return Verdict(jnp.int32(errors.size), jnp.where(holds, 0, errors.size), errors.sum(), full_score)
 
 
 def _lasting_errors(task: Task, programs: Programs, cases: Case, least: int) -> Array:

@@ -247,6 +247,7 @@ class Run:
             total_states=states_of(found.program),
             test=task.test and held_out and Validation(held_out.cases, held_out.failed, task.test.fixed),
             solvable=task.solvable,
+            threshold=verdict.full_score / verdict.cases if task.solvable and task.averaged_over else None,
             metrics=task.metrics(alone(final.program)) if task.metrics else {},
         )
 

@@ -78,7 +78,8 @@ class Stage:
         if distributed.from_leader(json.dumps(self.inputs).encode).decode() != json.dumps(self.inputs):
             raise InputError("the search's files, jaxevo or JAX here differ from those of process 0")
         initial = initial or self.task.minimize or bool(self.genome.initial)
-        if (identity := json.dumps([static_config(config), self.inputs, initial])) not in shared.compiled:
+        identity = json.dumps([static_config(config), self.inputs, initial, self.task.world.library_digest])
+        if identity not in shared.compiled:
             copies = partial(memory.check, config, self.task, blank(self.genome))
             layout = placement.layout_for(
                 self.task, self.algorithm, self.population, self.runs * shared.searches, copies
@@ -202,6 +203,7 @@ def task_digest(task: Task) -> str:
     world = task.world.declarations()
     ranges = [(*descriptor[:3], descriptor.bins) for descriptor in task.descriptors]
     rest = [sizes, world, ranges, task.max_steps, task.solvable, task.minimize, task.problems]
+    rest += [task.averaged_over] if task.averaged_over else []
     return hashlib.sha256(f"{text}{rest}".encode()).hexdigest()
 
 

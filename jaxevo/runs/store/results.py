@@ -73,6 +73,7 @@ class RunResult:
         test: Its `Validation` on the task's held-out cases, if the task has any.
         metrics: The task's own figures, from `Task.metrics`, such as the accuracy for each label.
         solvable: If false, the task has only a score, and `solved` and `validation.failed` mean nothing.
+        threshold: The mean score that a solution must reach, in a task where only the mean counts; otherwise None.
     """
 
     solved: bool
@@ -92,6 +93,7 @@ class RunResult:
     test: Validation | None = None
     metrics: dict[str, float] = field(default_factory=dict)
     solvable: bool = True
+    threshold: float | None = None
 
 
 @dataclass(frozen=True)
