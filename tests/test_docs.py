@@ -31,7 +31,7 @@ def blocks(page, language):
 def commands(block):
     """Each as the module that it runs and its arguments. Installing, and other tools, are left out."""
     for line in re.split(r"\n|&&", block.replace("\\\n", " ")):
-        if match := re.search(r"python3? -m (\S+)(.*)", re.sub(r"^\s*jaxevo ", "python -m jaxevo.", line)):
+        if match := re.search(r"python3? -m (\S+)([^>]*)", re.sub(r"^\s*jaxevo ", "python -m jaxevo.", line)):
             yield match[1], shlex.split(match[2], comments=True)
 
 
@@ -61,7 +61,7 @@ def idle(genome, world):
         return f"sda {world.alphabet}\nstart {world.alphabet[0]}\nstate 1\n"
     if genome == "dfa":
         return f"dfa\nstate 1: {world.labels[0]}\n" + "".join(f"{symbol} -> 1\n" for symbol in world.alphabet)
-    return IDLE[genome]
+    return IDLE.get(genome, IDLE["fsa"])
 
 
 @pytest.fixture
@@ -81,9 +81,10 @@ def test_commands_run(page, clone, monkeypatch):
                 monkeypatch.setattr(f"jaxevo.{costly}", stop)
         for module, words in commands(block):
             assert importlib.util.find_spec(module), module
-            # Servers, teams and what connects to them have tests of their own, on ports of their own.
+            # Servers and what connects to them have tests of their own, on ports of their own.
             networked = any(word.startswith(("task.address=", "coordinator=", "hydra/launcher=")) for word in words)
-            if module.startswith("jaxevo.") and module != "jaxevo.simulator" and not networked:
+            needs_log = "view=generations" in words and not os.environ.get("DOCS_IN_FULL")  # A rehearsal writes none.
+            if module.startswith("jaxevo.") and module != "jaxevo.simulator" and not (networked or needs_log):
                 try:
                     done = command(module.removeprefix("jaxevo."), *words)
                 except Rehearsed:
@@ -112,6 +113,10 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert not [page for page in MANUAL if page != "README" and f"({page}.md)" not in MANUAL["README"]]
 
 
 def test_the_manual_names_every_setting_and_no_other():

@@ -26,7 +26,8 @@ _TRIALS, _MOST_PROGRAMS = 32, 64  # Of a selection's trial.
 def check_algorithm(algorithm: Algorithm, genome: Genome, task: Task) -> None:
     """Raise an `InputError` that says what is wrong with an algorithm, where, and what would be right.
 
-    It traces each function once and runs nothing. `train` and `evolve` call it for every algorithm of a user's own.
+    It traces each function once, on the programs of `genome` and the errors of `task`, and runs nothing. `train` and
+    `evolve` call it for every algorithm of a user's own.
     """
     if not isinstance(algorithm, Algorithm):
         raise InputError(f"an algorithm must be a jaxevo.Algorithm, not {type(algorithm).__name__}")
@@ -40,7 +41,8 @@ def check_algorithm(algorithm: Algorithm, genome: Genome, task: Task) -> None:
 def check_selection(selection: Callable, population: int, cases: int) -> None:
     """Raise an `InputError` unless `selection(key, errors, count)` returns `count` indices of programs.
 
-    It is tried on errors of the shape [programs, `cases`] that are all different, often tied, all equal or infinite.
+    It is tried on errors of the shape [`population`, `cases`], but for at most 64 programs. They are all different,
+    often tied, all equal or infinite.
     """
     programs, rng = min(population, _MOST_PROGRAMS), np.random.default_rng(0)
     errors = rng.random((_TRIALS, programs, cases), np.float32) * 4

@@ -212,7 +212,7 @@ def sharded(function: Callable[..., T], items: Tree, *shared: Tree) -> T:
 
 
 def sharded_map(function: Callable[..., T], items: Tree, *shared: Tree) -> T:
-    """`batch_map`, with the items shared out over the devices of the mesh, if one is set."""
+    """`batch_map(function, items, *shared)`, with the items shared out over the devices of the mesh, if one is set."""
     return sharded(functools.partial(batch_map, function), items, *shared)
 
 

@@ -78,7 +78,7 @@ def beats(one: Fitness, other: Fitness) -> Array:
 
 @jax.jit
 def best_of(fitness: Fitness, allowed: Array | bool = True) -> Array:
-    """The index of the best program, int32[], among those `allowed: bool[programs]`. The first of equals wins."""
+    """The index, int32[], of the best `fitness` among those `allowed: bool[programs]`. The first of equals wins."""
     tied = jnp.broadcast_to(allowed, fitness.loss.shape)
     for key in map(ordinal, fitness):
         tied &= key == jnp.where(tied, key, LAST).min()

@@ -135,7 +135,7 @@ class SavedRun:
         return _joined(tables, "run", "generation", "score", "operator")
 
     def offspring(self, run: int = 0) -> Columns:
-        """A table of how many children of each parent had each score, if `study.offspring` was set.
+        """A table of how many children of each parent had each score in a run, if `study.offspring` was set.
 
         Its columns are `generation`, `operator`, `parent`, `parent_score`, `score` and `count`. Beyond 256 different
         scores among one parent's children, neighbouring scores are merged.
@@ -150,7 +150,7 @@ class SavedRun:
         return _joined(tables, "generation", "operator", "parent", "parent_score", "score", "count")
 
     def connections(self, run: int = 0) -> dict[int, Heatmap]:
-        """By generation, a `Heatmap` of how many members shared each connection, if `study.connections` was set."""
+        """By generation, a `Heatmap` of how many members of a run shared each connection, with `study.connections`."""
         return {generation: Heatmap.from_arrays(arrays) for generation, arrays in self._snapshots(run, "connections")}
 
     def archive(self, run: int = 0) -> Heatmap | None:

@@ -116,7 +116,7 @@ class GridWorld(SmallWorld):
         return self.moves - 1 - state.moves
 
     def neighbour(self, row: Array, column: Array, facing: Array, cells: ArrayLike = 1) -> tuple[Array, Array]:
-        """The row and column after a move of 0 or 1 `cells`."""
+        """The row and column after a move of 0 or 1 `cells` in the direction `facing`. All are int32[]."""
         down, east = (facing == DOWN) * 1 - (facing == UP), (facing == EAST) * 1 - (facing == WEST)
         return _wrap(row + down * cells, self.rows), _wrap(column + east * cells, self.columns)
 

@@ -57,7 +57,7 @@ class PlaneWorld(SmallWorld):
         return True
 
     def may_start(self, state: State, x: np.ndarray, y: np.ndarray) -> np.ndarray:
-        """Whether a robot may start at each of these places, in the scene of `state`."""
+        """Whether a robot may start at each of the places `x` and `y` in the scene of `state`, as NumPy bools."""
         return np.ones(x.shape, bool)
 
     def readable_state(self, state: State) -> Pose:

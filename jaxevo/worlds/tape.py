@@ -75,7 +75,7 @@ class TapeWorld(World):
         return world
 
     def word(self, cells: ArrayLike) -> str:
-        """Symbols as text. A blank is `_`, or if that is in the alphabet another character that is not."""
+        """`cells`, int[n], as text. A blank is `_`, or if that is in the alphabet another character that is not."""
         blank = next(
             letter for letter in map(chr, (ord("_"), *range(0x2423, 0x2500))) if letter not in self.tape_alphabet
         )

@@ -59,7 +59,8 @@ def tape_task(
     Args:
         symbols: How many symbols the tape has. They are numbered from 0.
         letters: The symbols that input words are made of.
-        wanted: From a word, int[n], to its right output. It must hold for every beginning of the word too.
+        wanted: From a word, int[n], to its right output. It is applied before a word is cut to its length, so a cell of
+            the output may depend only on the cells up to it. For any other rule, give your own `errors`.
         usual_word: From a key and n to a random word, int[n], which is then cut to a random length.
         unusual_word: The same, for validation and for a share `unusual` of training. By default `usual_word`.
         budget: From a word's length to an automaton's steps.

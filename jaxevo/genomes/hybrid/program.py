@@ -33,6 +33,7 @@ class Hybrid(Tree):
         return (self.spans > 0).sum(dtype=np.int32)
 
     def states(self) -> Array:
+        """The number of states, int32[]."""
         return starts_of(self.spans)[1]
 
     def roots(self) -> Array:

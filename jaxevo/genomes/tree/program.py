@@ -88,6 +88,7 @@ class Tree(NamedTuple):
         """A `Heatmap` of how many members of this population have each connection.
 
         A connection is an inner node of some kind whose first or second subtree begins with some kind of node.
+        `more_leaves` names the kinds of leaf that a subclass adds.
         """
         kinds, actions, spans = (
             np.asarray(part) for part in (self.nodes[..., NODE], self.nodes[..., ACTION], self.spans)
