@@ -54,7 +54,7 @@ def test_a_damaged_compilation_cache_is_mended_in_silence(here):
         assert (done.returncode, done.stderr) == (0, "")
         return done.stdout
 
-    first, entries = start(), list(here.glob("cache/*-cache"))
+    first, entries = start(), list(here.glob("cache/*/*-cache"))
     assert entries
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[:100])

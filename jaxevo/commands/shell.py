@@ -1,5 +1,7 @@
 """A command's dealings with the shell: its arguments, its help, its errors and its exit status."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -17,6 +19,8 @@ from jaxevo.core.user_errors import explanation
 
 def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> None:
     """Be a command's process. After a signal all is saved, so it does not wait for threads that still compute."""
+    gc.set_threshold(100_000)  # Importing and tracing make a million objects that last, which it would search often.
+    atexit.register(gc.freeze)  # And again at exit.
     try:
         main(arguments)
     except SystemExit as stop:

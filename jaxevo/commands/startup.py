@@ -15,6 +15,7 @@ def configure_jax() -> None:
     if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
         jax.config.update("jax_num_cpu_devices", xla.cores())
     jax.config.update("jax_enable_x64", False)
+    jax.config.update("jax_traceback_in_locations_limit", 0)  # Lowering would note a stack for every operation.
     cache.enable()
 
 
