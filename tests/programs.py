@@ -16,6 +16,8 @@ SWITCH = "fsa\n" + "".join(
 def random_condition(rng, registers):
     if rng.random() < 0.15:
         return "always"
+    if callable(registers):  # It draws a comparison itself.
+        return registers(rng)
     number = rng.randrange(len(registers))
     name, (low, high) = (
         [*registers.items()][number] if type(registers) is dict else (f"R{number + 1}", registers[number])

@@ -7,6 +7,7 @@ A machine sees a world only through `registers()`, `do(action)` and `ended`. A n
 import itertools
 import operator
 import random
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -22,12 +23,17 @@ RELATIONS = {
 NAMES = {"cell": 0, "on_white": 0, "food_ahead": 0, "pond_near": 0, "pond_far": 1, "target_ahead": 2}
 
 
+def number(text):
+    """A whole number, or the float32 nearest to a real one."""
+    return int(text) if text.lstrip("+-").isdigit() else struct.unpack("f", struct.pack("f", float(text)))[0]
+
+
 def parse_condition(words):
     """None for `always`, else (register from 0, relation, constant)."""
     if words == ["always"]:
         return None
     register, relation, constant = words
-    return NAMES[register] if register in NAMES else int(register.removeprefix("R")) - 1, relation, int(constant)
+    return NAMES[register] if register in NAMES else int(register.removeprefix("R")) - 1, relation, number(constant)
 
 
 def holds(condition, registers):

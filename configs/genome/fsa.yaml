@@ -7,5 +7,7 @@ transitions: 8
 # Weights are relative, and 1 where none is given.
 mutation_weights: {change: 8, exchange: 0.2, insert: 2, remove: 0.5, replace: 0.05}
 shuffle: 0.1  # The share of `change` that reorders a state's transitions.
-relation_weights: {eq: 1, ne: 0, lt: 0, gt: 0, le: 0, ge: 0, always: 0}
+# Of eq, ne, lt, gt, le, ge and always. Those not given are 0, except eq: 1; or on a wide or real register,
+# except lt: 0.5, gt: 0.5 and always: 0.15.
+relation_weights: {}
 action_weights: {}

@@ -15,6 +15,8 @@ mutation_weights:
   {change: 4, exchange: 0.5, insert: 4, remove: 2, replace: 0.05,
    link: 0.7, fork: 0.5, split: 0.3, inline: 0.1, merge: 0.3, start: 0.1}
 homologic: 0.3  # The share of crossovers that swap subtrees at the same place of the same state.
-relation_weights: {eq: 1, ne: 0.25, lt: 0, gt: 0, le: 0, ge: 0, always: 0}
+# Of eq, ne, lt, gt, le, ge and always. Those not given are 0, except eq: 1 and ne: 0.25; or on a wide or real
+# register, except lt: 0.5, gt: 0.5 and always: 0.15.
+relation_weights: {}
 action_weights: {done: 0.2}
 goto_weight: 1.5  # Of all gotos together, beside the actions' weights.

@@ -11,5 +11,7 @@ node_weights: {seq: 1, if: 2, while: 0.7, repeat: 0}
 mutation_weights: {change: 3, exchange: 0.5, insert: 4, remove: 2, replace: 0.05}
 combine: 0.1  # The share of crossovers that join the parents with `seq`.
 homologic: 0.3  # Of the others, the share that swap subtrees at the same place.
-relation_weights: {eq: 1, ne: 0.25, lt: 0, gt: 0, le: 0, ge: 0, always: 0.1}
+# Of eq, ne, lt, gt, le, ge and always. Those not given are 0, except eq: 1, ne: 0.25 and always: 0.1; or on a wide or
+# real register, except lt: 0.5, gt: 0.5 and always: 0.15.
+relation_weights: {}
 action_weights: {done: 0.2}

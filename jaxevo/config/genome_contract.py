@@ -15,8 +15,10 @@ from jaxevo.core.checks import InputError, prefixed
 from jaxevo.core.genome import Genome, Origin, Program
 from jaxevo.core.kind import Kind, Seeded, bundled, kind_of, trim
 from jaxevo.core.parameters import bind
+from jaxevo.core.registers import readings_of
 from jaxevo.core.task import Task
 from jaxevo.core.user_errors import explaining, place_of
+from jaxevo.genomes.direct import Conditional, Weighing
 from jaxevo.genomes.table import Direct, Machine, lower
 from jaxevo.genomes.verification import check_programs
 
@@ -114,16 +116,16 @@ def _check_kind(kind: Kind, model: Program, world: Any) -> None:
     if kind.run:
         return
     if kind.act:
-        _check_act(kind.act, kind.first_memory, model, len(world.registers))
+        _check_act(kind.act, kind.first_memory, model, np.zeros(len(world.registers), readings_of(world).dtype))
     with explaining(place := _place("Kind.lower", kind.lower or lower)):
         machine = jax.eval_shape(lambda one: lower(Seeded(one, np.uint32(0)) if kind.draws else one, world), model)
-    if not isinstance(machine, Machine | Direct):
+    if not isinstance(machine, Machine | Direct | Conditional | Weighing):
         raise InputError(f"{place} returns {_described(machine)}, but must return a machine of jaxevo.genomes.table")
 
 
-def _check_act(act: Callable, first_memory: Callable | None, model: Program, registers: int) -> None:
+def _check_act(act: Callable, first_memory: Callable | None, model: Program, registers: np.ndarray) -> None:
     memory = _traced("Kind.first_memory", first_memory, model) if first_memory else np.int32(0)
-    made, place = _traced("act", act, model, memory, np.zeros(registers, np.int32)), _place("act", act)
+    made, place = _traced("act", act, model, memory, registers), _place("act", act)
     if type(made) is not tuple or len(made) != 2:
         raise InputError(f"{place} returns {_described(made)}, but must return the memory and an action")
     _check_whole(place, "the action", made[1])

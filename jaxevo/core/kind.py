@@ -30,17 +30,20 @@ class Kind(NamedTuple):
             `size()`, an int32 that is smaller for a simpler program, and `text(world)`, which gives the text form.
         parse: `(lines, world) -> program` in NumPy arrays, which may be smaller than a genome's. `lines` has the
             `(number, text)` of each line, without comments and empty lines.
-        act: `(program, memory, registers) -> (memory, action)`, one step. `registers` is int32[registers]. `action`
-            is an index into `action_names(world)`, or -1 to end the run without a step. The memory is the number of a
-            state, at first 0 and always 0 in a kind without `states`. jaxevo makes a table of all the answers, which
-            gets every world's shortcuts, and a diagram and exports.
+        act: `(program, memory, registers) -> (memory, action)`, one step. `registers` is int32[registers], or
+            float32 if any is real. `action` is an index into `action_names(world)`, or -1 to end the run without a
+            step. The memory is the number of a state, at first 0 and always 0 in a kind without `states`. Where
+            readings are few, jaxevo makes a table of all the answers, which gets every world's shortcuts. A table
+            also gives a diagram and exports.
         first_memory: `(program) -> pytree`, if the memory is any other arrays. `act` is then called at every step.
         lower: in place of `act`, `(program, world, readings) -> machine` of `jaxevo.genomes.table`, with a column for
             each row of `readings`, int32[readings, registers].
+        direct: beside `lower`, `(program, world) -> machine` of `jaxevo.genomes.direct`, for a world with many
+            readings. Without it, a world with a real register or over 65,536 readings is refused.
         run: for a kind that takes no actions, `(world, observe, programs, cases, budgets) -> (observed, steps)` on a
             whole population. Both have the leading axes [programs, cases], and `observed` holds what
             `observe(case, final state)` gives.
-        draws: whether a run depends on chance. `lower` then takes a uint32 seed as its fourth argument.
+        draws: whether a run depends on chance. `lower` and `direct` then take a uint32 seed as a last argument.
         refinable: whether `algorithm.refine` applies; the class then has the `weights`, `with_weights` and `frozen` of
             `jaxevo.genomes.weighted.Weighted`.
         step_factor: how many times the task's budget of steps a run gets.
@@ -67,6 +70,7 @@ class Kind(NamedTuple):
     act: Callable[[Any, Any, Any], tuple[Any, Any]] | None = None
     first_memory: Callable[[Any], Any] | None = None
     lower: Callable[..., Any] | None = None
+    direct: Callable[..., Any] | None = None
     run: Callable[..., Any] | None = None
     draws: bool = False
     refinable: bool = False

@@ -116,6 +116,16 @@ class Readings:
         mine = sum(jnp.asarray(values[place], jnp.int32) * factor for place, factor in enumerate(factors))
         return arrays.at(order, jnp.searchsorted(hashes, mine, method="scan_unrolled"))  # type: ignore[return-value]
 
+    def faults(self, values: Array) -> Array:
+        """bool[..., registers]: which values of whole registers are not whole numbers within their ranges."""
+        whole = np.array([not register.real for register in self.registers])
+        lows, highs = np.array([register[1:3] for register in self.registers], self.dtype).T
+        return whole & ~((lows <= values) & (values <= highs) & (values.round() == values))
+
+    def lists(self, values: Array) -> Array:
+        """bool[]: whether the world lists this reading, or lists none."""
+        return jnp.bool_(True) if self.listed is None else (arrays.at(self.rows, self.index(values)) == values).all()
+
     def _combination(self, values: Any, zero: Any) -> Any:
         lows = [register.low for register in self.registers]
         return sum(((values[place] - lows[place]) * stride for place, stride in enumerate(self._strides)), zero)

@@ -22,7 +22,8 @@ from jaxevo.core.task import Task
 from jaxevo.core.world import Case, State, World
 from jaxevo.evaluation.interpreter import RunState, begin, step
 from jaxevo.evaluation.population import Outcome, budgets_of, with_draws
-from jaxevo.genomes.table import Drawing, Machine, lower
+from jaxevo.genomes.direct import Weighing
+from jaxevo.genomes.table import Drawing, Machine, lower, reading_for
 
 VALIDATION_STEPS = 1 << 18  # How long a solution is watched beyond its budgets, over all its cases.
 _STRIDE = 240  # Steps between looks for a repeated state, before the budget is spent. Most short laps divide it.
@@ -130,14 +131,14 @@ def _watch(
 
 def _moment(machine: Machine, run: RunState) -> Any:
     """All that the rest of a run depends on, besides its draws."""
-    return run.control[0] if isinstance(machine, Drawing) else run.control, run.state
+    return run.control[0] if isinstance(machine, Drawing | Weighing) else run.control, run.state
 
 
 def _is_certain(world: World, machine: Machine, run: RunState) -> Array | bool:
     """Whether the next step is the same for every draw."""
-    if not isinstance(machine, Drawing):
+    if not isinstance(machine, Drawing | Weighing):
         return True
-    edges = arrays.at(machine.edges, run.control[0], world.reading_number(run.state))
+    edges = machine.choices(run.control[0], reading_for(machine, world, run.state))[1]
     return ((edges <= 0) | (edges >= 1)).all()
 
 

@@ -5,14 +5,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxevo.core import arrays, xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.kind import kind_of
-from jaxevo.core.registers import Readings, readings_of
+from jaxevo.core.registers import Readings, is_real, readings_of
 from jaxevo.core.world import FIRST_OWN, BaseWorld, World
 from jaxevo.evaluation.interpreter import counted
 from jaxevo.evaluation.population import draws, with_draws
@@ -46,7 +45,7 @@ def start(program: Any, world: World, key: Array | None = None) -> Controller:
 
     Args:
         program: One program of any kind that acts, such as `arrays.at(programs, 0)`. Use `vmap` for a population.
-        world: The `World` that the program was made for. Only its `registers`, `actions` and `restart` are read.
+        world: The `World` that the program was made for. Only its declarations are read, not its rules.
         key: A JAX key, needed only by a kind that draws, such as `weighted`. The draws are those that `evaluate`
             makes with this key for its first program on its first case.
 
@@ -82,8 +81,8 @@ def step(controller: Controller, registers: ArrayLike, max_steps: ArrayLike = 1)
 
     Args:
         controller: From `start`, or from the last `step`.
-        registers: int[len(world.registers)]. A value outside its declared range raises an `InputError`; under `jit`,
-            where nothing can be raised, it halts the program.
+        registers: A number for each register. A whole value outside its declared range, or a reading that the world
+            does not list, raises an `InputError`; under `jit`, where nothing can be raised, it halts the program.
         max_steps: int32[], the most steps to take in this call.
 
     Returns:
@@ -119,18 +118,20 @@ def step(controller: Controller, registers: ArrayLike, max_steps: ArrayLike = 1)
 
 
 def _reading(controller: Controller, registers: ArrayLike) -> tuple[Array, Array]:
-    """The number of this combination of values, and whether each is within its range."""
-    values, (lows, highs) = (
-        jnp.asarray(registers),
-        np.array([one[1:3] for one in controller.readings.registers], np.int32).T,
-    )
-    if values.shape != lows.shape or values.dtype.kind not in "biu":
+    """What the machine reads of these values, and whether the world can give them."""
+    readings, values = controller.readings, jnp.asarray(registers)
+    real, count = is_real(readings.registers), len(readings.registers)
+    if values.shape != (count,) or values.dtype.kind not in "biu" + "f" * real:
         raise InputError(
-            f"the registers are {values.dtype}{list(values.shape)}, but must be whole numbers of the shape "
-            f"[{len(lows)}], one for each of the world's `registers`"
+            f"the registers are {values.dtype}{list(values.shape)}, but must be {'whole ' * (not real)}numbers of the "
+            f"shape [{count}], one for each of the world's `registers`"
         )
-    values = values.astype(jnp.int32)
-    valid = ((lows <= values) & (values <= highs)).all()
+    values = values.astype(readings.dtype)
+    faults = readings.faults(values)
+    if not isinstance(faults, jax.core.Tracer) and faults.any():
+        name, low, high, _ = readings.registers[number := int(faults.argmax())]
+        raise InputError(f"{name} is {values[number]}, but the world declares whole numbers from {low} to {high}")
+    valid = ~faults.any() & readings.lists(values)
     if not isinstance(valid, jax.core.Tracer) and not valid:
-        raise InputError(f"the registers are {values.tolist()}, but the world declares {lows} to {highs}")
-    return controller.readings.index(jnp.clip(values, lows, highs)), valid
+        raise InputError(f"the registers are {values.tolist()}, which is none of the world's `readings`")
+    return values if controller.machine.reads_registers else readings.index(values), valid

@@ -10,7 +10,7 @@ from jax import Array, lax
 from jaxevo.core import arrays, xla
 from jaxevo.core.genome import Programs
 from jaxevo.core.world import DONE, FIRST_OWN, Case, State, World
-from jaxevo.genomes.table import STUCK, Machine, lower
+from jaxevo.genomes.table import STUCK, Machine, lower, reading_for
 
 Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
 
@@ -33,7 +33,11 @@ def counted(action: Array) -> tuple[Array, Array]:
 
 
 def step(world: World, machine: Machine, budget: Array, run: RunState) -> RunState:
-    control, action = machine.decide(run.control, world.reading_number(run.state))
+    return after(world, *machine.decide(run.control, reading_for(machine, world, run.state)), budget, run)
+
+
+def after(world: World, control: Any, action: Array, budget: Array, run: RunState) -> RunState:
+    """The run after a machine has decided on this action."""
     state, action = world.intercept(run.state, action)
     act = partial(world.step, state, action - FIRST_OWN)
     if xla.is_vectorised():  # Under `vmap`, a `cond` would give every run its own copy of the world's constants.

@@ -12,10 +12,10 @@ from jaxevo.core.escaping import printable
 from jaxevo.core.genome import parsed
 from jaxevo.core.kind import Kind, Lines, kind_in
 from jaxevo.core.listing import ENDED, Graph, Listing
-from jaxevo.core.registers import registers_of
+from jaxevo.core.registers import MAX_READINGS, readings_of, registers_of
 from jaxevo.core.user_errors import explaining
 from jaxevo.core.world import DONE, World, action_names
-from jaxevo.genomes.syntax import EQUAL, condition_text
+from jaxevo.genomes.syntax import EQUAL, GREATER, LESS, condition_text
 from jaxevo.genomes.table import STUCK, Table, lower, unpack
 from jaxevo.genomes.transitions import Transition, listing_of
 from jaxevo.genomes.verification import check_program
@@ -45,10 +45,12 @@ def _tabulated(kind: Kind, lines: Lines, world: World | None) -> Listing:
         raise refusal
     if world is None:
         raise InputError(f"a {kind.name} program is shown and exported as its table, which needs its task; give task=")
+    if (readings := readings_of(world)).count > MAX_READINGS:
+        raise refusal
     program = parsed(kind, lines, world)
     check_program(program, world)
     with explaining(f"the kind {kind.name}"):
-        machine = jax.device_get(jax.jit(lambda program: lower(program, world))(program))
+        machine = jax.device_get(jax.jit(lambda program: lower(program, world, readings.rows))(program))
     if type(machine) is not Table:
         raise refusal
     targets, actions = unpack(machine.entries)
@@ -56,10 +58,10 @@ def _tabulated(kind: Kind, lines: Lines, world: World | None) -> Listing:
     order = [0]  # The states that can be reached, as they are met.
     for state in order:
         order += [target for target in dict.fromkeys(targets[state, goes_on[state]].tolist()) if target not in order]
-    names, shape = action_names(world), [one.high - one.low + 1 for one in registers_of(world)]
+    names = action_names(world)
 
     def transitions(state: int) -> Iterator[Transition]:
-        for comparisons, entry in _regions(machine.entries[state].reshape(shape), world):
+        for comparisons, entry in _regions(machine.entries[state], readings.rows, world):
             target, action = unpack(entry)
             if action != STUCK:
                 following = ENDED if action == DONE else order.index(int(target)) + 1
@@ -76,13 +78,21 @@ def _tabulated(kind: Kind, lines: Lines, world: World | None) -> Listing:
     return found._replace(graph=graph)
 
 
-def _regions(entries: Any, world: World, register: int = 0) -> Iterator[tuple[list[str], Any]]:
-    """Conditions that exclude each other, each with its one entry, from an array with an axis for each register."""
-    if np.ndim(entries) == 0:
-        yield [], entries
-    elif (entries == entries[0]).all():
-        yield from _regions(entries[0], world, register + 1)
-    else:
-        for value, part in zip(itertools.count(registers_of(world)[register].low), entries):
-            test = condition_text((register, EQUAL, value), world)
-            yield from (([test, *more], entry) for more, entry in _regions(part, world, register + 1))
+def _regions(entries: Any, rows: np.ndarray, world: World, register: int = 0) -> list[tuple[list[str], Any]]:
+    """Conditions that exclude each other, each with its one entry, from the entries of these readings."""
+    if (entries == entries[0]).all():
+        return [([], entries[0])]
+    order = np.argsort(rows[:, register], kind="stable")
+    values, starts = np.unique(rows[order, register], return_index=True)
+    parts = [_regions(entries[part], rows[part], world, register + 1) for part in np.split(order, starts[1:])]
+    if all(part == parts[0] for part in parts):
+        return parts[0]
+    wide, found = registers_of(world)[register].wide and not world.tape_alphabet, []
+    # Neighbouring values of a wide register that lead to the same make one interval.
+    for _, run in itertools.groupby(range(len(parts)), lambda place: parts[place] if wide else place):
+        first, last = (places := [*run])[0], places[-1]
+        ends = [(GREATER | EQUAL, first)] * (first > 0) + [(LESS | EQUAL, last)] * (last < len(parts) - 1)
+        ends = [(EQUAL, first)] if first == last else ends
+        tests = [condition_text((register, relation, values[place]), world) for relation, place in ends]
+        found += [([*tests, *more], entry) for more, entry in parts[first]]
+    return found

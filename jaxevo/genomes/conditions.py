@@ -35,7 +35,7 @@ COMPARISON = re.compile(rf"({NAME})\s*([=!<>]+)\s*('[^\s']+'|{NUMBER}|{NAME})", 
 NUMBERED = re.compile(r"r([0-9]{1,9})", re.IGNORECASE)
 _WHOLE = re.compile(r"[-+]?[0-9]{1,99}")
 _SIGN_BIT = np.int32(-(2**31))
-_SELECTED = 16  # With up to this many registers, a chain of selects finds a value sooner than a look-up.
+SELECTED = 16  # With up to this many registers, a chain of selects finds a value sooner than a look-up.
 
 
 def ordinal(values: Any) -> Any:
@@ -63,16 +63,21 @@ def compared(relation: Array, value: Any, constant: Array, real: bool) -> Array:
     return jnp.where(abs(value) > INFINITY, relation | EQUAL == ALWAYS, holds) if real else holds
 
 
+def value_in(values: np.ndarray | Array, register: Array) -> Array:
+    """The value of each register of `register: int32[...]` in each of the readings `values`: [..., readings]."""
+    if values.shape[1] > SELECTED:
+        return arrays.take(jnp.asarray(values).T, register)
+    value = jnp.asarray(values[:, 0]) if values.size else jnp.zeros(len(values), jnp.int32)
+    for number in range(1, values.shape[1]):
+        value = jnp.where(register[..., None] == number, values[:, number], value)
+    return value
+
+
 def satisfied(rows: Array, values: np.ndarray | Array) -> Array:
     """Whether the condition that each row begins with holds in each of the readings `values`: bool[..., readings]."""
-    register, relation, constant = (rows[..., field, None].astype(jnp.int32) for field in range(3))
-    if values.shape[1] > _SELECTED:
-        value = arrays.take(jnp.asarray(values).T, register[..., 0])
-    else:
-        value = jnp.asarray(values[:, 0]) if values.size else jnp.int32(0)
-        for number in range(1, values.shape[1]):
-            value = jnp.where(register == number, values[:, number], value)
-    return compared(relation, ordinal(value), constant, value.dtype == np.float32)
+    register, relation, constant = (rows[..., field].astype(jnp.int32) for field in range(3))
+    value = value_in(values, register)
+    return compared(relation[..., None], ordinal(value), constant[..., None], value.dtype == np.float32)
 
 
 def holds(rows: Array, registers: Array) -> Array:

@@ -2,10 +2,11 @@
 
 State 0 is the start, and a reading is the number of one combination of register values. A machine's *control* is all
 that it remembers during a run. `start(case number)` gives the first, and `decide(control, reading)` the next and an
-action. The one interpreter needs no more than these two methods; the worlds' shortcuts read the tables.
+action. The one interpreter needs no more than these two methods; the worlds' shortcuts read the tables. Where a table
+would not pay, a machine of `jaxevo.genomes.direct`, or a `Direct`, reads the registers themselves.
 """
 
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -16,17 +17,20 @@ from jax import Array
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.kind import kind_of
-from jaxevo.core.registers import Readings, readings_of
-from jaxevo.core.world import World, readings
+from jaxevo.core.registers import MAX_READINGS, readings_of
+from jaxevo.core.world import State, World, sensed
 
 STUCK = -1  # In place of an action: nothing fires, and the run ends without a step.
 AFRESH = -1  # In place of a limit: see `Counting`.
+FEW_READINGS = 128  # With more, making a table takes longer than testing the registers at every step.
 
 
 class Table(NamedTuple):
     """A machine that remembers only its state, such as an automaton, or a tree whose nodes are its states."""
 
     entries: Array  # int32[states, readings]: the action in the upper half, the next state in the lower
+
+    reads_registers = False
 
     def start(self, case: Array) -> Array:
         return jnp.int32(0)
@@ -44,6 +48,8 @@ class Counting(NamedTuple):
 
     entries: Array  # int32[states, readings, 2]
     limits: Array  # int32[states]; zero where there is only the first entry
+
+    reads_registers = False
 
     def start(self, case: Array) -> tuple[Array, Array]:
         return jnp.int32(0), jnp.zeros(len(self.limits), jnp.int16)
@@ -63,61 +69,82 @@ class Drawing(NamedTuple):
     edges: Array  # float32, the same shape: the chance that this transition or an earlier one fires
     seed: Array  # uint32[]
 
+    reads_registers = False
+
     def start(self, case: Array) -> tuple[Array, Array, Array]:
         return jnp.int32(0), run_seed(self.seed, case), jnp.int32(0)
+
+    def choices(self, state: Array, reading: Array) -> tuple[Array, Array]:
+        """The entries and the edges of a state's transitions."""
+        return arrays.at((self.entries, self.edges), state, reading)
+
+    def entry(self, state: Array, reading: Array, fork: Array) -> Array:
+        return arrays.at(self.entries, state, reading, fork)
 
     def fork(self, control: tuple[Array, Array, Array], reading: Array) -> Array:
         """Which transition fires."""
         state, seed, step = control
-        return (draw(seed, step) >= arrays.at(self.edges, state, reading)).sum(dtype=jnp.int32)
+        return (draw(seed, step) >= self.choices(state, reading)[1]).sum(dtype=jnp.int32)
 
     def decide(self, control: tuple[Array, Array, Array], reading: Array) -> tuple[tuple[Array, Array, Array], Array]:
-        target, action = unpack(arrays.at(self.entries, control[0], reading, self.fork(control, reading)))
+        target, action = unpack(self.entry(control[0], reading, self.fork(control, reading)))
         return (target, control[1], control[2] + 1), action
 
 
-@jax.tree_util.register_dataclass
-@dataclass(frozen=True)
-class Direct:
-    """A program whose memory is more than a state, so that no table holds it. Its kind's `act` makes each step."""
+class Direct(NamedTuple):
+    """A program whose kind's `act` makes each step: its memory is more than a state, or its world has many readings."""
 
     program: Any
-    readings: Readings = field(metadata={"static": True})
+
+    reads_registers = True
 
     def start(self, case: Array) -> Any:
-        return jax.tree.map(jnp.asarray, kind_of(self.program).first_memory(self.program))  # type: ignore[misc]
+        first_memory = kind_of(self.program).first_memory
+        return jax.tree.map(jnp.asarray, first_memory(self.program)) if first_memory else jnp.int32(0)
 
-    def decide(self, memory: Any, reading: Array) -> tuple[Any, Array]:
-        registers = arrays.at(self.readings.rows, reading)
-        memory, action = kind_of(self.program).act(self.program, memory, registers)  # type: ignore[misc]
-        return jax.tree.map(jnp.asarray, memory), jnp.int32(action)
+    def decide(self, memory: Any, registers: Array) -> tuple[Any, Array]:
+        kind = kind_of(self.program)
+        memory, action = kind.act(self.program, memory, registers)  # type: ignore[misc]
+        return jax.tree.map(jnp.asarray, memory) if kind.first_memory else jnp.int32(memory), jnp.int32(action)
 
 
-Machine = Table | Counting | Drawing  # Those with a table. The interpreter takes a `Direct` as well.
+Machine = Table | Counting | Drawing  # Those with a table. The interpreter takes the others as well.
 
 
 def lower(program: Any, world: World, values: np.ndarray | None = None) -> Any:
     """The machine that runs a program of any kind. One of a kind that draws must be `Seeded`.
 
-    A table has a column for each row of `values`, int32[readings, registers], which is `readings(world)` by default.
+    Given `values`, [readings, registers], it is a table with a column for each row, if the kind has tables.
+    Otherwise it is a table over all of the world's readings, unless they are many and the kind can do without.
     """
-    kind, values = kind_of(program), readings(world.as_acting()) if values is None else values
-    if kind.lower:
-        return (
-            kind.lower(program.program, world, values, program.seed)
-            if kind.draws
-            else kind.lower(program, world, values)
-        )
-    if not (act := kind.act):
+    kind, readings = kind_of(program), readings_of(world.as_acting())
+    if not (kind.act or kind.lower):
         raise InputError(f"a program of the kind {kind.name} cannot act on a world: its Kind has no `act` or `lower`")
-    if kind.first_memory:
-        return Direct(program, readings_of(world))
-    states = jnp.arange(kind.capacity(program) if kind.states else 1)
-    return Table(jax.vmap(lambda state: jax.vmap(lambda row: pack(*act(program, state, row)))(values))(states))
+    program, *seed = program if kind.draws else [program]
+    many = values is None and readings.count > FEW_READINGS
+    if kind.act and (many or kind.first_memory):
+        return Direct(program)
+    if kind.direct and many:
+        return kind.direct(program, world, *seed)
+    if many and readings.count > MAX_READINGS:
+        raise InputError(
+            f"a {kind.name} program runs only as a table, so its world can have no real register, and at most "
+            f"{MAX_READINGS:,} readings"
+        )
+    columns = readings.rows if values is None else values
+    if kind.lower:
+        return kind.lower(program, world, columns, *seed)
+    states, act = jnp.arange(kind.capacity(program) if kind.states else 1), partial(kind.act, program)  # type: ignore[arg-type]
+    return Table(jax.vmap(lambda state: jax.vmap(lambda row: pack(*act(state, row)))(columns))(states))
+
+
+def reading_for(machine: Any, world: World, state: State) -> Array:
+    """What a machine's `decide` takes in this state: the number of the reading for a table, or else the registers."""
+    return sensed(world, state) if machine.reads_registers else world.reading_number(state)
 
 
 def has_table(programs: Any) -> bool:
-    """Whether programs of this kind are lowered to tables, which some shortcuts and outside worlds need."""
+    """Whether programs of this kind can be lowered to tables, which some shortcuts and outside worlds need."""
     return not kind_of(programs).first_memory
 
 

@@ -12,12 +12,14 @@ from jaxevo.core import arrays
 from jaxevo.core.checks import InputError, numbered_lines, prefixed
 from jaxevo.core.genome import Program, Programs, members, parsed, resized
 from jaxevo.core.kind import Seeded, kind_of, trim
+from jaxevo.core.registers import readings_of
 from jaxevo.core.user_errors import explaining
-from jaxevo.core.world import DONE, World, action_names, readings
+from jaxevo.core.world import DONE, World, action_names
 from jaxevo.genomes.table import STUCK, has_table, lower, unpack
 from jaxevo.genomes.validity import check_range
 
 _STEPS = 64  # On random readings, to see the actions of a program that has no table.
+_COLUMNS = 1024
 
 
 def check_program(program: Program, world: Any) -> None:
@@ -65,12 +67,28 @@ def _check_actions(program: Program, world: World) -> None:
 
 
 def _some_actions(world: World, program: Program) -> Array:
-    machine, drawn = lower(program, world), np.random.default_rng(0).integers(len(readings(world)), size=_STEPS)
-    return lax.scan(machine.decide, machine.start(0), drawn.astype(np.int32))[1]
+    machine = lower(program, world)
+    return lax.scan(machine.decide, machine.start(0), _some_readings(world, _STEPS))[1]
+
+
+def _some_readings(world: World, count: int) -> np.ndarray:
+    generator, readings = np.random.default_rng(0), readings_of(world)
+    if readings.listed is not None:
+        return generator.choice(readings.rows, count)
+    columns = [
+        generator.uniform(one.low, one.high, count) if one.real else generator.integers(one.low, one.high + 1, count)
+        for one in readings.registers
+    ]
+    return np.array(columns, readings.dtype).T
 
 
 def _machine(world: World, program: Program) -> Any:
-    return lower(Seeded(program, np.uint32(0)) if kind_of(program).draws else program, world)
+    """A table, if the kind has tables: over all readings, or over some where they are many."""
+    kind, readings = kind_of(program), readings_of(world)
+    seeded = Seeded(program, np.uint32(0)) if kind.draws else program
+    if readings.count <= _COLUMNS:
+        return lower(seeded, world, readings.rows)
+    return lower(seeded, world, _some_readings(world, _COLUMNS) if kind.act or kind.direct else None)
 
 
 def _behaviour(world: World, program: Program) -> Any:

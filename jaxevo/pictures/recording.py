@@ -20,7 +20,7 @@ from jaxevo.evaluation import interpreter
 from jaxevo.evaluation.continuation import later_errors
 from jaxevo.evaluation.interpreter import RunState
 from jaxevo.evaluation.population import Outcome, finish, with_draws
-from jaxevo.genomes.table import lower
+from jaxevo.genomes.table import lower, reading_for
 
 Keep = Callable[[Any, State], Any]  # What to record of a state in a world.
 
@@ -91,7 +91,7 @@ def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array,
         advance = partial(interpreter.step, world, machine, task.steps_allowed(case, kind_of(programs).step_factor))
 
         def note(run: RunState, is_last: Array) -> tuple[RunState, tuple]:
-            action = machine.decide(run.control, world.reading_number(run.state))[1]
+            action = machine.decide(run.control, reading_for(machine, world, run.state))[1]
             later = lax.while_loop(lambda now: now.running & (is_last | (now.steps - run.steps < stride)), advance, run)
             return later, (keep(world, run.state), run.steps, action)
 

@@ -10,6 +10,7 @@ from jaxevo.core import arrays, random, xla
 from jaxevo.core.genome import Program
 from jaxevo.core.kind import Seeded
 from jaxevo.evaluation.interpreter import run_case
+from jaxevo.genomes.direct import Weighing
 from jaxevo.genomes.table import Drawing, lower
 from jaxevo.search.scoring import Scorer
 
@@ -20,15 +21,19 @@ _FAINTEST = 1e-6  # Of a state's heaviest weight.
 class Recording(NamedTuple):
     """A machine that also sums the gradient of its choices' log-probability by the log-weights."""
 
-    machine: Drawing
+    machine: Drawing | Weighing
+
+    @property
+    def reads_registers(self) -> bool:
+        return self.machine.reads_registers
 
     def start(self, case: Array) -> tuple:
-        states, _, transitions = self.machine.edges.shape
+        states, *_, transitions = self.machine.entries.shape
         return self.machine.start(case), jnp.zeros((states, transitions))
 
     def decide(self, control: tuple, reading: Array) -> tuple[tuple, Array]:
         inner, gradient = control
-        chances = jnp.diff(arrays.at(self.machine.edges, inner[0], reading), prepend=0)
+        chances = jnp.diff(self.machine.choices(inner[0], reading)[1], prepend=0)
         fired = jnp.arange(len(chances)) == self.machine.fork(inner, reading)
         row = xla.fusion_barrier(arrays.at(gradient, inner[0]) + fired - chances)
         following, action = self.machine.decide(inner, reading)

@@ -12,6 +12,7 @@ KIND = register_kind(
         FSA,
         program.parse,
         lower=FSA.lower,
+        direct=FSA.direct,
         states=lambda automaton: automaton.states,
         unit="transitions",
         bounds="genome.states or genome.transitions",

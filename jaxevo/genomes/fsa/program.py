@@ -12,9 +12,12 @@ from jax import Array, lax
 from jaxevo.core import arrays
 from jaxevo.core.checks import InputError, at_line, quoted
 from jaxevo.core.heatmap import Heatmap, transitions_shared
-from jaxevo.core.world import DONE, World, action_names, readings
+from jaxevo.core.registers import readings_of
+from jaxevo.core.world import DONE, World, action_names
+from jaxevo.genomes.direct import EVERY, Conditional, tests_of
+from jaxevo.genomes.intervals import sets_for
 from jaxevo.genomes.states import States
-from jaxevo.genomes.syntax import check_conditions, condition_text, parse_action, parse_condition, satisfied
+from jaxevo.genomes.syntax import check_conditions, condition_text, dtype_of, parse_action, parse_condition, satisfied
 from jaxevo.genomes.table import STUCK, Table, pack
 from jaxevo.genomes.validity import check_padding, check_range
 
@@ -29,9 +32,10 @@ class FSA(NamedTuple):
     """A finite-state automaton. A run starts in state 0, and a state's first transition that holds fires.
 
     Attributes:
-        transitions: int16[max_states, max_transitions, FIELDS]. The columns are a condition of `jaxevo.syntax`
-            (REGISTER, RELATION, CONSTANT), the TARGET, which is below `states`, and the ACTION, an index into
-            `action_names(world)`. The rows of a state from its count on are zeros; `tidy` makes them so.
+        transitions: [max_states, max_transitions, FIELDS] of `syntax.dtype_of(world)`, which is mostly int16. The
+            columns are a condition of `jaxevo.syntax` (REGISTER, RELATION, CONSTANT), the TARGET, which is below
+            `states`, and the ACTION, an index into `action_names(world)`. The rows of a state from its count on are
+            zeros; `tidy` makes them so.
         counts: int32[max_states], the transitions of each state; 0 from `states` on.
         states: int32[], at least 1.
         frozen: int32[max_states], how many of each state's first transitions operators must keep as they are.
@@ -62,14 +66,27 @@ class FSA(NamedTuple):
             entries = overwrite(entries, lax.index_in_dim(self.transitions, slot, 1, keepdims=False))
         return Table(entries)
 
+    def direct(self, world: World) -> Conditional:
+        """The machine that is run in a world with many readings, which tests the registers at every step."""
+        # A padding row becomes a test that holds and leads nowhere, so that a search through a list ends there.
+        rows, stuck = self.transitions, pack(0, STUCK)
+        tests, used = tests_of(rows), rows[..., RELATION] > 0
+        entries = jnp.where(used, pack(rows[..., TARGET], rows[..., ACTION]), stuck)
+        table = Table(jnp.pad(entries, ((0, 0), (0, 1)), constant_values=stuck))
+        return Conditional(tests._replace(span=jnp.where(used, tests.span, EVERY)), table)
+
     def live(self, world: World) -> Array:
         """Which transitions can fire once their state is reached: those that are first to hold in some reading."""
 
-        def claim(taken: Array, holds: Array) -> tuple[Array, Array]:
-            return taken | holds, (holds & ~taken).any(1)
+        def of_state(rows: Array) -> Array:
+            def claim(left: Array, row: Array) -> tuple[Array, Array]:
+                taken, left = sets.split(left, row)
+                return left, taken.any()
 
-        holds = satisfied(self.transitions.swapaxes(0, 1), readings(world))
-        return lax.scan(claim, jnp.zeros(holds.shape[1:], bool), holds)[1].T
+            sets = sets_for(rows, readings_of(world))
+            return lax.scan(claim, sets.everything(), rows)[1]
+
+        return jax.vmap(of_state)(self.transitions)
 
     def trim(self, world: World, cases: object = None) -> Self:
         """Drop transitions that cannot fire and unreachable states, and number the states in the order they are met."""
@@ -187,7 +204,7 @@ def parse(
     rows = states.resolved(lines[0][0])
     # Sizes are rounded up, so that similar programs share a compilation.
     shape = [-(-max(size, 1) // 4) * 4 for size in (len(rows), max(map(len, rows)))]
-    transitions, counts = np.zeros((*shape, fields), np.int16), np.zeros(shape[0], np.int32)
+    transitions, counts = np.zeros((*shape, fields), dtype_of(world)), np.zeros(shape[0], np.int32)
     for state, row in enumerate(rows):
         counts[state] = len(row)
         for slot, (target, (condition, rest)) in enumerate(row):

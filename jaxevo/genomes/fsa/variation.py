@@ -45,9 +45,7 @@ def fsa(
         {"change": 8, "exchange": 0.2, "insert": 2, "remove": 0.5, "replace": 0.05}
     ),
     shuffle: float = 0.1,
-    relation_weights: Mapping[str, float] = MappingProxyType(
-        {"eq": 1, "ne": 0, "lt": 0, "gt": 0, "le": 0, "ge": 0, "always": 0}
-    ),
+    relation_weights: Mapping[str, float] = MappingProxyType({}),
     action_weights: Mapping[str, float] = MappingProxyType({}),
     further: Callable[[Array], Array] | None = None,
     alter: tuple[Callable | None, float] = (None, 0),
@@ -61,7 +59,7 @@ def fsa(
     within("genome.min_transitions", min_transitions, 0, MAX_TRANSITIONS)
     within("genome.transitions", transitions, max(1, min_transitions), MAX_TRANSITIONS)
     within("genome.shuffle", shuffle, 0, 1)
-    words = of_task(task, relation_weights, action_weights)
+    words = of_task(task, relation_weights, action_weights, usual={"eq": 1})
     space = Space(words, min_states, states, min_transitions, transitions, further)
     change, exchange, insert, remove, replace = weights_of("genome.mutation_weights", mutation_weights, MUTATIONS)
     altering, change = change * alter[1], change * (1 - alter[1])
@@ -80,15 +78,16 @@ def fsa(
         remove_state: remove / 2,
         replace_all: replace,
     } | ({alter[0]: altering} if alter[0] else {})
+    nudges = {nudge_constant: 2} if words.constants else {}
     # Trimming leaves states without transitions, and `always` stands for "otherwise" in a readable program.
-    loose = Space(words.with_always(), 1, states, 0, transitions, further)
+    loose = Space(words.with_always().rounding(), 1, states, 0, transitions, further)
     edits = {change_action: 2, change_target: 3, follow_target: 1, change_condition: 3, remove_transition: 2}
     return Genome(
         random=bind(random_program, space),
-        mutate=_mutation(space, weights),
+        mutate=_mutation(space, weights | dict.fromkeys(nudges, 2 * edit)),
         renew=bind(replace_all, space),
         cross=bind(cross, space),
-        simplify=_mutation(loose, edits | {shuffle_state: 1, merge_states: 1, insert_transition: 1}),
+        simplify=_mutation(loose, edits | nudges | {shuffle_state: 1, merge_states: 1, insert_transition: 1}),
     )
 
 
@@ -152,6 +151,10 @@ def follow_target(space: Space, key: Array, program: FSA, state: Array, slot: Ar
 def change_condition(space: Space, key: Array, program: FSA, state: Array, slot: Array) -> FSA:
     old = arrays.at(program.transitions, state, slot)
     return _set(program, (state, slot), arrays.concatenate(space.syntax.condition(key), old[TARGET:]))
+
+
+def nudge_constant(space: Space, key: Array, program: FSA, state: Array, slot: Array) -> FSA:
+    return _set(program, (state, slot), space.syntax.nudged(key, arrays.at(program.transitions, state, slot)))
 
 
 def split_transition(space: Space, key: Array, program: FSA, state: Array, slot: Array) -> FSA:
@@ -272,7 +275,7 @@ def _random_transition(space: Space, key: Array, states: Array) -> Array:
     for_condition, for_target, for_action = random.split(key, 3)
     rest = random.below(for_target, states), space.syntax.action(for_action)
     further = [space.further(random.fold_in(key, 3))] if space.further else []
-    return arrays.concatenate(space.syntax.condition(for_condition), *rest, *further).astype(jnp.int16)
+    return arrays.concatenate(space.syntax.condition(for_condition), *rest, *further).astype(space.syntax.dtype)
 
 
 @partial(jax.jit, static_argnums=0)

@@ -46,7 +46,7 @@ class Hybrid(Tree):
         following = jnp.where(targets >= 0, entered, sequels(self, jnp.arange(len(starts))))
         return following, jnp.where(targets >= 0, NOP, self.nodes[:, ACTION])
 
-    def lower(self, world: World, values: np.ndarray) -> Table | Counting:
+    def lower(self, world: World, values: np.ndarray | None) -> Table | Counting:
         """As a tree is lowered. But a goto can leave a repeat half counted, so where there may be repeats each node
         becomes two states: one to enter it, which counts afresh, and one to come back to it."""
         machine = Tree.lower(self, world, values)

@@ -73,9 +73,7 @@ def hybrid(
         | {"link": 0.7, "fork": 0.5, "split": 0.3, "inline": 0.1, "merge": 0.3, "start": 0.1}
     ),
     homologic: float = 0.3,
-    relation_weights: Mapping[str, float] = MappingProxyType(
-        {"eq": 1, "ne": 0.25, "lt": 0, "gt": 0, "le": 0, "ge": 0, "always": 0}
-    ),
+    relation_weights: Mapping[str, float] = MappingProxyType({}),
     action_weights: Mapping[str, float] = MappingProxyType({"done": 0.2}),
     goto_weight: float = 1.5,
 ) -> Genome:
@@ -84,7 +82,7 @@ def hybrid(
     within("genome.first_states", first_states, 1, MAX_STATES)
     within("genome.goto_weight", goto_weight, 0)
     within("genome.homologic", homologic, 0, 1)
-    words = of_task(task, relation_weights, action_weights)
+    words = of_task(task, relation_weights, action_weights, usual={"eq": 1, "ne": 0.25})
     words = replace(
         words,
         action_weights=(*words.action_weights, *[goto_weight / states] * states),
@@ -96,7 +94,9 @@ def hybrid(
         random=bind(random_program, space),
         mutate=bind(mutate, space, *_cumulative(mutation_weights, 1)),
         cross=bind(cross, space, np.float32(homologic)),
-        simplify=bind(mutate, space, *_cumulative(_SIMPLIFYING, 0)),
+        simplify=bind(
+            mutate, replace(space, trees=replace(of_trees, syntax=words.rounding())), *_cumulative(_SIMPLIFYING, 0)
+        ),
         tighten=bind(_tighten, space),
         adopt=bind(_adopt, states, nodes, depth, jit=False),
     )

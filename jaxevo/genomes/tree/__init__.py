@@ -15,6 +15,7 @@ KIND = register_kind(
         Tree,
         program.parse,
         lower=Tree.lower,
+        direct=Tree.direct,
         step_factor=4,  # Trees spend steps on their inner nodes.
         unit="nodes",
         bounds="genome.nodes or genome.node_weights.repeat",

@@ -10,11 +10,14 @@ from jax import Array, lax
 from jaxevo.core import arrays, xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.heatmap import Heatmap, shared
-from jaxevo.core.world import DONE, NOP, World, action_names, readings
-from jaxevo.genomes.syntax import check_conditions, satisfied
-from jaxevo.genomes.table import STUCK, Counting, Table, pack, unpack
+from jaxevo.core.registers import readings_of
+from jaxevo.core.world import DONE, NOP, World, action_names
+from jaxevo.genomes.direct import Conditional, tests_of
+from jaxevo.genomes.intervals import sets_for
+from jaxevo.genomes.syntax import RELATION, check_conditions, dtype_of, satisfied
+from jaxevo.genomes.table import STUCK, Counting, Table, pack
 from jaxevo.genomes.tree import text as tree_text
-from jaxevo.genomes.tree.text import ACTION, IF, INNER, LEAF, NODE, REPEAT, SEQ, TIMES, WHILE
+from jaxevo.genomes.tree.text import ACTION, IF, INNER, LEAF, MAX_DEPTH, NODE, REPEAT, SEQ, TIMES, WHILE
 from jaxevo.genomes.validity import check_padding, check_range
 
 
@@ -22,10 +25,11 @@ class Tree(NamedTuple):
     """A GP-tree in prefix order: node i's first subtree begins at i + 1, and its second where that ends.
 
     Attributes:
-        nodes: int16[max_nodes + 1, columns]. The column NODE is LEAF, SEQ, IF, WHILE or REPEAT. An IF or a WHILE has
-            a condition of `jaxevo.syntax` (REGISTER, RELATION, CONSTANT), a LEAF has an ACTION, which is an index into
-            `action_names(world)`, and a REPEAT has its TIMES; that column exists only where repeats may occur. All
-            else is zero, as are the rows after the last node, of which there is at least one.
+        nodes: [max_nodes + 1, columns] of `syntax.dtype_of(world)`, which is mostly int16. The column NODE is LEAF,
+            SEQ, IF, WHILE or REPEAT. An IF or a WHILE has a condition of `jaxevo.syntax` (REGISTER, RELATION,
+            CONSTANT), a LEAF has an ACTION, which is an index into `action_names(world)`, and a REPEAT has its TIMES;
+            that column exists only where repeats may occur. All else is zero, as are the rows after the last node, of
+            which there is at least one.
         spans: int32[max_nodes + 1], the size of the subtree at each node. `tree_of` works them out.
     """
 
@@ -44,14 +48,16 @@ class Tree(NamedTuple):
         """For each row that is a leaf: the node that runs after it, and its action."""
         return sequels(self, self.roots() * (0 if world.restart else self.size())), self.nodes[:, ACTION]
 
-    def lower(self, world: World, values: np.ndarray) -> Table | Counting:
+    def lower(self, world: World, values: np.ndarray | None) -> Table | Counting:
         """The table that is run, with a column for each row of `values`, int32[readings, registers].
 
-        Every node becomes a state and every step a transition, so that nothing needs a stack.
+        Every node becomes a state and every step a transition, so that nothing needs a stack. Without `values` there
+        are two columns: for a node whose condition holds, and for one whose condition does not.
         """
         kind, first, second = self.nodes[:, NODE], jnp.arange(len(self.spans)) + 1, _second(self.spans)
-        limits = self.nodes[:, TIMES].astype(jnp.int32) if self.nodes.shape[1] > TIMES else jnp.zeros_like(first)
-        enters = satisfied(self.nodes, values) | ((kind == SEQ) | (limits > 0))[:, None]
+        limits, tests = _limits(self.nodes), self.nodes[:, RELATION, None] > 0
+        holds = tests & np.array([True, False]) if values is None else satisfied(self.nodes, values)
+        enters = holds | ((kind == SEQ) | (limits > 0))[:, None]
         following, actions = self.exits(world)
         leaves = pack(following, jnp.where(kind == LEAF, actions, STUCK))
         yes, no = (jnp.where(kind > LEAF, pack(target, NOP), leaves) for target in (first, second))
@@ -59,6 +65,12 @@ class Tree(NamedTuple):
         if self.nodes.shape[1] <= TIMES:
             return Table(entries)
         return Counting(jnp.stack([entries, jnp.broadcast_to(no[:, None], entries.shape)], -1), limits)
+
+    def direct(self, world: World) -> Conditional:
+        """The machine that is run in a world with many readings, which tests the registers at every step."""
+        table = self.lower(world, None)
+        copies = len(table.entries) // len(self.nodes)  # A subclass may make several states of each node.
+        return Conditional(tests_of(self.nodes.repeat(copies, 0)[:, None]), table)
 
     def check(self, world: World) -> None:
         """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
@@ -104,21 +116,25 @@ class Tree(NamedTuple):
 
     def trim(self, world: World, cases: object = None) -> "Tree":
         """Replace by `nop` every subtree that cannot be entered, given what the conditions before it have found."""
-        values = readings(world)
-        targets, actions = unpack(Tree.lower(self, world, values).entries.reshape(len(self.spans), len(values), -1))
+        sets, (following, actions) = sets_for(self.nodes, readings_of(world)), self.exits(world)
+        rows = self.nodes, _limits(self.nodes), following, actions
 
-        def spread(node: Array, possible: Array) -> Array:
-            # Nodes are first entered in prefix order. A way back leads to a loop, where anything may hold.
-            kind, here = arrays.at(self.nodes, node, NODE), arrays.at(possible, node)
-            here = jnp.where((kind == SEQ) | (kind == IF), here, here.any()) & (arrays.at(actions, node)[:, 0] != DONE)
-            ways = arrays.at(targets, node)[:, : 1 + (targets.shape[2] > 1)]
-            taken = (ways[:, 0] == jnp.arange(len(possible))[:, None]) | (kind == REPEAT) & (
-                ways[:, -1] == jnp.arange(len(possible))[:, None]
-            )
-            return possible | taken & here
+        def visit(node: Array, carry: tuple) -> tuple:
+            """Nodes are first entered in prefix order. A stack has the set of readings of each that is to come."""
+            stack, top, reached = carry
+            row, limit, sequel, action = arrays.at(rows, node)
+            kind, here = row[NODE], xla.fusion_barrier(arrays.at(stack, top) & (top > 0) | arrays.at(reached, node))
+            entered = here.any()
+            # A way back leads to a loop, where anything may hold.
+            yes, no = sets.split(here := jnp.where((kind == SEQ) | (kind == IF), here, entered), row)
+            stack = arrays.put(stack, top := jnp.maximum(top, 1), no & (kind != SEQ))
+            stack = arrays.put(stack, top + 1, yes | here & ((kind == SEQ) | (limit > 0)))
+            goes_on = entered & (kind == LEAF) & (action != DONE)
+            reached = arrays.put(arrays.put(reached, node, entered), jnp.where(goes_on, sequel, node), entered)
+            return stack, top + jnp.where(kind == LEAF, -1, 1), reached
 
-        start = jnp.zeros((len(self.spans), len(values)), bool) | self.roots()[:, None]
-        reached = lax.fori_loop(0, self.size(), spread, start).any(1)
+        empty = jnp.zeros((min(len(self.spans) // 2, MAX_DEPTH) + 3, len(sets.everything())), bool)
+        reached = lax.fori_loop(0, self.size(), visit, (empty, jnp.int32(0), self.roots()))[2]
         return pruned(
             self, ~reached, jnp.zeros_like(self.nodes) + (jnp.arange(self.nodes.shape[1]) == NODE) * jnp.int16(LEAF)
         )
@@ -137,7 +153,7 @@ def from_rows(rows: list[tree_text.Row], spans: list[int], world: World) -> Tree
     """The `Tree`, in padded NumPy arrays, of the rows and spans that were read from a text."""
     fields = TIMES + any(row[NODE] == REPEAT for row in rows)
     padding = 16 - len(rows) % 16  # Sizes are rounded up, so that similar programs share a compilation.
-    nodes: Any = np.pad(np.array(rows, np.int16)[:, :fields], ((0, padding), (0, 0)))
+    nodes: Any = np.pad(np.array(rows, dtype_of(world))[:, :fields], ((0, padding), (0, 0)))
     return Tree(nodes, np.pad(np.array(spans, np.int32), (0, padding)))  # type: ignore[arg-type]
 
 
@@ -175,6 +191,11 @@ def stride(skips: Array, span: Array) -> Array:
 def depths(tree: Tree) -> Array:
     """Of each node; the root's is 0, as is the padding's."""
     return _pass_down(tree, jnp.zeros_like(tree.spans), lambda node, depth: (depth + 1, depth + 1))
+
+
+def _limits(nodes: Array) -> Array:
+    """How many times each node repeats."""
+    return nodes[:, TIMES].astype(jnp.int32) if nodes.shape[1] > TIMES else jnp.zeros(len(nodes), jnp.int32)
 
 
 def _second(spans: Array) -> Array:

@@ -5,7 +5,7 @@ rows, that its child is made of, and one function puts them together.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from types import MappingProxyType
 from typing import Any
@@ -20,12 +20,14 @@ from jaxevo.core.checks import InputError, weights_of, within
 from jaxevo.core.genome import ATTEMPTS, MUTATIONS, Genome
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
-from jaxevo.genomes.syntax import Syntax, of_task
+from jaxevo.genomes.syntax import ALWAYS, RELATION, Syntax, of_task
 from jaxevo.genomes.tree.program import Tree, depths, pruned, stride, tree_of
 from jaxevo.genomes.tree.text import ACTION, IF, INNER, LEAF, MAX_DEPTH, MAX_TIMES, NODE, REPEAT, SEQ, TIMES, WHILE
 
 MAX_SEARCH_NODES = 4095
 CHANGE, EXCHANGE, INSERT, REMOVE, REPLACE = range(len(MUTATIONS))
+USUAL_RELATIONS = {"eq": 1, "ne": 0.25, "always": 0.1}
+_NUDGES = 0.6  # The share of changes to a comparison that only nudge its constant, in a world with a wide register.
 
 Run = tuple[Array | int, Array | int]  # The first row and the one after the last.
 
@@ -68,22 +70,20 @@ def tree(
     ),
     combine: float = 0.1,
     homologic: float = 0.3,
-    relation_weights: Mapping[str, float] = MappingProxyType(
-        {"eq": 1, "ne": 0.25, "lt": 0, "gt": 0, "le": 0, "ge": 0, "always": 0.1}
-    ),
+    relation_weights: Mapping[str, float] = MappingProxyType({}),
     action_weights: Mapping[str, float] = MappingProxyType({"done": 0.2}),
 ) -> Genome:
     """The operators of trees for a task. configs/genome/tree.yaml explains the settings."""
     within("genome.combine", combine, 0, 1)
     within("genome.homologic", homologic, 0, 1)
-    words = of_task(task, relation_weights, action_weights)
+    words = of_task(task, relation_weights, action_weights, USUAL_RELATIONS)
     space = space_of(words, nodes, depth, first_depth, insert_depth, insert_copy, max_repeat, node_weights)
     cumulative = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
     return Genome(
         random=bind(random_program, space),
         mutate=bind(mutate, space, cumulative),
         cross=bind(cross, space, np.float32(combine * (space.node_weights[0] > 0)), np.float32(homologic)),
-        simplify=bind(mutate, space, random.cumulative_weights([3, 2, 1, 4, 0])),
+        simplify=bind(mutate, replace(space, syntax=words.rounding()), random.cumulative_weights([3, 2, 1, 4, 0])),
         adopt=bind(adopt, nodes, depth, jit=False),
     )
 
@@ -179,7 +179,7 @@ def cross(space: Space, combine: float, homologic: float, key: Array, mother: Tr
     nodes = lax.cond(
         random.bernoulli(for_homology, homologic), lambda: _same_place(for_place, mother, father), lambda: anywhere
     )
-    joint, spare = np.zeros((1, space.shape[1]), np.int16), space.nodes + 1
+    joint, spare = np.zeros((1, space.shape[1]), space.syntax.dtype), space.nodes + 1
     joint[0, NODE] = SEQ
 
     def child(item: tuple[Tree, Array, Tree, Array]) -> Tree:
@@ -223,7 +223,7 @@ def assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array
     """The tree of one recipe's runs of the sources' rows, cut off where it is too deep; the parent if too large."""
     rows, longest = space.nodes + 1, max(map(len, recipes))
     runs = arrays.at(jnp.array([recipe + [(0, 0)] * (longest - len(recipe)) for recipe in recipes], jnp.int32), which)
-    pool = xla.fusion_barrier(jnp.concatenate([*sources, jnp.zeros(space.shape, jnp.int16)]).ravel())
+    pool = xla.fusion_barrier(jnp.concatenate([*sources, jnp.zeros(space.shape, space.syntax.dtype)]).ravel())
     fields, size = space.shape[1], (runs[:, 1] - runs[:, 0]).sum()
 
     def append(carry: tuple[Array, Array], run: Array) -> tuple[tuple[Array, Array], None]:
@@ -233,7 +233,7 @@ def assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array
         return (lax.dynamic_update_slice_in_dim(nodes, part, filled * fields, 0), filled + run[1] - run[0]), None
 
     def build() -> Tree:
-        nodes = lax.scan(append, (jnp.zeros(2 * rows * fields, jnp.int16), jnp.int32(0)), runs)[0][0]
+        nodes = lax.scan(append, (jnp.zeros(2 * rows * fields, space.syntax.dtype), jnp.int32(0)), runs)[0][0]
         # Under `vmap` this branch runs for a child that is too large as well, whose rows are no tree.
         return _within_depth(space, type(parent)(*tree_of(nodes[: rows * fields].reshape(space.shape), size * fits)))
 
@@ -267,7 +267,9 @@ def grow(space: Space, key: Array, reach: Array | int, room: Array | None = None
         return arrays.put(nodes, size, _random_node(space, for_node, inner)), size + 1, following, waiting
 
     zero = jnp.int32(0)
-    return lax.while_loop(lambda carry: carry[2] >= 0, add, (jnp.zeros(space.shape, jnp.int16), zero, zero, zero))[:2]
+    return lax.while_loop(
+        lambda carry: carry[2] >= 0, add, (jnp.zeros(space.shape, space.syntax.dtype), zero, zero, zero)
+    )[:2]
 
 
 @jax.jit
@@ -285,7 +287,7 @@ def _node(space: Space, key: Array, kind: Array) -> Array:
         space.syntax.action(key) * (kind == LEAF),
         random.between(key, 1, space.max_repeat) * (kind == REPEAT),
     ]
-    return jnp.concatenate([condition, jnp.stack(rest)]).astype(jnp.int16)[: space.shape[1]]
+    return jnp.concatenate([condition, jnp.stack(rest)]).astype(space.syntax.dtype)[: space.shape[1]]
 
 
 def _changed(space: Space, key: Array, node: Array) -> Array:
@@ -295,4 +297,8 @@ def _changed(space: Space, key: Array, node: Array) -> Array:
     action, has_argument = space.syntax.argument(for_node, node[ACTION])
     argued = jnp.where(kind == LEAF, arrays.put(node, ACTION, action), _node(space, for_node, kind))
     keeps &= jnp.where(kind == LEAF, has_argument, kind != SEQ)
-    return jnp.where(keeps, argued, _random_node(space, for_node, kind != LEAF))
+    changed = jnp.where(keeps, argued, _random_node(space, for_node, kind != LEAF))
+    if not space.syntax.constants:
+        return changed
+    nudges = (node[RELATION] > 0) & (node[RELATION] != ALWAYS) & random.bernoulli(random.fold_in(key, 2), _NUDGES)
+    return jnp.where(nudges, space.syntax.nudged(for_node, node), changed)

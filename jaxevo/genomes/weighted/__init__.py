@@ -13,6 +13,7 @@ KIND = register_kind(
         program=Weighted,
         parse=program.parse,
         lower=program.lower,
+        direct=program.direct,
         draws=True,
         refinable=True,
         check=Weighted.check,

@@ -9,11 +9,14 @@ from jax import Array, lax
 
 from jaxevo.core import arrays
 from jaxevo.core.checks import InputError, quoted
-from jaxevo.core.world import World, readings
+from jaxevo.core.registers import Readings, readings_of
+from jaxevo.core.world import World
+from jaxevo.genomes.direct import Weighing, choices_of, tests_of
 from jaxevo.genomes.fsa import program as fsa
-from jaxevo.genomes.fsa.program import ACTION, FIELDS, FSA, TARGET
+from jaxevo.genomes.fsa.program import ACTION, FIELDS, FSA, TARGET, is_frozen
+from jaxevo.genomes.intervals import Listed, Probed, sets_for
 from jaxevo.genomes.syntax import satisfied
-from jaxevo.genomes.table import STUCK, Drawing, pack
+from jaxevo.genomes.table import Drawing, pack
 from jaxevo.genomes.validity import check_range
 
 LIGHTEST, HEAVIEST = 1e-30, 1e30  # A weight is zero or between these, so that sums of them stay finite.
@@ -27,7 +30,7 @@ class Weighted(FSA):
 
     def weights(self) -> Array:
         """The weight of each transition, float32[max_states, max_transitions]."""
-        return lax.bitcast_convert_type(self.transitions[..., FIELDS:], jnp.float32)
+        return lax.bitcast_convert_type(self.transitions[..., FIELDS:].astype(jnp.int16), jnp.float32)
 
     def with_weights(self, weights: Array) -> "Weighted":
         """The same automaton with these `weights`, float32[max_states, max_transitions]."""
@@ -40,10 +43,14 @@ class Weighted(FSA):
 
     def numpy_weights(self) -> np.ndarray:
         """`weights` as a NumPy array, which needs no device. Not for use under `jit`."""
-        return np.ascontiguousarray(np.asarray(self.transitions)[..., FIELDS:]).view(np.float32)[..., 0]
+        return np.ascontiguousarray(np.asarray(self.transitions)[..., FIELDS:], np.int16).view(np.float32)[..., 0]
 
     def live(self, world: World) -> Array:
-        return satisfied(self.transitions, readings(world)).any(-1) & (self.weights() > 0)
+        def of_state(rows: Array) -> Array:
+            sets = sets_for(rows, readings_of(world))
+            return _holding(sets, sets.everything(), rows).any(1)
+
+        return jax.vmap(of_state)(self.transitions) & (self.weights() > 0)
 
     def suffixes(self) -> np.ndarray:
         return np.char.add(" @ ", self.numpy_weights().astype(str))
@@ -53,32 +60,39 @@ def lower(program: Weighted, world: World, values: np.ndarray, seed: Array) -> D
     """The table of the transitions, with the chance of each in each reading."""
     transitions = program.transitions
     shares = satisfied(transitions, values) * program.weights()[..., None]  # [states, transitions, readings]
-    total, sums = lax.scan(
-        lambda total, share: (total + share,) * 2, jnp.zeros_like(shares[:, 0]), shares.swapaxes(0, 1)
-    )
-    # From the last transition that can fire, the edge is exactly 1, which no draw reaches.
-    edges = jnp.where(sums == total, 1, sums / total).transpose(1, 2, 0)
     entries = pack(transitions[..., TARGET], transitions[..., ACTION])[:, None]
-    return Drawing(jnp.where(total[..., None] > 0, entries, pack(0, STUCK)), edges, seed)
+    return Drawing(*choices_of(entries, shares.swapaxes(0, 1)), seed)
+
+
+def direct(program: Weighted, world: World, seed: Array) -> Weighing:
+    rows = program.transitions
+    return Weighing(tests_of(rows), pack(rows[..., TARGET], rows[..., ACTION]), program.weights(), seed)
 
 
 def halves(weights: Array) -> Array:
     return lax.bitcast_convert_type(jnp.float32(weights), jnp.int16)
 
 
-def yield_to_frozen(values: Array, program: Weighted) -> Weighted:
-    """Frozen transitions keep their precedence: a later one that could fire in their place gets no weight.
+def yield_to_frozen(readings: Readings, program: Weighted) -> Weighted:
+    """Frozen transitions keep their precedence: a later one that could fire in their place gets no weight."""
 
-    `values` are the world's `readings`.
-    """
+    def rivals(rows: Array, frozen: Array) -> Array:
+        sets = sets_for(rows, readings)
+        holding = _holding(sets, sets.everything(), rows) & frozen[:, None]
+        if isinstance(sets, Listed):  # These sets can be united.
+            return _holding(sets, holding.any(0), rows).any(1)
+        return lax.map(lambda possible: _holding(sets, possible, rows).any(1), holding).any(0)
 
     def silence() -> Weighted:
-        holds = satisfied(program.transitions, values)
-        frozen = jnp.arange(holds.shape[1]) < program.frozen[:, None]
-        rivals = ~frozen & (holds & (holds & frozen[..., None]).any(1, keepdims=True)).any(2)
-        return program.with_weights(program.weights() * ~rivals)
+        frozen = is_frozen(program)
+        return program.with_weights(program.weights() * (frozen | ~jax.vmap(rivals)(program.transitions, frozen)))
 
     return jax.lax.cond(arrays.reduce(jnp.maximum, program.frozen) > 0, silence, lambda: program)
+
+
+def _holding(sets: Listed | Probed, possible: Array, rows: Array) -> Array:
+    """For each row, the part of a set in which its condition holds."""
+    return jax.vmap(lambda row: sets.split(possible, row)[0])(rows)
 
 
 def parse(lines: list[tuple[int, str]], world: World) -> Weighted:

@@ -12,8 +12,8 @@ from jaxevo.core import arrays, random
 from jaxevo.core.checks import within
 from jaxevo.core.genome import Genome
 from jaxevo.core.parameters import bind
+from jaxevo.core.registers import Readings, readings_of
 from jaxevo.core.task import Task
-from jaxevo.core.world import readings
 from jaxevo.genomes.fsa import variation as fsa_variation
 from jaxevo.genomes.fsa.program import FIELDS, FSA
 from jaxevo.genomes.weighted.program import Weighted, halves, yield_to_frozen
@@ -26,14 +26,14 @@ def weighted(task: Task, *, alter_weight: float = 0.2, **settings: Any) -> Genom
     """The operators of weighted automata for a task: `alter_weight` of configs/genome/weighted.yaml, and fsa's."""
     within("genome.alter_weight", alter_weight, 0, 1)
     plain = fsa_variation.fsa(task, **settings, further=_random_weight, alter=(change_weight, alter_weight))
-    values = readings(task.world)
-    return Genome._make(bind(_lifted, values, field) if callable(field) else field for field in plain)
+    readings = readings_of(task.world)
+    return Genome._make(bind(_lifted, readings, field) if callable(field) else field for field in plain)
 
 
-def _lifted(values: Array, operator: Callable, key: Array, *programs: Weighted) -> Any:
+def _lifted(readings: Readings, operator: Callable, key: Array, *programs: Weighted) -> Any:
     """An operator of plain automata, on weighted ones."""
     made = operator(key, *(FSA(*program) for program in programs))
-    return jax.tree.map(lambda one: yield_to_frozen(values, Weighted(*one)), made, is_leaf=lambda x: type(x) is FSA)
+    return jax.tree.map(lambda one: yield_to_frozen(readings, Weighted(*one)), made, is_leaf=lambda x: type(x) is FSA)
 
 
 def change_weight(space: object, key: Array, program: FSA, state: Array, slot: Array) -> FSA:

@@ -9,6 +9,7 @@ import operator
 import random
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import fields
@@ -17,6 +18,7 @@ from typing import Any
 
 from deap import algorithms, base, creator, gp, tools
 
+from jaxevo.genomes.tree.variation import USUAL_RELATIONS
 from tools.benchmark.peers.deap_search import distinct
 from tools.benchmark.peers.fsa import MARKER, SIGNS, Relation, always
 from tools.benchmark.peers.switch import Case, Words
@@ -86,7 +88,7 @@ class Machine:
 
 def inner_nodes(machine: Machine, symbols: int, genome: Mapping[str, Any]) -> Iterator[tuple[str, tuple, float]]:
     """Each node's text, its method and first arguments, and its weight."""
-    kinds, relations = genome["node_weights"], genome["relation_weights"]
+    kinds, relations = genome["node_weights"], Counter({**USUAL_RELATIONS, **genome["relation_weights"]})
     total, constants = sum(relations.values()), range(MARKER, symbols + 1)
     yield "seq", (machine.seq,), kinds["seq"]
     for times in range(1, genome["max_repeat"] + 1):

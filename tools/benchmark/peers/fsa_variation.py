@@ -31,7 +31,9 @@ class Variation:
         self.min_transitions, self.transitions = min_transitions, transitions
         actions = ACTIONS[: WRITE + symbols + 1]
         self._action = _wheel(range(len(actions)), [action_weights.get(name, 1) for name in actions])
-        self._relation = _wheel(list(_RELATIONS.values()), [relation_weights.get(name, 1) for name in _RELATIONS])
+        self._relation = _wheel(
+            list(_RELATIONS.values()), [relation_weights.get(name, name == "eq") for name in _RELATIONS]
+        )
         edit = (1 - shuffle) / 4
         shares = {
             self.change_action: ("change", edit),
