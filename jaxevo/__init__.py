@@ -54,6 +54,7 @@ _MODULES = {
     "worlds.arena": ["ArenaCase", "ArenaWorld", "Layout"],
     "worlds.floor": ["FloorCase", "FloorWorld"],
     "worlds.gridworld": ["Grid", "GridWorld", "Trail", "trail_of"],
+    "worlds.lockstep": ["LockstepWorld"],
     "worlds.plane": ["PlaneWorld", "Pose"],
     "worlds.small": ["SmallWorld"],
     "worlds.symbols": ["check_word"],
@@ -99,6 +100,7 @@ if TYPE_CHECKING:
     from jaxevo.worlds.classifier_task import classifier_task
     from jaxevo.worlds.floor import FloorCase, FloorWorld
     from jaxevo.worlds.gridworld import Grid, GridWorld, Trail, trail_of
+    from jaxevo.worlds.lockstep import LockstepWorld
     from jaxevo.worlds.plane import PlaneWorld, Pose
     from jaxevo.worlds.small import SmallWorld
     from jaxevo.worlds.stream import Output

@@ -14,7 +14,7 @@ from jaxevo.core.genome import Programs
 from jaxevo.core.kind import Seeded, kind_of
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case, State
-from jaxevo.evaluation.fast import lanes, tape  # noqa: F401  Each registers its world's shortcut.
+from jaxevo.evaluation.fast import lanes, lockstep, tape  # noqa: F401  Each registers its world's shortcut.
 from jaxevo.evaluation.interpreter import Observe, tuned
 
 _RUNS_PER_CORE = 1024  # With fewer runs than this, handing them to another core takes longer than running them.

@@ -18,7 +18,8 @@ def label_in(line: str) -> int | None:
 class States:
     """Collects a text's states, in any order, each with its transitions as (line, target, the rest)."""
 
-    def __init__(self) -> None:
+    def __init__(self, most_transitions: int = MAX_TRANSITIONS) -> None:
+        self._most = most_transitions
         self._rows: dict[int, list[tuple[int, int, Any]]] = {}
 
     def declare(self, line: str) -> bool:
@@ -38,8 +39,8 @@ class States:
         return self._rows[next(reversed(self._rows))]
 
     def add(self, number: int, target: int, rest: Any) -> None:
-        if len(self.current()) == MAX_TRANSITIONS:
-            raise InputError(f"more transitions in one state than the limit of {MAX_TRANSITIONS}")
+        if len(self.current()) == self._most:
+            raise InputError(f"more transitions in one state than the limit of {self._most}")
         self.current().append((number, target, rest))
 
     def resolved(self, header: int) -> list[list[tuple[int, Any]]]:

@@ -29,7 +29,7 @@ def folded(machine: Machine) -> Machine | Folded:
     reading = jnp.arange(states * readings) % readings
 
     def double(_: Array, entries: Array) -> Array:
-        target, action, waits = _fields(entries)
+        target, action, waits = fields(entries)
         return jnp.where(
             action == NOP, arrays.take(entries, target * readings + reading) + (waits + 1 << _WAITS), entries
         )
@@ -42,11 +42,12 @@ def folded(machine: Machine) -> Machine | Folded:
 def look_ahead(machine: Machine | Folded, control: Any, reading: Array) -> tuple[Any, Array, Array]:
     """As `decide`, with the number of `nop`s that come before the action."""
     if isinstance(machine, Folded):
-        return _fields(
+        return fields(
             arrays.at(machine.entries.ravel(), xla.fusion_barrier(control * machine.entries.shape[1] + reading))
         )
     return *machine.decide(control, reading), jnp.int32(0)
 
 
-def _fields(entry: Array) -> tuple[Array, Array, Array]:
+def fields(entry: Array) -> tuple[Array, Array, Array]:
+    """The next state, the action and the `nop`s before it, of a folded table's entry."""
     return entry & (1 << _WAITS) - 1, entry >> _ACTION, entry >> _WAITS & (1 << _ACTION - _WAITS) - 1
