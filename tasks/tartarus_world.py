@@ -83,7 +83,9 @@ def _readings() -> tuple[np.ndarray, np.ndarray]:
     digits = seen @ 3 ** np.arange(len(_AROUND))[::-1]
     listed, first = np.unique(digits[occurs], return_index=True)
     numbers = np.searchsorted(listed, digits) * occurs
-    return seen[occurs][first].astype(np.int32), np.pad(numbers, (0, arrays.padded(len(seen)) - len(seen))).astype(np.int16)
+    return seen[occurs][first].astype(np.int32), np.pad(numbers, (0, arrays.padded(len(seen)) - len(seen))).astype(
+        np.int16
+    )
 
 
 class TartarusWorld(LockstepWorld):

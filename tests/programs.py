@@ -88,6 +88,17 @@ def random_hybrid(rng, task, kinds=("seq", "if", "while", "repeat")):
     return "hybrid\n" + "".join(map(state, rng.sample(states, len(states))))
 
 
+def random_mealy(rng, readings, actions):
+    """From the texts of the readings. States and rows are in any order, and states skip numbers."""
+    states, lines = [1, *rng.sample(range(2, 9), rng.randint(0, 4))], ["mealy"]
+    actions = [action for action in actions if action not in ("nop", "done") or rng.random() < 0.3]
+    for state in rng.sample(states, len(states)):
+        rows = rng.sample(readings, rng.randint(0, len(readings))) + ["otherwise"] * (rng.random() < 0.9)
+        rng.shuffle(rows)
+        lines += [f"state {state}", *(f"  {row} -> {rng.choice(states)} {rng.choice(actions)}" for row in rows)]
+    return "\n".join(lines) + "\n"
+
+
 RANDOM = {
     "fsa": random_fsa,
     "weighted": random_weighted,

@@ -183,7 +183,31 @@ class Hybrid:
                 (state,) = goto.args
 
 
-MACHINES = {"fsa": Automaton, "weighted": WeightedAutomaton, "tree": Tree, "hybrid": Hybrid}
+class Mealy:
+    step_factor = 1
+
+    def __init__(self, lines):
+        self.states = {}
+        for words in lines:
+            if words[0] == "state":
+                rows = self.states[int(words[1])] = {}
+            else:
+                *reading, _, target, action = words
+                rows[tuple(reading)] = int(target), action
+        self.size = sum(map(len, self.states.values()))
+
+    def actions(self, world):
+        """A world whose values have names gives them from `words()`."""
+        state = 1
+        while True:
+            rows, reading = self.states[state], world.words() if hasattr(world, "words") else world.registers()
+            if not (row := rows.get(tuple(map(str, reading))) or rows.get(("otherwise",))):
+                return
+            state, action = row
+            yield action
+
+
+MACHINES = {"fsa": Automaton, "weighted": WeightedAutomaton, "tree": Tree, "hybrid": Hybrid, "mealy": Mealy}
 
 
 def parse(text):

@@ -112,6 +112,7 @@ def test_lexicase_in_chunks_picks_the_parents_that_a_cpu_does(monkeypatch):
         {"task": "find_target", "task.arena": "random", "task.cases": 32},
         {"task": "ant", "genome": "fsa"},
         {"task": "sequence"},
+        {"task": "tartarus"},
     ],
     ids=lambda settings: settings["task"],
 )

@@ -22,6 +22,7 @@ SMALL = {
     "weighted": {"states": 3, "transitions": 2},
     "tree": {"nodes": 31, "depth": 4, "node_weights": {"repeat": 1}},
     "hybrid": {"states": 3, "nodes": 15, "depth": 2, "first_depth": 3},
+    "mealy": {"states": 3},
     "sda": {"states": 4},
     "dfa": {"states": 8},
 }

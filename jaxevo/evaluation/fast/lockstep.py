@@ -63,7 +63,9 @@ def run_together(
     return in_chunks(run_programs, even(programs, _LANES // count), programs, cases, budgets)
 
 
-def _run_block(world: LockstepWorld, observe: Observe, decoded: Callable, items: tuple[Case, Array], tables: Array) -> tuple[Any, Array]:
+def _run_block(
+    world: LockstepWorld, observe: Observe, decoded: Callable, items: tuple[Case, Array], tables: Array
+) -> tuple[Any, Array]:
     """`decoded` gives an entry's target, action and waits. The results have the leading axes [cases, programs]."""
     (size, states, readings), count = tables.shape, len(items[1])
     cases, budgets = jax.tree.map(lambda leaf: jnp.concatenate([leaf] * size), items)
@@ -75,7 +77,9 @@ def _run_block(world: LockstepWorld, observe: Observe, decoded: Callable, items:
     def step(lane: Lane, origin: Array, budget: Array) -> Lane:
         """The barriers keep the look-up, which is not vector code, in a loop of its own."""
         row = xla.fusion_barrier(origin + decoded(lane.entry)[0] * readings)
-        entry = xla.fusion_barrier(entries.at[row + world.reading_number(lane.state)].get(mode="clip", wrap_negative_indices=False))
+        entry = xla.fusion_barrier(
+            entries.at[row + world.reading_number(lane.state)].get(mode="clip", wrap_negative_indices=False)
+        )
         if not isinstance(waits := decoded(entry)[2], int):
             waited = jnp.minimum(waits, budget - lane.steps) * is_running(lane, budget)
             lane = lane._replace(steps=xla.fusion_barrier(lane.steps + waited))

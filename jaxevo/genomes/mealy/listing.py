@@ -122,7 +122,9 @@ def _graph(states: list[list[Row]], world: World, readings: int | None) -> Graph
 
 def _in_c(controller: Controller, states: list[list[Row]], name: str) -> str:
     # C has no empty arrays, so a table without any reading gets one that no row names.
-    readings = sorted({row.reading for rows in states for row in rows} - {OTHERWISE}) or [(0,) * len(controller.registers)]
+    readings = sorted({row.reading for rows in states for row in rows} - {OTHERWISE}) or [
+        (0,) * len(controller.registers)
+    ]
     base = 10 ** len(str(len(controller.actions) - 1))
 
     def entries(rows: list[Row]) -> Iterator[int]:
@@ -155,5 +157,7 @@ def _in_python(controller: Controller, states: list[list[Row]]) -> str:
                 yield f"    {key}: ({target}, {python_string(controller.actions[action])}),"
             yield "},"
 
-    table = "\n".join(["", "# For each state and reading: the next state and the action.", "TABLE = {", *indented(lines())])
+    table = "\n".join(
+        ["", "# For each state and reading: the next state and the action.", "TABLE = {", *indented(lines())]
+    )
     return in_python(controller, _PYTHON_STEP.splitlines(), helpers=table + "\n}\n")

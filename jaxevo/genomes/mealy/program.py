@@ -105,7 +105,9 @@ def columns_of(world: World) -> dict[Reading, int]:
     """The column of each reading. Raises an `InputError` if the world has too many for a table."""
     readings, instead = readings_of(world.as_acting()), "genome=fsa, tree and hybrid compare values with thresholds"
     if real := [register.name for register in readings.registers if register.real]:
-        raise InputError(f"a mealy program has a column for each reading, but the register {real[0]} is real; {instead}")
+        raise InputError(
+            f"a mealy program has a column for each reading, but the register {real[0]} is real; {instead}"
+        )
     if readings.count > MAX_COLUMNS:
         raise InputError(
             f"a mealy program has a column for each reading, {MAX_COLUMNS:,} at most, but this world has "

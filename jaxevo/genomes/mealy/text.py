@@ -70,7 +70,10 @@ def written(states: list[list[Row]], world: World) -> str:
     """The text of a machine with these rows in each state."""
     lines, actions, words = ["mealy"], action_names(world), speller(world)
     for number, rows in enumerate(states, 1):
-        lines += [f"state {number}", *(f"  {words(row.reading)} -> {row.target + 1} {actions[row.action]}" for row in rows)]
+        lines += [
+            f"state {number}",
+            *(f"  {words(row.reading)} -> {row.target + 1} {actions[row.action]}" for row in rows),
+        ]
     return "\n".join(lines) + "\n"
 
 

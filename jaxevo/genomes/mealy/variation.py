@@ -94,7 +94,10 @@ def simplify(space: Space, key: Array, program: Mealy) -> Mealy:
     entries, kind = jnp.column_stack(program[:2]), random.below(for_kind, 4)
     place = jnp.arange(entries.size) == random.masked_choice(for_place, entries.ravel() != 0)
     changed = jnp.where(place.reshape(entries.shape), space.entry(for_entry, program.states) * (kind == 1), entries)
-    (old, new), (targets, actions) = random.two_below(for_states, program.states), split(jnp.int32(entries), space.shift)
+    (old, new), (targets, actions) = (
+        random.two_below(for_states, program.states),
+        split(jnp.int32(entries), space.shift),
+    )
     merged = jnp.where((targets == old) & (entries != 0), joined(new % program.states, actions, space.shift), entries)
     entries = jnp.where(kind == 0, merged, changed).astype(space.dtype)
     return Mealy(entries[:, :-1], entries[:, -1], program.states)
