@@ -56,6 +56,7 @@ def run_together(
 
     if (
         xla.is_vectorised()
+        or type(world).intercept is not LockstepWorld.intercept
         or readings.count > _MOST_READINGS
         or type(jax.eval_shape(lambda: machine_of(arrays.at(programs, 0)))) is not Table
     ):

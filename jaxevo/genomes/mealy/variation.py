@@ -47,7 +47,7 @@ def mealy(
     task: Task,
     *,
     states: int = 12,
-    mutation_weights: Mapping[str, float] = MappingProxyType({"change": 1, "copy": 1, "remove": 0.1}),
+    mutation_weights: Mapping[str, float] = MappingProxyType({"change": 1, "copy": 2, "remove": 0.1}),
     action_weights: Mapping[str, float] = MappingProxyType({"nop": 0}),
 ) -> Genome:
     """The operators of Mealy machines for a task. configs/genome/mealy.yaml explains the settings."""
