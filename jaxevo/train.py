@@ -36,7 +36,7 @@ config.yaml.
 import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -164,14 +164,14 @@ def _runner(launcher: Launcher | None) -> Callable[[Path, list[sweep.Setting]], 
     return lambda path, cells: launchers.launch(path, cells, launcher, _run_here)
 
 
-def _run_here(cells: Sequence[sweep.Setting]) -> None:
+def _run_here(cells: Iterable[sweep.Setting]) -> None:
     from jaxevo.commands.snapshots import Snapshots
     from jaxevo.commands.startup import configure_jax
     from jaxevo.sweeps import batches
 
-    for cell in cells:
+    configure_jax()  # Before a job runs users' files, which may make arrays.
+    for cell in (cells := [*cells]):
         (cell.path / folder.ERROR).unlink(missing_ok=True)
-    configure_jax()
     batches.run(cells, Snapshots())
 
 

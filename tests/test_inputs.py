@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import pickle
 import shutil
 
 import pytest
@@ -12,7 +11,7 @@ from jaxevo import config
 from jaxevo.config import loading
 from jaxevo.runs.evolve import save
 from jaxevo.runs.schedule.stages import static_config
-from jaxevo.sweeps.sweep import Setting
+from jaxevo.sweeps.sweep import Setting, from_folders
 from tests.support import assert_refused, command, contents, replay, saved_runs
 
 ARENA = "size: [800, 600]\nturn: 60\nshort: 20\nlong: 100\ntarget: [400, {}]\nstarts: [[400, 100, 0]]\nponds: []\n"
@@ -75,9 +74,9 @@ def test_a_packed_file_is_its_text(here):
 def test_a_job_that_starts_late_gets_the_bytes_of_its_sweep(here):
     (here / "genes.fa").write_text(FASTA)
     save(here / "cell", composed := config.compose({"task": "sequence", "task.target": "genes.fa"}))
-    sent = pickle.dumps(Setting(here / "cell", {}, composed))
+    sent = Setting(here / "cell", {}, composed).for_job()
     (here / "genes.fa").write_text(">other\nAC\n")
-    assert pickle.loads(sent).config["task"]["target"].content.decode() == FASTA
+    assert next(from_folders([sent])).config["task"]["target"].content.decode() == FASTA
 
 
 def test_each_record_has_its_own_program(original, here):

@@ -171,3 +171,18 @@ def test_an_interruption_ends_a_local_job_that_has_a_setup(here, monkeypatch):
         launchers.launch(here, saved([here / "a"]), launcher("local", setup="[echo $$ > pid, exec sleep 60]"), print)
     with pytest.raises(ProcessLookupError):
         os.kill(int((here / "pid").read_text()), 0)
+
+
+def test_a_job_is_set_up_before_it_runs_a_users_file(here, monkeypatch):
+    def work(settings):
+        os.environ["READY"] = "set up"
+        for setting in settings:
+            (setting.path / "error.txt").write_text(setting.config["genome"]["_maker_"].function())
+
+    (here / "mine.py").write_text(
+        "import os\nSEEN = os.getenv('READY', '') + os.environ['CUDA_VISIBLE_DEVICES']\ngenome = lambda task=0: SEEN"
+    )
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "4,7")
+    folder.save_config(here / "a", composed := config.compose({"genome": "mine.py"}))
+    launchers.launch(here, [Setting(here / "a", {}, composed)], launcher("local"), work)
+    assert (here / "a/error.txt").read_text() == "set up4"

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,23 +18,23 @@ from jaxevo.core.checks import InputError
 from jaxevo.core.xla import cores
 from jaxevo.runs.store import folder
 from jaxevo.sweeps.submitit_settings import CHOICE, PREFIX, Launcher
-from jaxevo.sweeps.sweep import Setting
+from jaxevo.sweeps.sweep import Setting, from_folders
 
 MAX_ARRAY = 1001  # Slurm's default MaxArraySize.
 _SHARED = ("name", "timeout_min", "mem_gb", "cpus_per_task", "gpus_per_node", "stderr_to_stdout")  # By all clusters.
 _OF_EXECUTOR = ("max_num_timeout", "python")  # submitit takes these when an executor is made.
 _GPUS = "CUDA_VISIBLE_DEVICES"
 
-Work = Callable[[Sequence[Setting]], None]  # Runs settings in the process that calls it.
+Work = Callable[[Iterable[Setting]], None]  # Runs settings in the process that calls it.
 
 
 class Job(submitit.helpers.Checkpointable):
     """A job that Slurm ends at its time limit is queued again, and goes on from its checkpoints."""
 
-    def __call__(self, work: Work, settings: Sequence[Setting], gpus: str | None) -> None:
+    def __call__(self, work: Work, sent: Sequence[tuple], gpus: str | None) -> None:
         if gpus:  # submitit would give every local job the same ones.
             os.environ[_GPUS] = gpus
-        work([setting for setting in settings if not setting.result()])
+        work(from_folders(sent))
 
 
 def check(launcher: Launcher) -> None:
@@ -48,8 +48,8 @@ def check(launcher: Launcher) -> None:
 def launch(path: Path, settings: Sequence[Setting], launcher: Launcher, work: Work) -> None:
     """Submit the settings of the sweep in `path`, and wait. Slurm gets a job for each; local jobs share them out."""
     gpus = [None] * len(settings) if launcher.cluster == "slurm" else _local_jobs(launcher.parameters)[: len(settings)]
-    settings = [setting._replace(path=setting.path.absolute()) for setting in settings]
-    calls = [(work, settings[number :: len(gpus)], own) for number, own in enumerate(gpus)]
+    shares = [settings[number :: len(gpus)] for number in range(len(gpus))]
+    calls = [(work, [setting.for_job() for setting in share], own) for share, own in zip(shares, gpus, strict=True)]
     place = launcher.parameters.get("submitit_folder", "${hydra.sweep.dir}/submitit")
     logs = Path(place.replace("${hydra.sweep.dir}", str(path)))
     earlier, is_new = {setting.path: _failed_at(setting) for setting in settings}, not logs.exists()
@@ -58,7 +58,7 @@ def launch(path: Path, settings: Sequence[Setting], launcher: Launcher, work: Wo
         for array in _submitted(logs, launcher, calls):
             jobs += array
         print(f"Submitted {len(jobs):,} jobs, from {jobs[0].job_id}. Their logs are in {logs}.", file=sys.stderr)
-        for job, (_, share, _) in zip(tqdm(jobs, "ended", unit="job", leave=False, disable=None), calls, strict=True):
+        for job, share in zip(tqdm(jobs, "ended", unit="job", leave=False, disable=None), shares, strict=True):
             job.wait()
             for setting in share:
                 if not setting.result() and _failed_at(setting) in (None, earlier[setting.path]):

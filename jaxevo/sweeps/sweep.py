@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -27,13 +27,16 @@ class Setting(NamedTuple):
         runs = results.current(self.path / folder.RESULT, self.config)
         return Result(runs, self.path) if runs else None
 
-    def __reduce__(self) -> tuple:
-        """A job may start long after its files have changed, so it takes the setting from its folder."""
-        return _from_folder, (self.path, self.varied, places_of(self.config))
+    def for_job(self) -> tuple:
+        """What `from_folders` takes. A job may start long after its files have changed, so it reads the folder."""
+        return self.path.absolute(), self.varied, places_of(self.config)
 
 
-def _from_folder(path: Path, varied: dict[str, str], places: dict[str, str]) -> Setting:
-    return Setting(path, varied, compose(reopened(path) | places))
+def from_folders(sent: Iterable[tuple]) -> Iterator[Setting]:
+    """The settings that a job has yet to finish. Users' files are run only when the first is asked for."""
+    for path, varied, places in sent:
+        if not (setting := Setting(path, varied, compose(reopened(path) | places))).result():
+            yield setting
 
 
 @contextmanager
