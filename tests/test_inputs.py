@@ -1,5 +1,6 @@
 """A file is read once, and a run depends on those bytes alone: not on its name, its place or its later fate."""
 
+import contextlib
 import gzip
 import json
 import shutil
@@ -9,7 +10,7 @@ import pytest
 import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
-from jaxevo.runs.evolve import save
+from jaxevo.runs.evolve import continued, save
 from jaxevo.runs.schedule.stages import static_config
 from jaxevo.sweeps.sweep import Setting, from_folders
 from tests.support import assert_refused, command, contents, replay, saved_runs
@@ -146,3 +147,46 @@ def test_a_bound_goes_back_to_the_runs_that_exist(moved):
     assert json.loads((run / "result.json").read_text())["bounds"]["runs"] == 2
     assert saved_runs(run)[:2] == before and len(jaxevo.load_run(run).results) == 4
     assert_refused(train("resume=runs/a", "runs=1"), "at least the 2")
+
+
+SUMS = """
+import pathlib, jaxevo
+def read(name): return int((pathlib.Path(__file__).parent / name).read_text())
+def task(data="a"):
+    wanted = read(f"{data}.txt") + read(".secret")
+    return jaxevo.generator_task(12, lambda symbols: abs(symbols.sum() - wanted))
+def genome(task): return jaxevo.load_genome("sda", task, states=read("states.txt"))
+"""
+
+
+def test_a_sweep_keeps_what_its_python_file_read_and_each_setting_resumes_alone(here):
+    (project := here / "project").mkdir()
+    for name, text in {"sums.py": SUMS, "a.txt": "3", "b.txt": "4", "states.txt": "2", ".secret": "0"}.items():
+        (project / name).write_text(text)
+    small = ["population=2", "generations=1", "algorithm.moves=1"]
+    words = ["-m", "task=sums.py", "genome=sums.py", "task.data=a,b", *small, "out=s"]
+    with contextlib.chdir(project):
+        assert (done := train(*words)).returncode == 0, done.stderr
+    cell = project.rename(here / "moved") / "s/000-task.data=a"
+    assert {path.name for path in cell.glob("input-copies/*/*")} == {"sums.py", "a.txt", "b.txt", "states.txt"}
+    for again in ({}, {"task": "moved/sums.py", "genome": "moved/sums.py"}):
+        assert continued(cell, again)["task"]["data"] == "a"
+    with contextlib.chdir("moved"):
+        assert (done := train(*words)).returncode == 0, done.stderr
+
+
+def test_a_sweep_takes_a_mended_file_only_for_a_setting_that_never_began(here):
+    (here / "good.fa").write_text(FASTA)
+    (here / "bad.fa").write_text(">empty\n")
+    assert "1 of 2 settings failed" in train("-m", "task=sequence", "task.target=good.fa,bad.fa", "out=s").stderr
+    (here / "bad.fa").write_text(FASTA.replace("GATT", "CATT"))
+    assert (done := train("resume=s")).returncode == 0, done.stderr
+    with pytest.raises(jaxevo.InputError, match="changed"):
+        continued(here / "s/000-task.target=good.fa", {"task.target": "bad.fa"})
+
+
+def test_a_file_that_the_algorithm_of_islands_names_is_an_input(here):
+    (here / "mine.py").write_text("def algorithm(genome, population, table=''): ...")
+    (here / "table.txt").write_text("1")
+    composed = config.compose({"algorithm": "islands", "algorithm.base": "mine.py", "algorithm.table": "table.txt"})
+    assert composed["algorithm"]["table"].content == b"1"

@@ -62,7 +62,7 @@ def _may_be_path(section: Config, key: str, value: str) -> bool:
     """A bundled part declares its paths. In a user's part, a bare word is taken for a choice."""
     if key in section.get("_paths_", ()):
         return value not in section["_paths_"][key]
-    users = "_maker_" in section or key.startswith("selection.")
+    users = "_maker_" in section.get("_base_", section) or key.startswith("selection.")
     return users and key != "name" and bool(re.search(r"[./]", value))
 
 

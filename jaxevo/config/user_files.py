@@ -68,7 +68,9 @@ class UserFile(InputFile):
 
     def _note(self, folder: Path, paths: set[Path]) -> None:
         for path in sorted(path for path in paths if path.is_relative_to(folder) and _is_users(path)):
-            if (name := path.relative_to(folder).as_posix()) not in (Path(self).name, *self.companions):
+            name = path.relative_to(folder).as_posix()
+            # Hidden files, such as ~/.netrc, are the libraries' and may be secret.
+            if name not in (Path(self).name, *self.companions) and "/." not in f"/{name}":
                 with suppress(InputError):  # One past the limit on size stays where it is.
                     self.companions[name] = InputFile(str(path), read_bytes(path))
 
@@ -90,7 +92,7 @@ def _is_users(path: Path) -> bool:
     packages = [sys.modules.get(name) for name in ("jaxevo.tasks", "jaxevo.configs")]
     homes = [Path(jaxevo.__file__).parent, *(Path(package.__path__[0]) for package in packages if package)]
     homes.append(Path(os.__file__).parent)
-    foreign = {"site-packages", "dist-packages", "__pycache__", ".cache", "jaxevo-cache"} & {*path.parts}
+    foreign = {"site-packages", "dist-packages", "__pycache__", "jaxevo-cache"} & {*path.parts}
     return path.is_file() and not foreign and not any(path.is_relative_to(home.resolve()) for home in homes)
 
 

@@ -128,9 +128,9 @@ def changeable(config: Config) -> list[str]:
     return [*_BOUNDS, *configs.declared(config, "_resumable_")]
 
 
-def reopened(path: Path, if_changed: inputs.IfChanged = "copy") -> dict[str, Any]:
+def reopened(path: Path, files: paths.Files | None = None) -> dict[str, Any]:
     """The settings of the run in a folder, with the files that it read."""
-    return inputs.reopened(path, folder.saved_settings(path), if_changed)
+    return inputs.reopened(path, folder.saved_settings(path), "copy", files)
 
 
 def continued(path: Path, settings: Mapping[str, Any], files: paths.Files | None = None) -> Config:
@@ -144,7 +144,10 @@ def continued(path: Path, settings: Mapping[str, Any], files: paths.Files | None
         raise InputError(_unchangeable(other[0]))
     moved = {key: given.pop(key) for key in [*given] if os.path.isabs(str(found.get(key))) and _is_file(given[key])}  # noqa: PTH117
     rest = {key: value for key, value in found.items() if key not in parts | moved}
-    saved = configs.compose(inputs.reopened(path, rest, "refuse") | parts | moved, files)
+    for key in [key for key, part in parts.items() if user_files.is_named(part)]:
+        parts[key] = inputs.renamed(path, found[key], paths.user_file(parts[key], files))
+    unstarted = (path / folder.ERROR).exists() and not (path / folder.CHECKPOINTS).exists()  # It may have been mended.
+    saved = configs.compose(inputs.reopened(path, rest, "new" if unstarted else "refuse", files) | parts | moved, files)
     config = paths.with_files(configs.override(saved, given), files)
     old, new = configs.flattened(saved), configs.flattened(config)
     if changed := [key for key in new if new[key] != old[key] and key not in changeable(config)]:
@@ -153,7 +156,20 @@ def continued(path: Path, settings: Mapping[str, Any], files: paths.Files | None
         raise InputError(f"give {' or '.join(unsaved)} again; for safety, a saved one is never used")
     if config["runs"] < saved["runs"] and config["runs"] < (least := _runs_done(path)):
         raise InputError(f"runs is {config['runs']}, but on resume must be at least the {least} that {path} holds")
+    _check_files(path, config)
     return config
+
+
+def _check_files(path: Path, config: Config) -> None:
+    """Before anything is written, since a sweep skips the settings that are done."""
+    from jaxevo.runs.store import checkpoint
+
+    for file in [*checkpoint.paths_in(path).values()][:1]:
+        try:
+            record = checkpoint.load(file, ())[1]
+        except InputError:  # Its run says so, which does not stop a sweep's other settings.
+            return
+        checkpoint.check_inputs(file, record, config)
 
 
 def _is_file(value: Any) -> bool:

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from jaxevo.config import Config, compose, declared, flattened, paths, recalled
 from jaxevo.core.checks import InputError, prefixed, read_text
@@ -34,8 +34,9 @@ class Setting(NamedTuple):
 
 def from_folders(sent: Iterable[tuple]) -> Iterator[Setting]:
     """The settings that a job has yet to finish. Users' files are run only when the first is asked for."""
+    files: paths.Files = {}
     for path, varied, places in sent:
-        if not (setting := Setting(path, varied, compose(reopened(path) | places))).result():
+        if not (setting := Setting(path, varied, compose(reopened(path, files) | places, files))).result():
             yield setting
 
 
@@ -63,8 +64,8 @@ def started(path: Path, settings: Mapping[str, str], composed: Callable[[dict], 
             for home in [path / cell.folder]
         ]
         for setting, config in zip(sweep, configs, strict=True):  # `config=` and `initial=` are read from files.
-            old, new = flattened(setting.config), flattened(config)
-            if other := [key for key in new if key not in (*free, "task") and new[key] != old.get(key)]:
+            old, new = _by_content(setting.config), _by_content(config)
+            if other := [key for key in new if key not in free and new[key] != old.get(key)]:
                 raise InputError(f"{path} already holds a sweep with another {other[0]}; choose another out")
         try:
             with _saved(sweep):
@@ -94,6 +95,11 @@ def resumed(path: Path, settings: Mapping[str, str]) -> Iterator[list[Setting]]:
 def places_of(config: Config) -> dict[str, str]:
     """Where its outside world is, if it has one. That is never read back from a file."""
     return {key: value for key in declared(config, "_unsaved_") if (value := flattened(config)[key])}
+
+
+def _by_content(config: Config) -> dict[str, Any]:
+    """Its settings, with a digest in place of each file's path, which changes when a project moves."""
+    return {key: getattr(value, "digest", value) for key, value in flattened(config).items()}
 
 
 def _repeated(path: Path, settings: Mapping[str, str], files: paths.Files) -> Config:

@@ -11,7 +11,7 @@ from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.task import Task
 from jaxevo.runs.compile import distributed
 from jaxevo.runs.schedule.stages import Shared, Stage, first_population, given_programs, stages_of
-from jaxevo.runs.store import checkpoint, folder, results
+from jaxevo.runs.store import checkpoint, folder, inputs, results
 from jaxevo.runs.store.results import Generation, Result, RunResult
 
 # (task, trimmed program, problem, whether it is a run's result) -> a PNG for TensorBoard, or None
@@ -41,7 +41,9 @@ class Search:
             record = checkpoint.load(file, ())[1]
             if (stage := len(record["tally"]["stages"])) >= len(self.stages):
                 raise checkpoint.misfit(file, "stages")
-            checkpoint.check_inputs(file, record, self.stages[stage].inputs)
+            checkpoint.check_inputs(file, record, self.config, self.stages[stage].inputs)
+        if self.path:  # A user's genome or algorithm may have read further files by now.
+            inputs.keep(self.path, self.config)
 
     @property
     def runs(self) -> int:

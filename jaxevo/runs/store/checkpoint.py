@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxevo.config import OWN, user_files
+from jaxevo.config import Config, paths
 from jaxevo.core.checks import InputError
 from jaxevo.runs.store import folder
 
@@ -26,12 +26,15 @@ def paths_in(path: Path) -> dict[int, Path]:
     return dict(sorted((int(number), file) for number, file in files.items() if number.isdecimal()))
 
 
-def check_inputs(path: Path, record: dict[str, Any], inputs: dict[str, Any]) -> None:
-    """Refuse a checkpoint that was made from other files, or for another task or outside world."""
+def check_inputs(path: Path, record: dict[str, Any], config: Config, inputs: dict[str, Any] | None = None) -> None:
+    """Refuse a checkpoint that was made from other files; given a stage's `inputs`, also for another task or world."""
     saved = record["inputs"]
+    inputs, files = inputs or saved, saved["files"]
+    if not saved["versions"] and "_maker_" in config["task"]:
+        files = files[:-1]  # In the first format, the last digest is that of the traced task.
     # A task's traced code is the same only under the same versions of jaxevo and JAX.
     names = ["world", *["task"] * (inputs["versions"] == saved["versions"])]
-    if not {*saved["files"]} <= {*inputs["files"]} or any(inputs[name] != saved[name] for name in names):
+    if not {*files} <= {*paths.digests(config)} or any(inputs[name] != saved[name] for name in names):
         raise InputError(
             f"the files, code or data of the search, or its world's greeting, have changed since {path} was written. "
             "Undo that, or start a new run, perhaps with initial= a program of this one"
@@ -61,16 +64,14 @@ def load(
         raise InputError(f"{path} is damaged; move it away, and resume to redo that run from its start") from None
     if (version := record.pop("format_version")) > FORMAT_VERSION:
         raise InputError(f"{path} was written by a later version of jaxevo; upgrade to resume it")
-    return arrays, _from_first_format(path, record) if version == 1 else record
+    return arrays, _from_first_format(record) if version == 1 else record
 
 
-def _from_first_format(path: Path, record: dict[str, Any]) -> dict[str, Any]:
+def _from_first_format(record: dict[str, Any]) -> dict[str, Any]:
     """Its inputs were a list: an outside world's greeting, or digests of files and then of a user's traced task."""
     listed = record.get("inputs", [])
     world = "".join(item for item in listed if item.startswith("("))
-    task = folder.saved_settings(path.parent.parent)["task"] if listed and not world else ""
-    files = [] if world else listed[:-1] if task == OWN or user_files.is_named(task) else listed
-    return record | {"inputs": {"files": files, "world": world, "task": "", "versions": ""}}
+    return record | {"inputs": {"files": [] if world else listed, "world": world, "task": "", "versions": ""}}
 
 
 def shaped(path: Path, arrays: dict[str, np.ndarray], like: Any) -> Any:

@@ -7,9 +7,8 @@ gives the original path of each, and the digest of every copy.
 import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -38,10 +37,14 @@ def keep(run: Path, config: Config) -> None:
         folder.replace(path, content)
 
 
-def reopened(run: Path, settings: Mapping[str, Any], if_changed: IfChanged) -> dict[str, Any]:
-    """A run's saved settings, with an `InputFile` for each file that it read."""
-    index = _index(run, settings)
-    found = cache(lambda path: _found(run, path, index[path], if_changed))
+def reopened(run: Path, settings: Mapping[str, Any], if_changed: IfChanged, read: dict | None = None) -> dict[str, Any]:
+    """A run's saved settings, with an `InputFile` for each file that it read. The runs of a sweep share `read`."""
+    index, read = _index(run, settings), {} if read is None else read
+
+    def found(path: str) -> str:
+        if (key := (path, if_changed, *index[path].values())) not in read:
+            read[key] = _found(run, path, index[path], if_changed)
+        return read[key]
 
     def resolved(values: Mapping[str, Any]) -> dict[str, Any]:
         return {
@@ -50,6 +53,13 @@ def reopened(run: Path, settings: Mapping[str, Any], if_changed: IfChanged) -> d
 
     stages = {"stages": [*map(resolved, stages_of(settings["stages"]))]} if "stages" in settings else {}
     return resolved(settings) | stages
+
+
+def renamed(run: Path, old: str, new: UserFile) -> UserFile:
+    """A Python file that is named in place of the one at `old`, with the same files beside it as that one had."""
+    beside = _beside(Path(new), _index(run, {}).get(old, ()))
+    new.companions |= {name: file for name, file in beside.items() if file}
+    return new
 
 
 def originals(run: Path) -> dict[str, dict[str, str]]:
@@ -113,14 +123,22 @@ def _read(path: Path) -> InputFile | None:
     return None
 
 
+def _beside(place: Path, names: Iterable[str]) -> dict[str, InputFile | None]:
+    return {name: _read(place.resolve().parent / name) for name in names if name != place.name}
+
+
 def _found(run: Path, path: str, digests: Mapping[str, str], if_changed: IfChanged) -> str:
     """The file with these digests, by choice in its project's folder, where Python code finds all that it may need."""
 
     def intact(place: Path) -> InputFile | None:
-        files = {name: _read(place.parent / name) for name in digests}
-        if not all(file and file.digest == digests[name] for name, file in files.items()):
+        if not (own := _read(place)) or own.digest != digests[place.name]:
             return None
-        return (UserFile if user_files.is_named(path) else InputFile)(path, files[place.name].content, str(place))  # type: ignore[union-attr]
+        beside = _beside(place, digests)
+        if not all(file and file.digest == digests[name] for name, file in beside.items()):
+            return None
+        file = (UserFile if user_files.is_named(path) else InputFile)(path, own.content, str(place))
+        vars(file)["companions"] = beside  # In a sweep, it has also read what only the other settings need.
+        return file
 
     copy, exists = _home(run, digests).absolute() / Path(path).name, Path(path).is_file()
     if exists and if_changed == "new":
