@@ -1,9 +1,14 @@
 """A search as a process: watched while it runs, killed, and resumed."""
 
 import signal
+import threading
 
+import pytest
 import yaml
 
+import jaxevo
+from jaxevo.runs.compile.compiled import Compiled
+from jaxevo.runs.schedule.stages import Stage
 from tests.support import (
     PATIENCE,
     SMALL,
@@ -132,3 +137,26 @@ def test_a_solution_is_saved_when_found_and_a_signal_does_not_wait_for_its_shrin
     assert replay(f"run={out}", "input=0101")[0]["output"] == "1111"
     assert command("train", f"resume={out}").returncode == command("train", "task=fill", f"out={calm}").returncode == 0
     assert saved_runs(out) == saved_runs(calm)
+
+
+def test_a_run_that_was_interrupted_before_it_began_writes_nothing_afterwards(tmp_path, monkeypatch):
+    start, workers, waiting, returned = Stage.start, [], threading.Event(), threading.Event()
+
+    def late(*arguments):
+        workers.append(threading.current_thread())
+        waiting.set()
+        returned.wait(PATIENCE)
+        return start(*arguments)
+
+    def interrupt(_):
+        waiting.wait(PATIENCE)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Stage, "start", late)
+    monkeypatch.setattr(Compiled, "prepare_rest", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        jaxevo.evolve("sequence", population=2, generations=1, out=tmp_path)
+    before = contents(tmp_path)
+    returned.set()
+    workers[0].join(PATIENCE)
+    assert contents(tmp_path) == before

@@ -43,6 +43,7 @@ class Scheduler:
         """`cause` finds an outside world's own error behind one of JAX's."""
         self._waiting: deque[tuple[Search, int]] = deque()
         self._live: set[Run] = set()
+        self._over = False
         self._stop, self._lock, self._cause = threading.Event(), threading.Lock(), cause
 
     def run(self, searches: Sequence[Search], bar: Bar) -> None:
@@ -71,6 +72,8 @@ class Scheduler:
             interrupt()
             wait(workers, _GRACE_SECONDS if distributed.alone() else None)  # Processes must stop in step.
             pool.shutdown(wait=False)
+            with self._lock:
+                self._over = True
             for live in [*self._live]:
                 live.close()
 
@@ -96,8 +99,7 @@ class Scheduler:
             while not distributed.greatest(self._stop.is_set()):
                 while len(batch) < width and (entry := self._next()):
                     with self.ending_on_error(entry[0]):
-                        batch.append(Run(*entry))
-                        self._live.add(batch[-1])
+                        batch.append(self._admitted(Run(*entry)))
                 if not batch:
                     return
                 self._advance([run for run in batch if not run.is_over])
@@ -109,6 +111,14 @@ class Scheduler:
                     bar.show(one)
         if not self._stop.is_set():  # Another process was interrupted.
             raise KeyboardInterrupt
+
+    def _admitted(self, one: Run) -> Run:
+        """A run that was still waiting for the compiler at an interruption must not write to its folder afterwards."""
+        with self._lock:
+            if self._over:
+                raise Abandoned
+            self._live.add(one)
+        return one
 
     def _advance(self, batch: Sequence[Run]) -> None:
         """One call for the runs of each stage."""
@@ -124,7 +134,7 @@ class Scheduler:
 
     def _next(self) -> tuple[Search, int] | None:
         with self._lock:
-            while self._waiting and self._waiting[0][0].error:
+            while self._waiting and (self._over or self._waiting[0][0].error):
                 self._waiting.popleft()
             return self._waiting.popleft() if self._waiting else None
 
