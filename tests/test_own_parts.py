@@ -124,3 +124,11 @@ def test_a_faulty_file_is_explained_and_leaves_nothing(source, words, mentions, 
     (here / "out").mkdir()
     assert_refused(train("task=fill", *words.split(), "out=out"), *mentions)
     assert sorted(path.name for path in here.rglob("*")) == ["mine.py", "out"]
+
+
+def test_no_setting_of_a_selection_is_passed_over():
+    own = {"algorithm.selection": EXAMPLES / "selection.py"}
+    saved = config.flattened(config.compose(own))
+    assert config.compose(config.layered(saved, {"algorithm.entrants": 3}))["algorithm"]["selection.entrants"] == 3
+    with pytest.raises(jaxevo.InputError, match=r"algorithm\.selection cannot differ"):
+        config.compose(own | {"stages": [{"algorithm.selection": "roulette"}]})

@@ -68,7 +68,8 @@ def stage_configs(config: Config) -> list[Config]:
     stages = []
     for number, stage in enumerate(config["stages"], 1):
         with prefixed(f"stage {number}: "):
-            if fixed := [key for key in stage if key in (*_OF_WHOLE_SEARCH, *unsaved_keys())]:
+            own = [SELECTION] * ("_selection_" in config["algorithm"])
+            if fixed := [key for key in stage if key in (*_OF_WHOLE_SEARCH, *own, *unsaved_keys())]:
                 raise InputError(f"{fixed[0]} cannot differ between stages")
             stages.append(override(config | {"stages": []}, stage))
     return [*stages, config]

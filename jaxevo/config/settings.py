@@ -166,7 +166,8 @@ def _with_selection(config: Config, given: dict[str, Any], files: Files) -> tupl
     given = {key: value for key, value in given.items() if key != SELECTION}
     for key in section:  # `algorithm.KEY` will do too, as it does for the settings of a bundled selection.
         if (short := f"algorithm.{key}") in given:
-            given.setdefault(f"{SELECTION}.{key}", given[short] if key in config["algorithm"] else given.pop(short))
+            full = f"{SELECTION}.{key}"
+            given[full] = given.get(full, given[short]) if key in config["algorithm"] else given.pop(short)
     own = {"selection": name, "_selection_": maker} | {f"selection.{key}": value for key, value in section.items()}
     return config | {"algorithm": config["algorithm"] | own}, given
 
