@@ -82,9 +82,13 @@ def test_parts_may_be_values_and_a_callback_sees_each_generation_and_stops_its_r
 
 
 def test_a_task_with_only_a_score_is_never_called_unsolved(here):
-    (here / "ones.py").write_text("import jaxevo\ntask = jaxevo.generator_task(12, sum)")
+    (here / "ones.py").write_text(
+        "import dataclasses, numpy, jaxevo\nfigures = {'half': numpy.float32(0.5), 'undefined': numpy.nan}\n"
+        "task = dataclasses.replace(jaxevo.generator_task(12, sum), metrics=lambda programs: figures)"
+    )
     done = train("task=ones.py", "population=2", "generations=2", "algorithm.moves=1", "runs=2", "out=a")
     assert "Mean score of 2 runs" in done.stdout and "olved" not in done.stdout
+    assert saved_runs(here / "a")[0]["metrics"] == {"half": 0.5}
     assert command("report", "a").returncode == 0
     assert "success rate" not in (here / "report.html").read_text()
 

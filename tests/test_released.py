@@ -75,3 +75,8 @@ def test_a_run_goes_on_from_its_checkpoint(kind, runs):
         assert {run["generations"] for run in saved_runs(runs / name)} == {6}
         for column in ("evaluations", "fitness/best", "fitness/mean"):
             np.testing.assert_array_equal(new[column][new["generation"] <= old["generation"].max()], old[column])
+
+
+def test_a_task_that_is_passed_stands_in_for_the_one_that_a_run_names(runs):
+    task = jaxevo.load_task(RELEASED / "lamps.py")
+    assert jaxevo.load_run(runs / "weighted", task).task().world is task.world

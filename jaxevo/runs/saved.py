@@ -181,7 +181,9 @@ class SavedRun:
 
     @cached_property
     def _composed(self) -> Config:
-        return configs.compose(reopened(self.folder) | self.parts)
+        made = ("task.", "max_steps") if "task" in self.parts and not callable(self.parts["task"]) else ()
+        saved = {key: value for key, value in reopened(self.folder).items() if not key.startswith(made)}
+        return configs.compose(saved | self.parts)
 
     @cached_property
     def _checkpoints(self) -> dict[int, tuple[dict[str, Any], Columns]]:

@@ -229,6 +229,7 @@ class Run:
         last, verdict = self.search.stages[-1], final.verdict
         task, effort = last.task, (self.stage is last and state.solved) or (self.generation, state.evaluations)
         finite = math.isfinite(verdict.errors)
+        figures = task.metrics(alone(final.program)) if task.metrics else {}
         held_out = task.test and last.test(self.number, final.program)
         return RunResult(
             solved=final.solved,
@@ -248,7 +249,7 @@ class Run:
             test=task.test and held_out and Validation(held_out.cases, held_out.failed, task.test.fixed),
             solvable=task.solvable,
             threshold=verdict.full_score / verdict.cases if task.solvable and task.averaged_over else None,
-            metrics=task.metrics(alone(final.program)) if task.metrics else {},
+            metrics={name: float(value) for name, value in figures.items() if math.isfinite(value)},  # As JSON has.
         )
 
 
