@@ -181,6 +181,8 @@ def test_a_sweep_takes_a_mended_file_only_for_a_setting_that_never_began(here):
     assert "1 of 2 settings failed" in train("-m", "task=sequence", "task.target=good.fa,bad.fa", "out=s").stderr
     (here / "bad.fa").write_text(FASTA.replace("GATT", "CATT"))
     assert (done := train("resume=s")).returncode == 0, done.stderr
+    before = contents(here / "s")
+    assert "120,000 runs" in train("resume=s", "runs=60000").stderr and contents(here / "s") == before
     with pytest.raises(jaxevo.InputError, match="changed"):
         continued(here / "s/000-task.target=good.fa", {"task.target": "bad.fa"})
 

@@ -108,17 +108,16 @@ def save(path: Path, config: Config) -> None:
 def undone_if_refused(runs: Sequence[Path]) -> Iterator[None]:
     """If a mistake is found within before any run has moved on, the folders get their old settings back."""
 
-    def checkpoints() -> list[tuple[Path, int]]:
-        return [
-            (file, file.stat().st_mtime_ns) for run in runs for file in sorted((run / folder.CHECKPOINTS).glob("*"))
-        ]
+    def outcomes() -> dict[Path, int]:
+        patterns = (f"{folder.CHECKPOINTS}/*.npz", folder.RESULT)
+        return {file: file.stat().st_mtime_ns for run in runs for one in patterns for file in run.glob(one)}
 
-    before = checkpoints()
-    restore = folder.restorable([run / name for run in runs for name in (folder.CONFIG, folder.INPUTS)])
+    before, errors = outcomes(), [run / folder.ERROR for run in runs if (run / folder.RESULT).exists()]
+    restore = folder.restorable([*errors, *(run / name for run in runs for name in (folder.CONFIG, folder.INPUTS))])
     try:
         yield
     except InputError:
-        if checkpoints() == before:
+        if outcomes() == before:
             restore()
         raise
 

@@ -43,16 +43,18 @@ def claim(path: Path) -> Iterator[None]:
 
 def restorable(paths: Sequence[Path]) -> Callable[[], None]:
     """A function that makes these small files what they are now, and removes whatever these folders gain."""
-    known = {entry for path in paths if path.exists() for entry in (path, *path.rglob("*"))}
-    contents = {file: file.read_bytes() for file in known if file in paths or file.parent in paths if file.is_file()}
+
+    def entries() -> set[Path]:
+        return {entry for path in paths if path.exists() for entry in (path, *path.rglob("*"))}
+
+    known, files = entries(), (file for path in paths for file in (path, *path.glob("*")))
+    contents = {file: file.read_bytes() for file in files if file.is_file()}
 
     def restore() -> None:
-        for entry in sorted({entry for path in paths if path.exists() for entry in (path, *path.rglob("*"))} - known)[
-            ::-1
-        ]:
+        for entry in sorted(entries() - known, reverse=True):
             entry.rmdir() if entry.is_dir() else entry.unlink()
         for file, content in contents.items():
-            if file.read_bytes() != content:
+            if not file.exists() or file.read_bytes() != content:
                 replace(file, content)
 
     return restore
