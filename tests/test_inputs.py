@@ -9,7 +9,9 @@ import pytest
 
 import jaxevo
 from jaxevo import config
+from jaxevo.commands import hosts
 from jaxevo.config import loading
+from jaxevo.runs.compile import distributed
 from jaxevo.runs.evolve import continued, save
 from jaxevo.runs.schedule.stages import static_config
 from jaxevo.sweeps.sweep import Setting, from_folders
@@ -102,6 +104,13 @@ def test_a_moved_project_replays_and_resumes(with_data, moved):
     assert (done := train("resume=runs/a", "runs=2")).returncode == 0, done.stderr
     assert saved_runs(moved / "runs/a")[:2] == before
     assert [run["solved"] for run in saved_runs(moved / "runs/a")] == [True] * 4
+
+
+def test_other_processes_are_told_where_a_moved_file_is_now(moved, monkeypatch):
+    leaders, sent = continued(moved / "runs/a", {}), []
+    monkeypatch.setattr(distributed, "from_leader", lambda read: sent.append(read()) or sent[0])
+    hosts.leaders_config(leaders)
+    assert hosts.leaders_config(None)["task"]["target"].content.decode() == FASTA
 
 
 def test_a_changed_file_is_refused_on_resume_until_the_copy_is_named(original, here):

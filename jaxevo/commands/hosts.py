@@ -107,5 +107,11 @@ def leaders_config(config: Config | None) -> Config:
     """The others make their own from its settings, and read the files that those name for themselves."""
     from jaxevo.runs.compile import distributed
 
-    settings = json.loads(distributed.from_leader(lambda: json.dumps(flattened(config or {})).encode()))
+    settings = json.loads(distributed.from_leader(lambda: json.dumps(_located(flattened(config or {}))).encode()))
     return config or compose(settings)
+
+
+def _located(settings: dict[str, Any]) -> dict[str, Any]:
+    """Each file is named where it is now, since a project may have moved before it is resumed."""
+    stages = {"stages": [*map(_located, settings["stages"])]} if "stages" in settings else {}
+    return {key: getattr(value, "location", value) for key, value in settings.items()} | stages
