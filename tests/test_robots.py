@@ -15,7 +15,7 @@ import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
 from jaxevo.core import xla
-from jaxevo.evaluation.fast.lanes import run_lanes
+from jaxevo.evaluation.fast.lanes import run_small
 from jaxevo.evaluation.interpreter import interpret
 from jaxevo.evaluation.population import finish
 from jaxevo.worlds.gridworld import NO_FOOD
@@ -139,11 +139,11 @@ def test_lanes_and_counted_laps_change_nothing(name, settings, kind):
     def run(interpreter):
         return jax.jit(partial(interpreter, task.world, lambda _, state: state))(*arguments)
 
-    fast = run(run_lanes)
+    fast = run(run_small)
     jax.tree.map(np.testing.assert_array_equal, fast, run(interpret))
     if name == "ant":
         with xla.vectorised(True):
-            jax.tree.map(np.testing.assert_array_equal, fast, run(run_lanes))
+            jax.tree.map(np.testing.assert_array_equal, fast, run(run_small))
 
 
 def test_a_long_run_does_not_drift():

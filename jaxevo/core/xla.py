@@ -8,14 +8,14 @@ environment variable JAXEVO_NATIVE_LOOPS=0 leaves it out.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
-from jax.extend.core import Jaxpr, Primitive, jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, Primitive, jaxprs_in_params
 
 T = TypeVar("T")
 
@@ -26,6 +26,7 @@ native_loops = jax.make_user_context(default_value=os.environ.get("JAXEVO_NATIVE
 
 # These become calls into XLA's runtime or libraries, which a native function cannot make.
 _NEED_RUNTIME = ("sort", "top_k", "dot_general", "conv_general", "fft", "callback", "debug", "ffi", "rng_bit")
+_LIBM = ("sin", "cos")
 _LAPACK = {item.name for item in vars(lax.linalg).values() if isinstance(item, Primitive)}
 _LIBRARY_REDUCES = 4096  # From this many elements, so does a reduction, unless it is of int32 or bool.
 _CUDA_GRAPHS = {"xla_gpu_enable_command_buffer": "FUSION,WHILE,CONDITIONAL", "xla_gpu_graph_min_graph_size": 1}
@@ -66,6 +67,33 @@ def _hand_back(values: T) -> T:
     return lax.optimization_barrier(values)  # Without the barrier JAX would drop the call.
 
 
+def without_recomputing(function: Callable[..., T]) -> Callable[..., T]:
+    """`function`, with a `fusion_barrier` after each operation that XLA takes for cheap but a CPU calls libm for."""
+
+    def run(closed: ClosedJaxpr, *arguments: Any) -> list[Any]:
+        known = dict(zip([*closed.jaxpr.constvars, *closed.jaxpr.invars], [*closed.consts, *arguments], strict=True))
+
+        def read(variables: Sequence[Any]) -> list[Any]:
+            return [one.val if isinstance(one, Literal) else known[one] for one in variables]
+
+        for equation in closed.jaxpr.eqns:
+            name, given = equation.primitive.name, read(equation.invars)
+            if name == "jit" and _uses(equation.params["jaxpr"].jaxpr, _LIBM.__contains__):
+                found = run(equation.params["jaxpr"], *given)
+            else:
+                with equation.ctx.manager:
+                    found = equation.primitive.bind(*given, **equation.primitive.get_bind_params(equation.params))
+                found = found if equation.primitive.multiple_results else [found]
+            known.update(zip(equation.outvars, fusion_barrier(found) if name in _LIBM else found, strict=True))
+        return read(closed.jaxpr.outvars)
+
+    def wrapped(*arguments: Any) -> T:
+        closed, results = jax.make_jaxpr(function, return_shape=True)(*arguments)
+        return jax.tree.unflatten(jax.tree.structure(results), run(closed, *jax.tree.leaves(arguments)))
+
+    return wrapped
+
+
 def native(function: Callable[..., T]) -> Callable[..., T]:
     """On a CPU, compile `function` to one native function."""
     if is_vectorised() or inside_native.value:
@@ -100,14 +128,28 @@ def _marked(function: Callable[..., T]) -> Callable[..., T]:
         # XLA would copy a constant into the function, and so leave its argument unused after all.
         arguments = lax.optimization_barrier(arguments)
         results = call(*arguments)
-        if native_loops.value and not _needs_runtime(call.trace(*arguments).jaxpr.jaxpr):
+        if native_loops.value and not needs_runtime(call.trace(*arguments).jaxpr.jaxpr):
             results = set_xla_metadata(results, xla_cpu_small_call="true", inlineable="false")
         return lax.optimization_barrier(results)[0]
 
     return marked
 
 
-def _needs_runtime(jaxpr: Jaxpr) -> bool:
+def has_loop(jaxpr: Jaxpr) -> bool:
+    """Whether traced code has a loop of unknown length, or calls back into Python."""
+    return _uses(jaxpr, lambda name: name == "while" or "callback" in name)
+
+
+def _uses(jaxpr: Jaxpr, is_wanted: Callable[[str], bool]) -> bool:
+    return any(
+        is_wanted(equation.primitive.name)
+        or any(_uses(inner, is_wanted) for inner in jaxprs_in_params(equation.params))
+        for equation in jaxpr.eqns
+    )
+
+
+def needs_runtime(jaxpr: Jaxpr) -> bool:
+    """Whether traced code cannot be compiled to one native function."""
     for equation in jaxpr.eqns:
         name = equation.primitive.name
         # XLA turns a scatter to a single place into an update in place.
@@ -116,6 +158,6 @@ def _needs_runtime(jaxpr: Jaxpr) -> bool:
         reduces = reduced and reduced.size >= _LIBRARY_REDUCES and reduced.dtype not in (jnp.int32, jnp.bool_)
         if scatters or reduces or name in _LAPACK or any(word in name for word in _NEED_RUNTIME):
             return True
-        if any(_needs_runtime(inner) for inner in jaxprs_in_params(equation.params)):
+        if any(needs_runtime(inner) for inner in jaxprs_in_params(equation.params)):
             return True
     return False

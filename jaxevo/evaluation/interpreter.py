@@ -33,17 +33,18 @@ def counted(action: Array) -> tuple[Array, Array]:
 
 
 def step(world: World, machine: Machine, budget: Array, run: RunState) -> RunState:
-    return after(world, *machine.decide(run.control, reading_for(machine, world, run.state)), budget, run)
+    control, action = machine.decide(run.control, reading_for(machine, world, run.state))
+    state, action = world.intercept(run.state, action)
+    return after(world, control, action, budget, run._replace(state=state))
 
 
 def after(world: World, control: Any, action: Array, budget: Array, run: RunState) -> RunState:
-    """The run after a machine has decided on this action."""
-    state, action = world.intercept(run.state, action)
-    act = partial(world.step, state, action - FIRST_OWN)
+    """The run after a machine has decided on this action, and the world has had its chance to intercept it."""
+    act = partial(world.step, run.state, action - FIRST_OWN)
     if xla.is_vectorised():  # Under `vmap`, a `cond` would give every run its own copy of the world's constants.
-        state = arrays.choose(action >= FIRST_OWN, act(), state)
+        state = arrays.choose(action >= FIRST_OWN, act(), run.state)
     else:
-        state = lax.cond(action >= FIRST_OWN, act, lambda: state)
+        state = lax.cond(action >= FIRST_OWN, act, lambda: run.state)
     is_step, goes_on = counted(action)
     steps = run.steps + is_step
     return RunState(state, control, steps, goes_on & (steps < budget) & ~world.ended(state))

@@ -1,15 +1,15 @@
-"""The shortcut for small worlds on a CPU core. It gives exactly the states and steps of the generic interpreter.
+"""The shortcut for worlds with a small state on a CPU core. It gives the states and steps of the generic interpreter.
 
 - Many runs take the interpreter's own step side by side, which compiles to vector code. After every round of
   steps, each lane whose run has ended hands in its result and takes the next run.
 - Steps that only wait, such as a tree's inner nodes, are taken together with the action that follows them.
-- A run that returns to a marked situation, with the same control, repeats that lap for ever. Its whole laps are
-  counted, not run. The mark moves on whenever the run's steps have doubled, so laps of any length are found
-  (Brent's method).
+- In a `SmallWorld`, whole laps are counted and not run.
+
+Any other world gets it where its programs test the registers, and its step is plain arithmetic on a few numbers.
 """
 
-import operator
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -17,12 +17,14 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, xla
-from jaxevo.core.chunks import even, in_chunks
+from jaxevo.core.chunks import even, in_chunks, largest_array
 from jaxevo.core.genome import Programs
-from jaxevo.core.world import Case
+from jaxevo.core.registers import readings_of
+from jaxevo.core.world import Case, World
+from jaxevo.evaluation.fast import chains, laps
 from jaxevo.evaluation.fast.folding import folded, look_ahead
-from jaxevo.evaluation.interpreter import Observe, RunState, begin, interpret, step, tuned
-from jaxevo.genomes.table import STUCK, lower
+from jaxevo.evaluation.interpreter import Observe, RunState, after, begin, interpret, tuned
+from jaxevo.genomes.table import FEW_READINGS, STUCK, lower, reading_for
 from jaxevo.worlds.small import SmallWorld
 
 _LANES = 64  # Loops of 32 or fewer are not vectorised.
@@ -32,17 +34,7 @@ _BLOCK = 1024  # Programs that are lowered at a time.
 _LANE_BYTES = 1 << 16
 
 
-class Mark(NamedTuple):
-    """A moment of a run."""
-
-    moment: Any  # The machine's control and the world's situation.
-    steps: Array  # int32[]
-    tally: Array  # int32[]
-
-
-class Lap(NamedTuple):
-    steps: Array  # int32[]; 0 until one is found
-    gain: Array  # int32[], of the tally
+_ARRAY_BYTES = 256  # Of a step's largest array. With more, a core does better to update one run in place.
 
 
 class Lane(NamedTuple):
@@ -50,7 +42,7 @@ class Lane(NamedTuple):
     machine: Any
     budget: Array  # int32[]
     run: RunState
-    mark: Mark
+    mark: Any  # A `Mark`, in a world that has laps.
 
 
 class Work(NamedTuple):
@@ -61,44 +53,71 @@ class Work(NamedTuple):
     results: Any  # By run.
 
 
-class _Decided(NamedTuple):
-    """A machine whose next decision is known."""
-
-    control: Any
-    action: Array
-
-    def decide(self, *_: Any) -> tuple[Any, Array]:
-        return self.control, self.action
+Step = Callable[[Any, Array, RunState], RunState]  # Of a lane's machine, its budget and its run.
 
 
 @tuned.register
-def run_lanes(
+def run_small(
     world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
     lane = jax.eval_shape(lambda: (lower(arrays.at(programs, 0), world), arrays.at(cases, 0)))
     few = arrays.count(programs) * len(budgets) < _LANES // 4  # Most lanes would be idle.
-    if (
-        few
-        or xla.is_vectorised()
-        or sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES
-    ):
+    large = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES
+    if few or large or xla.is_vectorised() or chains.intercepts(world):
         return interpret(world, observe, programs, cases, budgets)
-    return in_chunks(partial(_run_block, world, observe), even(programs, _BLOCK), programs, cases, budgets)
+    return in_chunks(partial(_run_block, world, observe, True), even(programs, _BLOCK), programs, cases, budgets)
+
+
+@tuned.register
+def run_any(world: World, observe: Observe, programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
+    """Even a single run takes a lane, since the compiler may round a world's floats differently in other code."""
+    if xla.is_vectorised() or readings_of(world).count <= FEW_READINGS or not _suits(world, programs, cases):
+        return interpret(world, observe, programs, cases, budgets)
+    return in_chunks(partial(_run_block, world, observe, False), even(programs, _BLOCK), programs, cases, budgets)
+
+
+def _suits(world: World, programs: Programs, cases: Case) -> bool:
+    """Whether runs are quicker side by side, where each takes every branch and writes whole arrays."""
+    if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world))):
+        return False
+    state = jax.eval_shape(lambda: (world.reset(arrays.at(cases, 0)), jnp.int32(0)))
+    if max(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state)) > _ARRAY_BYTES:
+        return False
+    step = jax.jit(lambda state, action: world.sense(world.step(state, action)))
+    with xla.vectorised(True):
+        alone, together = step.trace(*state).jaxpr.jaxpr, jax.make_jaxpr(jax.vmap(step))(*_blank(_LANES, state)).jaxpr
+    plain = not xla.has_loop(alone) and xla.needs_runtime(together) <= xla.needs_runtime(alone)
+    return plain and largest_array(together) <= _LANES * _ARRAY_BYTES
+
+
+def _machines(world: World, programs: Programs) -> tuple[Any, Step]:
+    """Each program's machine, and how a lane takes the steps up to its next action."""
+    if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world))):
+        return lax.map(lambda program: folded(lower(program, world)), programs), partial(_looked_up, world)
+    each = lax.map(lambda program: chains.chain_of(lower(program, world), world), programs)
+    size, links, _ = each.entries.shape
+    walk = partial(chains.walk, world, xla.fusion_barrier(chains.end_to_end(each)), links)
+
+    def walked(walker: chains.Walker, budget: Array, run: RunState) -> RunState:
+        control, action, waits, state = walk(walker, run.control, run.state, (budget - run.steps) * run.running)
+        return _acted(world, budget, run._replace(state=state), control, action, waits)
+
+    return chains.Walker(jnp.arange(size) * links), walked
 
 
 def _run_block(
-    world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
+    world: Any, observe: Observe, has_laps: bool, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
     size, count = arrays.count(programs), len(budgets)
     runs = size * count
-    machines = lax.map(lambda program: folded(lower(program, world)), programs)
+    machines, step = _machines(world, programs)
     starts = lax.map(lambda case: begin(world, arrays.at(machines, 0), case, jnp.int32(0)), cases)
 
     def lane_for(number: Array) -> Lane:
         case = lax.rem(number, count)
         machine, (run, budget) = arrays.at(machines, lax.div(number, count)), arrays.at((starts, budgets), case)
         run = run._replace(control=machine.start(case), running=run.running & (number < runs))
-        return Lane(number, machine, budget, run, _mark(world, run))
+        return Lane(number, machine, budget, run, laps.mark_of(world, run) if has_laps else None)
 
     def result_of(lane: Lane) -> tuple[Any, Array]:
         return observe(arrays.at(cases, lax.rem(lane.number, count)), lane.run.state), lane.run.steps
@@ -113,58 +132,53 @@ def _run_block(
             lane = arrays.at(lanes, arrays.at(free, turn))
             return arrays.put(results, lane.number, result_of(lane))
 
-        lanes = _round(world, lax.fori_loop(0, work.frees, fill, work.lanes))
+        lanes = lax.fori_loop(0, work.frees, fill, work.lanes)
+        lanes = _round_with_laps(world, step, lanes) if has_laps else _round(step, lanes)
         free, frees = _places(~lanes.run.running & (lanes.number < runs))
         return Work(lanes, free, frees, work.waiting + work.frees, lax.fori_loop(0, frees, hand_in, work.results))
 
-    def blank(length: int, item: Any) -> Any:
-        return jax.tree.map(lambda leaf: jnp.zeros((length, *leaf.shape), leaf.dtype), item)
-
     lane, zero = jax.eval_shape(lane_for, jnp.int32(0)), jnp.int32(0)
     work = Work(
-        blank(_LANES, lane), jnp.arange(_LANES), zero + _LANES, zero, blank(runs, jax.eval_shape(result_of, lane))
+        _blank(_LANES, lane), jnp.arange(_LANES), zero + _LANES, zero, _blank(runs, jax.eval_shape(result_of, lane))
     )
     work = lax.while_loop(lambda work: work.waiting + work.frees < runs + _LANES, advance, work)
     return jax.tree.map(lambda leaf: leaf.reshape(size, count, *leaf.shape[1:]), work.results)
 
 
-def _round(world: SmallWorld, lanes: Lane) -> Lane:
-    def one_step(lane: Lane, run: RunState, lap: Lap) -> tuple[RunState, Lap]:
-        run = _step(world, lane.machine, lane.budget, run)
-        now, mark = _mark(world, run), lane.mark
-        same = jax.tree.leaves(jax.tree.map(lambda one, other: (one == other).all(), now.moment, mark.moment))
-        back = xla.fusion_barrier((reduce(operator.and_, same) & (lap.steps == 0)).astype(jnp.int32))
-        return run, Lap(lap.steps + back * (now.steps - mark.steps), lap.gain + back * (now.tally - mark.tally))
-
-    start = lanes.run, Lap(jnp.zeros(_LANES, jnp.int32), jnp.zeros(_LANES, jnp.int32))
-    runs, laps = lax.fori_loop(0, _ROUND, lambda _, carry: jax.vmap(one_step)(lanes, *carry), start)
-    return jax.vmap(partial(_skip, world))(lanes._replace(run=runs), laps)
+def _round(step: Step, lanes: Lane) -> Lane:
+    with xla.vectorised(True):  # Or a world's `arrays.put` would become a scatter.
+        steps = partial(xla.without_recomputing(jax.vmap(step)), lanes.machine, lanes.budget)
+        return lanes._replace(run=lax.fori_loop(0, _ROUND, lambda _, runs: steps(runs), lanes.run))
 
 
-def _step(world: SmallWorld, machine: Any, budget: Array, run: RunState) -> RunState:
-    """The steps up to the next action. A run that has ended, or ends on the way, is stuck, so it stays as it is."""
+def _round_with_laps(world: SmallWorld, step: Step, lanes: Lane) -> Lane:
+    def one_step(lane: Lane, run: RunState, lap: laps.Lap) -> tuple[RunState, laps.Lap]:
+        run = step(lane.machine, lane.budget, run)
+        return run, laps.noted(world, run, lane.mark, lap)
+
+    start = lanes.run, laps.Lap(jnp.zeros(_LANES, jnp.int32), jnp.zeros(_LANES, jnp.int32))
+    runs, found = lax.fori_loop(0, _ROUND, lambda _, carry: jax.vmap(one_step)(lanes, *carry), start)
+    runs, marks = jax.vmap(partial(laps.skipped, world))(lanes.budget, runs, lanes.mark, found)
+    return lanes._replace(run=runs, mark=marks)
+
+
+def _looked_up(world: World, machine: Any, budget: Array, run: RunState) -> RunState:
     with xla.vectorised(True):  # Or a machine's `arrays.put` would become a scatter.
-        control, action, waits = look_ahead(machine, run.control, world.reading_number(run.state))
+        decision = look_ahead(machine, run.control, reading_for(machine, world, run.state))
+    return _acted(world, budget, run, *decision)
+
+
+def _acted(world: World, budget: Array, run: RunState, control: Any, action: Array, waits: Array) -> RunState:
+    """The run after its waits and its action. One that has ended, or ends on the way, is stuck, and stays as it is."""
     waits = jnp.minimum(waits, budget - run.steps) * run.running
     action, steps = xla.fusion_barrier(
         (jnp.where(run.running & (waits < budget - run.steps), action, STUCK), run.steps + waits)
     )
-    return step(world, _Decided(control, action), budget, run._replace(steps=steps))  # type: ignore[arg-type]
+    return after(world, control, action, budget, run._replace(steps=steps))
 
 
-def _skip(world: SmallWorld, lane: Lane, lap: Lap) -> Lane:
-    """Count the laps that fit before the run's last step. A lap adds the same from any of its moments."""
-    run = lane.run
-    by_steps = lax.div(lane.budget - 1 - run.steps, jnp.maximum(lap.steps, 1))
-    by_tally = lax.div(jnp.int32(world.room(run.state)), jnp.maximum(lap.gain, 1))
-    laps = xla.fusion_barrier(jnp.where(lap.gain > 0, jnp.minimum(by_steps, by_tally), by_steps) * run.running)
-    run = run._replace(state=world.add(run.state, laps * lap.gain), steps=run.steps + laps * lap.steps)
-    moves_on = (run.steps >> 1 >= lane.mark.steps) | (lap.steps > 0)
-    return lane._replace(run=run, mark=arrays.choose(moves_on, _mark(world, run), lane.mark))
-
-
-def _mark(world: SmallWorld, run: RunState) -> Mark:
-    return Mark((run.control, world.situation(run.state)), run.steps, world.tally(run.state))
+def _blank(length: int, item: Any) -> Any:
+    return jax.tree.map(lambda leaf: jnp.zeros((length, *leaf.shape), leaf.dtype), item)
 
 
 def _places(flags: Array) -> tuple[Array, Array]:
