@@ -201,7 +201,9 @@ def test_replay_reports_nonsense_in_one_line(here, caplog):
         ("budget 3", "budget 3\nbudget 4", "twice"),
         ("cases 2", "cases many", "'cases many': expected 'cases N'"),
         ("register 0 1", "register 1 0", "highest value is 0"),
-        ("register 0 1", "register 0 99\nregister 0 99", "10000 combinations"),
+        ("register 0 1", "register light 0", "'register NAME LOW HIGH'"),
+        ("register 0 1", "register a 0 1\nregister a on off", "'a' is taken"),
+        ("register 0 1", "register angle 0.2 -0.2", "angle's highest value is -0.2"),
         ("actions go", "actions go GO", "'GO' is taken"),
         ("actions go", "actions done", "'done' is taken"),
         ("actions go", "actions go()", "must be a letter"),
@@ -219,8 +221,8 @@ def test_a_bad_greeting_is_named(old, new, mention):
     ("replies", "mention"),
     [
         (["registers 2"], "after 'reset 0': it said 'registers 2': R1 is 2"),
-        (["registers 0 0"], "1 whole number"),
-        (["registers 0.5"], "1 whole number"),
+        (["registers 0 0"], "1 value"),
+        (["registers 0.5"], "R1 needs a whole number"),
         ([b"\xff\x1b[2J\n"], r"\x1b"),
         ([b"x" * (MAX_LINE + 1)], "longer than"),
         (["registers 0", "result 0"], "after 'action go'"),
@@ -231,6 +233,15 @@ def test_a_bad_greeting_is_named(old, new, mention):
 )
 def test_a_bad_answer_is_named(replies, mention):
     with serving(scripted(GREETING, *replies)) as address:
+        assert mention in failure(address=address)
+
+
+@pytest.mark.parametrize(
+    ("reply", "mention"), [("nan on", "angle needs a number, not 'nan'"), ("0.5 of", "Did you mean 'off'")]
+)
+def test_a_bad_value_is_named(reply, mention):
+    greeting = GREETING.replace("register 0 1", "register angle -1.0 1.0\nregister lamp off on")
+    with serving(scripted(greeting, f"registers {reply}")) as address:
         assert mention in failure(address=address)
 
 

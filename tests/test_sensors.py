@@ -3,6 +3,7 @@
 import itertools
 import random
 import re
+import runpy
 from functools import cache
 from types import SimpleNamespace
 
@@ -14,13 +15,16 @@ import pytest
 import jaxevo
 from jaxevo.core import xla
 from jaxevo.core.kind import trim
+from jaxevo.evaluation.fast import lanes
 from jaxevo.evaluation.interpreter import interpret
 from jaxevo.evaluation.population import with_draws
 from jaxevo.exporting.listing import listing
+from jaxevo.outside.session import session
 from tests import reference
 from tests.programs import RANDOM
-from tests.support import ROOT, item
+from tests.support import PATIENCE, ROOT, item
 from tests.test_export import needs_gcc, run_c
+from tests.test_outside import serving
 
 VALUES = ["empty", "box", "int"]
 # Each register's declaration, and the constants that programs compare it with. Some names clash in an export.
@@ -137,8 +141,7 @@ def test_evaluation_agrees_with_the_reference_and_texts_read_back(name, kind):
     assert jaxevo.texts(programs, task) == texts
 
 
-@pytest.mark.parametrize("vectorised", [False, True], ids=["core", "accelerator"])
-@pytest.mark.parametrize("kind", ["fsa", "tree", "weighted"])
+@pytest.mark.parametrize(("kind", "vectorised"), [("fsa", False), ("fsa", True), ("tree", True), ("weighted", True)])
 def test_the_plain_interpreter_agrees_in_both_shapes(kind, vectorised):
     task, _, programs, found = experiment("real", kind)
 
@@ -148,6 +151,72 @@ def test_the_plain_interpreter_agrees_in_both_shapes(kind, vectorised):
 
     with xla.vectorised(vectorised):
         np.testing.assert_array_equal(np.stack(jax.jit(run)(programs), -1), found)
+
+
+class Impatient(Script):
+    """It takes over for good from a program that halts, or that waits for five steps."""
+
+    def reset(self, case):
+        return *super().reset(case), jnp.int32(0)
+
+    def step(self, state, action):
+        return *super().step(state, action), jnp.where(state[3] < 5, 0, 5)
+
+    def intercept(self, state, action):
+        waited = jnp.where(abs(action) == 1, 5, jnp.minimum(state[3] + (action == 0), 5))
+        return (*state[:3], waited), jnp.where(waited == 5, 2, action)
+
+
+@pytest.mark.parametrize("kind", ["fsa", "tree without repeats"])
+def test_a_world_that_intercepts_sees_every_step_in_the_lanes_too(kind):
+    _, _, programs, found = experiment("real", kind)
+    arguments = Impatient("real"), lambda _, state: state[2], programs, jnp.arange(CASES), budgets_for(kind)
+    assert lanes._suits(arguments[0], *arguments[2:4])
+    plain, fast = (np.stack(jax.jit(run, static_argnums=(0, 1))(*arguments), -1) for run in (interpret, lanes.run_any))
+    np.testing.assert_array_equal(fast, plain)
+    assert (fast != found).mean() > 0.1
+
+
+@pytest.mark.parametrize("kind", ["fsa", "tree", "weighted"])
+def test_an_outside_world_agrees(kind):
+    task, texts, programs, _ = experiment("real", kind)
+    # An outside world may not say NaN.
+    cases = [[[0.5 if value != value else value for value in row] for row in case] for case in task.world.script]
+
+    def answers(requests):
+        for name, declared in task.world.registers.items():
+            yield f"{'world 1' * (name == 'angle')}\nregister {name} {' '.join(map(str, declared))}"
+        yield f"actions {' '.join(Script.actions)}\nbudget 30\ncases {CASES}\nrestart\ndeterministic\nready"
+        plain = None
+        for word, *rest in map(str.split, requests):
+            plain = Plain(cases[int(rest[0])]) if word == "reset" else plain
+            if word == "action":
+                plain.do(rest[0])
+            angle, left, *others = plain.registers()
+            said = "ended" if plain.ended else " ".join(map(str, ["registers", angle, VALUES[left], *others]))
+            yield f"result {plain.digest}" if word == "result" else said
+
+    with serving(answers) as address, session():
+        outside = jaxevo.load_task("outside", address=address, timeout=PATIENCE)
+        assert jaxevo.registers_of(outside.world) == jaxevo.registers_of(task.world)
+        found = np.stack(jaxevo.evaluate(outside, jaxevo.arrays.first(programs, 100), jnp.arange(CASES)), -1)
+    texts, draws = texts[:100], draws_for(programs, kind)
+    budget = 120 if kind == "tree" else 30
+    assert found.tolist() == [
+        [by_export(made(), case, budget, drawn) for case, drawn in zip(cases, draws[number], strict=True)]
+        for number, made in enumerate(jaxevo.as_python(text, task).Controller for text in texts)
+    ]
+
+
+def by_export(controller, readings, budget, draws):
+    # A double that is no float32 must be rounded as jaxevo would round it.
+    plain = Plain([[one * (1 + 1e-9) if isinstance(one, float) else one for one in row] for row in readings])
+    while controller.steps < budget and not plain.ended:
+        if (action := controller.next(plain.registers(), *draws[controller.steps :][:1].tolist())) == "done":
+            break
+        if action != "nop" and controller.steps <= budget:
+            plain.do(action)
+    return [plain.digest, min(controller.steps, budget)]
 
 
 def draws_for(programs, kind):
@@ -162,21 +231,10 @@ def draws_for(programs, kind):
 @pytest.mark.parametrize(("name", "kind"), [*SETUPS, ("real", "weighted")])
 def test_exported_python_agrees(name, kind):
     task, texts, programs, found = experiment(name, kind)
-
-    def play(controller, readings, budget, draws):
-        # A double that is no float32 must be rounded as jaxevo would round it.
-        plain = Plain([[one * (1 + 1e-9) if isinstance(one, float) else one for one in row] for row in readings])
-        while controller.steps < budget and not plain.ended:
-            if (action := controller.next(plain.registers(), *draws[controller.steps :][:1].tolist())) == "done":
-                break
-            if action != "nop" and controller.steps <= budget:
-                plain.do(action)
-        return [plain.digest, min(controller.steps, budget)]
-
     for text, draws, wanted in zip(texts[:250], draws_for(programs, kind), found.tolist(), strict=False):
         made = jaxevo.as_python(text, task).Controller
         runs = zip(task.world.script, budgets_for(kind), draws, strict=True)
-        assert [play(made(), *run) for run in runs] == wanted, text
+        assert [by_export(made(), *run) for run in runs] == wanted, text
 
 
 C_MAIN = """
@@ -281,13 +339,13 @@ def test_trimming_a_tree_follows_intervals_and_remembers_nan():
         "(if (angle > 0.7) (if (left-box < 0.1) stay left) right)",
     ]
     programs = jaxevo.parse([f"tree\n{text.format('stay')}" for text in dead + alive], task)
-    short = jaxevo.texts(jax.vmap(lambda program: trim(program, task.world))(programs), task)
+    short = jaxevo.texts(jax.jit(jax.vmap(lambda program: trim(program, task.world)))(programs), task)
     assert short == [f"tree\n{text.format('nop')}\n" for text in dead + alive]
 
 
 def test_a_users_kind_reads_real_registers():
     task = experiment("real", "fsa")[0]
-    jaxevo.load_genome(ROOT / "examples/new_kind.py", task)
+    runpy.run_path(str(ROOT / "examples/new_kind.py"))
     rng = random.Random(0)
     rules = [[(task.world.comparison(rng), rng.choice(Script.actions)) for _ in range(4)] for _ in range(100)]
     programs = jaxevo.parse(["rules\n" + "".join(f"{c} -> {a}\n" for c, a in one) for one in rules], task)

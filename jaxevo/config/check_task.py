@@ -14,10 +14,10 @@ from jaxevo.core import arrays, random
 from jaxevo.core.algorithm import random_population
 from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Genome, Programs
-from jaxevo.core.registers import registers_of
+from jaxevo.core.registers import MAX_READINGS, readings_of
 from jaxevo.core.task import Sampler, Task
 from jaxevo.core.user_errors import explaining, place_of
-from jaxevo.core.world import State
+from jaxevo.core.world import State, sensed
 from jaxevo.search.coevolution import population_outcome
 
 _PLAYERS = 24
@@ -28,7 +28,8 @@ _TREE_STEPS = 4  # Times an automaton's budget.
 class Moments(NamedTuple):
     """Each has the leading axes [runs, steps]."""
 
-    registers: Array  # int32[..., registers]
+    registers: Array  # int32 or float32[..., registers]
+    reading: Array  # int32, their number, in a world that can have tables
     errors: Array  # float32, had the program stopped there
     sensed: Array  # bool, whether a program would read these registers
     reached: Array  # bool
@@ -39,7 +40,8 @@ def check_task(task: Task, genome: Genome | None = None) -> None:
     """Raise an `InputError` that says what is wrong with a task, where, and what would be right.
 
     It traces each of the task's functions to check what they return, and runs its world under random actions to
-    check the registers' ranges and the errors. `train` and `evolve` check every task of a user's own in this way.
+    check the errors and the registers: their ranges, NaNs, and the world's `readings`. `train` and `evolve` check
+    every task of a user's own in this way.
 
     Args:
         task: The task to check.
@@ -101,9 +103,10 @@ def _runs(task: Task, sampler: Sampler, actions: Array) -> Moments:
 
         def step(carry: tuple[State, Array, Array], action: Array) -> tuple[tuple[State, Array, Array], Moments]:
             state, steps, reached = carry
-            sensed = reached & ~world.ended(state) & (steps < budget)
-            registers, errors = jnp.asarray(world.sense(state), jnp.int32), jnp.float32(task.errors(case, state))
-            return (world.step(state, action), steps + 1, sensed), Moments(registers, errors, sensed, reached, budget)
+            read, errors = reached & ~world.ended(state) & (steps < budget), jnp.float32(task.errors(case, state))
+            reading = world.reading_number(state) if readings_of(world).count <= MAX_READINGS else jnp.int32(0)
+            moment = Moments(sensed(world, state), reading, errors, read, reached, budget)
+            return (world.step(state, action), steps + 1, read), moment
 
         return lax.scan(step, (world.reset(case), jnp.int32(0), jnp.bool_(True)), actions)[1]
 
@@ -120,14 +123,24 @@ def _check_moments(task: Task, case: str, actions: np.ndarray, moments: Moments)
 
     if (moments.budget < 1).any():
         raise InputError(f"{place_of(task.budget)}Task.budget is below 1 for {case}, but must allow a step")
-    for number, (name, low, high, _) in enumerate(registers_of(task.world)):
-        values = moments.registers[..., number]
-        if (faults := moments.sensed & ((values < low) | (values > high))).any():
+    sense, readings = f"{place_of(task.world.sense)}sense gives", readings_of(task.world)
+    wrong = np.isnan(moments.registers) | readings.faults(moments.registers)
+    for number, (name, low, high, _) in enumerate(readings.registers):
+        if (faults := moments.sensed & wrong[..., number]).any():
             run, step, when = first(faults)
-            raise InputError(
-                f"{place_of(task.world.sense)}sense gives {name} = {values[run, step]} {when}, but `registers` "
-                f"declares {low} to {high}. Widen that range, or use jnp.clip"
-            )
+            value = moments.registers[run, step, number]
+            cause = f", but `registers` declares {low} to {high}. Widen that range, or use jnp.clip"
+            if low <= value <= high:
+                cause = f", but `registers` declares whole numbers. Round it, or declare ({low}.0, {high}.0)"
+            cause = "; look for 0 / 0, or a root or log" if np.isnan(value) else cause
+            raise InputError(f"{sense} {name} = {value!s} {when}{cause}")
+    if readings.count <= MAX_READINGS:
+        columns = readings.rows[np.clip(moments.reading, 0, len(readings.rows) - 1)]
+        if (faults := moments.sensed & (columns != moments.registers).any(-1)).any():
+            run, step, when = first(faults)
+            values = moments.registers[run, step].tolist()
+            cause = "reading_number gives another row" if values in readings.rows.tolist() else "`readings` lacks that"
+            raise InputError(f"{sense} {values} {when}, but {cause}")
     if np.isnan(moments.errors[moments.reached]).all():
         raise InputError(f"{place_of(task.errors)}Task.errors is NaN at every step; look for 0 / 0, or a root or log")
     if task.solvable and not task.averaged_over and (faults := moments.reached & (moments.errors < 0)).any():

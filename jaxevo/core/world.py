@@ -141,7 +141,8 @@ class World(BaseWorld, ABC):
     def intercept(self, state: State, action: Array) -> tuple[State, Array]:
         """Return the state and the action with which a step goes on, so that a world can run on after a program halts.
 
-        It sees every decision: a number of `action_names`, or -1 where the program has no way to go on.
+        It sees every decision: a number of `action_names`, or -1 where the program has no way to go on. The state
+        that it returns must give the same `sense` and `ended`.
         """
         return state, action
 

@@ -21,7 +21,7 @@ from jaxevo.genomes.conditions import from_ordinal, ordinal
 _DRAWN = (35, 55, 7, 1, 1, 0.25, 0.25, 0.25, 0.25, 0.25)
 _NUDGED = (10, 42, 27, 10, 5, 2, 1, 1, 1, 1)
 _OFFSETS = np.array([-4, -3, -2, -1, 1, 2, 3, 4], np.int32)  # Of a nudge, in units. The smaller are the likelier.
-_FINEST = 5  # The last level of a real register.
+_FINEST = 4  # The last level of a real register.
 _UPPER_HALF = np.int32(-1 << 12)  # Of a float32's 24 bits. The product of two such halves is exact.
 
 

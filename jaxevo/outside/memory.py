@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from jaxevo.outside.protocol import Dialogue, Result
+from jaxevo.outside.protocol import Dialogue, Reading, Result
 
 _MOST_MOMENTS = 1 << 19  # Of about 250 bytes each. Beyond this all is forgotten, which costs only time.
 _READING, _RESULT = -1, -2
@@ -18,7 +18,7 @@ class Memory:
         self.starts: Moment = {}  # By case.
         self._moments = 0
 
-    def note(self, before: Moment, choice: int, reading: int) -> Moment:
+    def note(self, before: Moment, choice: int, reading: Reading) -> Moment:
         self._moments += 1
         if self._moments > _MOST_MOMENTS:
             self.starts, self._moments = {}, 0
@@ -31,12 +31,12 @@ class Recall:
     def __init__(self, dialogue: Dialogue, memory: Memory) -> None:
         self._dialogue, self._memory = dialogue, memory
 
-    def reset(self, case: int) -> int:
+    def reset(self, case: int) -> Reading:
         self._moment, self._begun = self._memory.starts, False
         self._unsent: list[tuple[int, Moment]] = []
         return self.act(case)
 
-    def act(self, choice: int) -> int:
+    def act(self, choice: int) -> Reading:
         """`choice` is an action, or at first the case."""
         if moment := self._moment.get(choice):
             self._unsent.append((choice, moment))
@@ -60,7 +60,7 @@ class Recall:
             self._confirm(self._send(choice), moment[_READING])
         self._unsent.clear()
 
-    def _send(self, choice: int) -> int:
+    def _send(self, choice: int) -> Reading:
         send, self._begun = self._dialogue.act if self._begun else self._dialogue.reset, True
         return send(choice)
 

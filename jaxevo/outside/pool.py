@@ -124,7 +124,7 @@ def _close(links: list[Link]) -> None:
 
 def _check_same(dialogue: Dialogue, expected: Greeting) -> None:
     for name, mine, theirs in zip(Greeting._fields, dialogue.greeting, expected, strict=True):
-        if mine != theirs:
+        if repr(mine) != repr(theirs):  # The order of named registers counts, as does 1 against 1.0.
             mine, theirs = quoted(str(mine)), quoted(str(theirs))
             raise dialogue.link.fault(f"it declares {name} {mine}, but the first greeting had {theirs}")
 

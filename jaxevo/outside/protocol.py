@@ -1,18 +1,25 @@
 """What an outside world may say: its greeting, and its answers to `reset`, `action` and `result`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from jaxevo.core.checks import MAX_INT32, InputError, one_of, quoted, within
+from jaxevo.core.registers import Declared, Register, described, is_real
+from jaxevo.genomes.conditions import ordinal, parse_value
 from jaxevo.outside.links import Link
-from jaxevo.worlds.declarations import KEYWORDS, check_names, check_registers
+from jaxevo.worlds.declarations import KEYWORDS, NAME, NUMBER, check_names, check_registers
 
 HEADER = "world 1"  # With the protocol's version.
 MAX_BUDGET, MAX_NUMBER = 1_000_000, 1e30
-MAX_READINGS = 4096  # A program's table has a column for each combination of register values.
-ENDED = -1  # In place of a reading.
 
+Reading = tuple[int, ...]  # The registers' values; their ordinals if any is real.
+ENDED: Reading = ()
+
+_REMEMBERED = 4096  # Lines whose reading is kept.
+_WHOLE = re.compile(r"[-+]?[0-9]{1,18}")
 _RESERVED = {"actions": KEYWORDS, "figures": ("case", "steps", "errors")}
 _REQUIRED = ("register", "actions", "budget", "cases")
 _FLAGS = ("deterministic", "restart")
@@ -33,7 +40,7 @@ class Greeting(NamedTuple):
         restart: Whether a tree starts again at its root when it has finished.
     """
 
-    registers: tuple[tuple[int, int], ...]
+    registers: Declared
     actions: tuple[str, ...]
     budget: int
     cases: int
@@ -43,17 +50,18 @@ class Greeting(NamedTuple):
 
 
 class Dialogue:
-    """One world, after its greeting. Readings are rows of `worlds.base.readings`, and actions the world's own."""
+    """One world, after its greeting. Actions are numbered as the world's own."""
 
     def __init__(self, link: Link) -> None:
         self.link, self.greeting = link, _greeting(link)
+        self._registers = described(self.greeting.registers)
         self._requests = [f"action {name}" for name in self.greeting.actions]
         self._readings = {"ended": ENDED}  # Lines that have been understood before.
 
-    def reset(self, case: int) -> int:
+    def reset(self, case: int) -> Reading:
         return self._reading(self.link.ask(f"reset {case}"))
 
-    def act(self, action: int) -> int:
+    def act(self, action: int) -> Reading:
         return self._reading(self.link.ask(self._requests[action]))
 
     def result(self) -> Result:
@@ -63,13 +71,13 @@ class Dialogue:
         except InputError as error:
             raise _nonsense(self.link, line, error) from None
 
-    def _reading(self, line: str) -> int:
+    def _reading(self, line: str) -> Reading:
         if (reading := self._readings.get(line)) is None:
             try:
-                reading = _reading(line.split(), self.greeting.registers)
+                reading = _reading(line.split(), self._registers)
             except InputError as error:
                 raise _nonsense(self.link, line, error) from None
-            if len(self._readings) <= MAX_READINGS:
+            if len(self._readings) < _REMEMBERED:
                 self._readings[line] = reading
         return reading
 
@@ -111,9 +119,23 @@ def _declare(declared: dict[str, Any], word: str, *values: str) -> None:
         declared[word] = True
 
 
-def _with_register(registers: tuple[tuple[int, int], ...], values: Sequence[str]) -> tuple[tuple[int, int], ...]:
-    low, high = _integers(values, 2, "'register LOW HIGH'")
-    check_registers(registers := (*registers, (low, high)))
+def _with_register(registers: Declared, words: Sequence[str]) -> Declared:
+    """They stay a tuple of ranges until one has a name."""
+    name, values = (words[0], words[1:]) if words and re.fullmatch(NAME, words[0]) else ("", words)
+    declared: Any = tuple(values)
+    if len(values) == 2 and all(re.fullmatch(NUMBER, value) for value in values):
+        declared = tuple(map(int if all(map(_WHOLE.fullmatch, values)) else float, values))
+    elif not name or not values or not all(re.fullmatch(NAME, value) for value in values):
+        raise InputError("expected 'register LOW HIGH', 'register NAME LOW HIGH' or 'register NAME VALUE...'")
+    names = [register.name for register in described(registers)]
+    if name in names:
+        raise InputError(f"the name {quoted(name)} is taken")
+    if not isinstance(registers, Mapping) and not name:
+        registers = (*registers, declared)
+    else:
+        before = registers if isinstance(registers, Mapping) else dict(zip(names, registers, strict=True))
+        registers = {**before, name or f"R{len(names) + 1}": declared}
+    check_registers(registers)
     return registers
 
 
@@ -124,13 +146,25 @@ def _with_names(names: tuple[str, ...], new: Sequence[str], word: str) -> tuple[
     return (*names, *new)
 
 
-def _reading(words: Sequence[str], registers: Sequence[tuple[int, int]]) -> int:
-    form = f"'ended', or 'registers' and {len(registers)} whole number{'s' * (len(registers) > 1)}"
-    values, reading = _integers(words[1:] if words[0] == "registers" else (), len(registers), form), 0
-    for number, (value, (low, high)) in enumerate(zip(values, registers, strict=True), 1):
-        within(f"R{number}", value, low, high)
-        reading = reading * (high - low + 1) + value - low
-    return reading
+def _reading(words: Sequence[str], registers: Sequence[Register]) -> Reading:
+    if words[0] != "registers" or len(words) != 1 + len(registers):
+        raise InputError(f"expected 'ended', or 'registers' and {len(registers)} value{'s' * (len(registers) > 1)}")
+    values = [*map(_value, words[1:], registers)]
+    return tuple(map(_ordinal, values) if is_real(registers) else values)
+
+
+def _ordinal(value: float) -> int:
+    if abs(value) < 2.0**-126:  # Within a call from XLA, a cast would turn such a number into zero.
+        return round(value * 2.0**149)
+    with np.errstate(over="ignore"):
+        return int(ordinal(np.float32(value)))
+
+
+def _value(word: str, register: Register) -> Any:
+    if register.real and re.fullmatch(f"{NUMBER}|[-+]?inf(inity)?", word, re.IGNORECASE):
+        return float(word)
+    within(register.name, value := parse_value(word, register), register.low, register.high)
+    return value
 
 
 def _result(words: Sequence[str], figures: Sequence[str]) -> Result:
@@ -147,6 +181,6 @@ def _result(words: Sequence[str], figures: Sequence[str]) -> Result:
 
 
 def _integers(words: Sequence[str], count: int, form: str) -> list[int]:
-    if len(words) != count or not all(re.fullmatch(r"[-+]?[0-9]{1,18}", word) for word in words):
+    if len(words) != count or not all(map(_WHOLE.fullmatch, words)):
         raise InputError(f"expected {form}")
     return [int(word) for word in words]

@@ -10,7 +10,9 @@ from jax import Array, lax
 
 from jaxevo.core import arrays
 from jaxevo.core.checks import MAX_INT32, InputError
-from jaxevo.core.genome import Programs
+from jaxevo.core.genome import Programs, members
+from jaxevo.core.kind import kind_of
+from jaxevo.core.registers import MAX_READINGS, Readings, readings_of
 from jaxevo.core.world import World
 from jaxevo.evaluation.continuation import Continued, Errors, continue_program
 from jaxevo.evaluation.interpreter import Observe, tuned
@@ -79,13 +81,19 @@ def run_outside(
 ) -> tuple[Any, Array]:
     if not has_table(programs):
         raise InputError("an outside world is driven from a program's table, which a Kind with `first_memory` lacks")
-    machines = arrays.batch_map(lambda program: lower(program, world), programs)
+    readings, kind = readings_of(world), kind_of(programs)
+    if kind.act and readings.count > MAX_READINGS:
+        raise InputError(
+            f"an outside world is driven from a {kind.name} program's table, so it can have no real register, and at "
+            f"most {MAX_READINGS:,} readings"
+        )
+    machines = arrays.batch_map(lambda program: lower(program, world, readings.rows if kind.act else None), programs)
     runs = arrays.count(programs), len(budgets)
     shapes = (
         jax.ShapeDtypeStruct((*runs, 1 + len(world.greeting.figures)), np.float32),
         jax.ShapeDtypeStruct(runs, np.int32),
     )
-    host = partial(_play_all, world.connection_pool)
+    host = partial(_play_all, world.connection_pool, readings)
     results, steps = jax.pure_callback(host, shapes, machines, cases, budgets, vmap_method="sequential")
     return jax.vmap(jax.vmap(observe), (None, 0))(cases, Ending(results[..., 0], results[..., 1:])), steps
 
@@ -110,18 +118,22 @@ def continue_outside(
     return lax.while_loop(undecided, attempt, (jnp.int32(0), start))[1]
 
 
-def _play_all(pool: ConnectionPool, stacked: Any, cases: Array, budgets: Array) -> tuple[np.ndarray, np.ndarray]:
+def _play_all(
+    pool: ConnectionPool, readings: Readings, stacked: Any, cases: Array, budgets: Array
+) -> tuple[np.ndarray, np.ndarray]:
     """Every machine on every case. In a deterministic world, equal machines are run once."""
-    machines: list[Any] = [type(stacked)(*fields) for fields in zip(*map(np.asarray, stacked), strict=True)]
+    machines: list[Any] = members(jax.tree.map(np.asarray, stacked))
     firsts: dict[Any, int] = {}
     twins = [
-        firsts.setdefault(b"".join(field.tobytes() for field in machine) if pool.greeting.deterministic else row, row)
+        firsts.setdefault(
+            b"".join(field.tobytes() for field in jax.tree.leaves(machine)) if pool.greeting.deterministic else row, row
+        )
         for row, machine in enumerate(machines)
     ]
     rows, places = np.unique(twins, return_inverse=True)
     orders = list(enumerate(zip(np.asarray(cases).tolist(), np.asarray(budgets).tolist(), strict=True)))
     jobs = [
-        partial(play, machine=machines[row], case=case, budget=budget, index=index)
+        partial(play, machine=machines[row], readings=readings, case=case, budget=budget, index=index)
         for row in rows
         for index, (case, budget) in orders
     ]

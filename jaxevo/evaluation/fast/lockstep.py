@@ -20,7 +20,8 @@ from jaxevo.core.kind import kind_of
 from jaxevo.core.registers import readings_of
 from jaxevo.core.world import FIRST_OWN, Case, State
 from jaxevo.evaluation.fast.folding import fields, folded
-from jaxevo.evaluation.interpreter import Observe, counted, interpret, tuned
+from jaxevo.evaluation.fast.lanes import run_any
+from jaxevo.evaluation.interpreter import Observe, counted, tuned
 from jaxevo.genomes.table import STUCK, Table, lower, unpack
 from jaxevo.worlds.lockstep import LockstepWorld
 
@@ -60,7 +61,7 @@ def run_together(
         or readings.count > _MOST_READINGS
         or type(jax.eval_shape(lambda: machine_of(arrays.at(programs, 0)))) is not Table
     ):
-        return interpret(world, observe, programs, cases, budgets)
+        return run_any(world, observe, programs, cases, budgets)
     return in_chunks(run_programs, even(programs, _LANES // count), programs, cases, budgets)
 
 
