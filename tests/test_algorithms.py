@@ -53,7 +53,10 @@ def test_every_algorithm_is_under_contract():
 @pytest.mark.parametrize("name", config.options("algorithm"))
 def test_a_builders_defaults_are_those_of_its_file(name):
     genome = task_and_genome()[1]
-    (numbers, static), expected = partition(getattr(jaxevo, name)(genome, 300)), partition(load(name, 300))
+    (numbers, static), expected = (
+        partition(getattr(jaxevo, name)(genome, 300)),
+        partition(load(name, 300)._replace(made_with=None)),
+    )
     assert static == expected[1]
     jax.tree.map(np.testing.assert_array_equal, numbers, expected[0])
     if name not in ("lexicase", "islands"):  # These pass keywords on.

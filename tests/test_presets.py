@@ -4,7 +4,7 @@ import pytest
 
 import jaxevo
 from jaxevo import config
-from jaxevo.config import loading
+from jaxevo.config import groups, keys, loading
 
 BUDGETS = {"switch": 300, "fill": 200, "pack": 200, "abcd": 150}
 PRESETS = [name for name in config.options("experiment") if name.startswith("fsa_")]
@@ -29,10 +29,10 @@ def test_every_stage_of_a_preset_builds_with_the_papers_budget_and_formula(name,
 @pytest.mark.parametrize("name", config.options("experiment"))
 def test_no_setting_of_a_preset_is_lost(name):
     """A preset's key that a config lacks is passed over, since it may be for another genome. So a typo would be too."""
-    preset = config._defaults((f"experiment={name}",))["experiment"]
+    preset = groups.defaults(experiment=name)["experiment"]
     kinds = ("fsa", "weighted", "tree", "sda")
     every = [{"genome": kind} for kind in kinds] + [{"experiment": name}]
-    known = {key for settings in every for key in config._keys(config.compose(settings))}
+    known = {key for settings in every for key in keys.known_keys(config.compose(settings))}
     sections = [preset, *(preset[kind] for kind in kinds if kind in preset)]
     given = {".".join(key.split(".")[:2]) for section in sections for key in section}
     assert given - known <= {*config.GROUPS, *kinds}
