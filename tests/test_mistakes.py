@@ -114,3 +114,9 @@ def test_a_word_stays_as_typed_on_the_command_line_in_yaml_and_in_config_yaml(wo
     (here / "config.yaml").write_text(config.to_text(composed))
     assert composed["task"]["target"] == yaml.safe_load(config.to_text(composed))["task"]["target"] == word
     assert [config.compose(config.read_settings(name)) for name in ("mine.yaml", "config.yaml")] == [composed] * 2
+
+
+@pytest.mark.parametrize(("task", "key"), [("classify", "genome.states"), ("ant", "task.steps")])
+def test_a_count_that_may_be_left_out_is_read_as_any_other(task, key):
+    assert repr(config.flattened(config.compose({"task": task, key: "1e2"}))[key]) == "100"
+    assert_refused(command("train", f"task={task}", f"{key}=abc"), key, "whole number")

@@ -45,6 +45,11 @@ def declared(config: Config, declaration: str) -> list[str]:
     return [f"{group}.{key}" for group in GROUPS for key in config[group].get(declaration, ())]
 
 
+def is_users_key(section: Config, name: str) -> bool:
+    """Whether a key of a section is an argument of a user's function."""
+    return "_maker_" in section.get("_base_", section) or name.startswith("selection.")
+
+
 def known_keys(config: Config) -> list[str]:
     return [key for key in flattened(config) if key not in GROUPS]
 
@@ -147,7 +152,7 @@ def _set(config: Config, key: str, value: Any) -> None:
     elif isinstance(value, InputFile):
         holder[name] = value
     else:
-        holder[name] = typed(key, value, ANY if default is None and holder is not config else default)
+        holder[name] = typed(key, value, ANY if default is None and is_users_key(holder, name) else default)
 
 
 def _as_set(config: Config, key: str, value: Any) -> Any:

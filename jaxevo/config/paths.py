@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jaxevo.config.groups import GROUPS, Config
-from jaxevo.config.keys import flattened, public
+from jaxevo.config.keys import flattened, is_users_key, public
 from jaxevo.config.user_files import UserFile
 from jaxevo.core.checks import MAX_FILE_BYTES, InputError, InputFile, read_bytes
 
@@ -62,8 +62,7 @@ def _may_be_path(section: Config, key: str, value: str) -> bool:
     """A bundled part declares its paths. In a user's part, a bare word is taken for a choice."""
     if key in section.get("_paths_", ()):
         return value not in section["_paths_"][key]
-    users = "_maker_" in section.get("_base_", section) or key.startswith("selection.")
-    return users and key != "name" and bool(re.search(r"[./]", value))
+    return is_users_key(section, key) and key != "name" and bool(re.search(r"[./]", value))
 
 
 def _read(text: str, files: Files, required: bool) -> str:
