@@ -14,7 +14,8 @@ if not (Path(__file__).parent / "configs").is_dir():
 _MODULES = {
     "core": ["arrays", "random"],
     "core.parameters": ["bind"],
-    "core.checks": ["InputError", "InputFile", "at_line", "one_of", "prefixed", "quoted", "read_text", "within"],
+    "core.files": ["InputFile", "read_text"],
+    "core.checks": ["InputError", "at_line", "one_of", "prefixed", "quoted", "within"],
     "evaluation.controller": ["Controller", "start", "step"],
     "evaluation.population": ["Outcome", "evaluate", "finish"],
     "core.genome": ["Genome", "parse", "texts"],
@@ -72,7 +73,8 @@ if TYPE_CHECKING:
     from jaxevo.config.yaml_text import yaml_nodes
     from jaxevo.core import arrays, random
     from jaxevo.core.algorithm import Algorithm, Newcomers, Report, random_population, report_of
-    from jaxevo.core.checks import InputError, InputFile, at_line, one_of, prefixed, quoted, read_text, within
+    from jaxevo.core.checks import InputError, at_line, one_of, prefixed, quoted, within
+    from jaxevo.core.files import InputFile, read_text
     from jaxevo.core.fitness import Fitness, beats, best_of, fitness_of
     from jaxevo.core.genome import Genome, parse, texts
     from jaxevo.core.kind import Kind, register_kind

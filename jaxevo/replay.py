@@ -33,7 +33,8 @@ from typing import TYPE_CHECKING
 
 from jaxevo.commands import files, shell
 from jaxevo.commands.request import KEYS, request_from
-from jaxevo.core.checks import InputError, numbered_lines, one_of, read_text
+from jaxevo.core.checks import InputError, one_of
+from jaxevo.core.files import numbered_lines, read_text
 from jaxevo.core.kind import kind_in
 from jaxevo.runs.store import folder, results
 

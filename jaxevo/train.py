@@ -46,7 +46,8 @@ from jaxevo import config as configs
 from jaxevo.commands import hosts, shell, summary
 from jaxevo.commands.flags import Flags, flags_from, printed
 from jaxevo.config import Config, paths
-from jaxevo.core.checks import InputError, read_text
+from jaxevo.core.checks import InputError
+from jaxevo.core.files import read_text
 from jaxevo.runs.evolve import resumed, search, started
 from jaxevo.runs.store import folder, inputs
 from jaxevo.runs.store.results import Result
@@ -61,19 +62,19 @@ def main(arguments: Sequence[str]) -> None:
         choices = {group: ", ".join(configs.options(group)) for group in configs.CHOICES}
         flags, plain = flags_from(arguments)
         settings = shell.settings_from(plain, __doc__.format(**choices))
-        team, resume = hosts.wanted(settings), shell.path_from(settings, "resume")
+        cluster, resume = hosts.wanted(settings), shell.path_from(settings, "resume")
         hydra = _hydra_settings(settings)
         launcher = launcher_from(hydra)
         if flags.cfg:
             return _print_settings(flags, resume, settings, launcher)
         shell.interrupt_on_sigterm()
         if (resume / folder.SWEEP).exists() if resume else flags.multirun:
-            if team:
+            if cluster:
                 raise InputError("a sweep is started by one process; hydra/launcher=submitit_slurm shares it out")
             return _sweep(resume, settings, launcher, hydra)
         if launcher:
             raise InputError(f"{CHOICE} sends the settings of a sweep to jobs; add -m, or resume a sweep's folder")
-    with hosts.joined(team) as leading, shell.reporting_mistakes():
+    with hosts.joined(cluster) as leading, shell.reporting_mistakes():
         if leading:
             print(summary.of_search(_train(resume, settings)))
         else:

@@ -17,7 +17,7 @@ from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.genome import fitted
 from jaxevo.evaluation import descriptors
 from jaxevo.runs.schedule import archives
-from jaxevo.search import grid, loop, novelty
+from jaxevo.search import archive_grid, loop, novelty
 from tests import reference, reference_sda
 from tests.corridor import PlainCorridor, corridor
 from tests.toy import DRIFTING, Scorer, initial, unoptimised, values  # noqa: F401
@@ -38,10 +38,10 @@ def rounds(algorithm, count, scoring, first=None):
 
 @pytest.mark.parametrize("wide", [False, True])
 def test_a_cell_goes_to_the_last_of_its_best_and_never_to_nan(wide):
-    homes = np.int32([0, 0, 0, 2, 2, 3, 3, grid.NOWHERE, 4])
+    homes = np.int32([0, 0, 0, 2, 2, 3, 3, archive_grid.NOWHERE, 4])
     losses = np.float32([1, 1, 2, np.nan, 7, np.nan, np.inf, 0, -3])
     with xla.vectorised(wide):
-        assert jax.jit(lambda *both: grid.holders(*both, 6))(homes, losses).tolist() == [1, -1, 4, -1, 8, -1]
+        assert jax.jit(lambda *both: archive_grid.holders(*both, 6))(homes, losses).tolist() == [1, -1, 4, -1, 8, -1]
 
 
 @pytest.mark.parametrize("fresh", [False, True])

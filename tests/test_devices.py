@@ -26,7 +26,7 @@ LARGE |= {"algorithm": "generational"}
 
 
 @contextlib.contextmanager
-def team(*words):
+def two_processes(*words):
     """Two processes with a device each. The second is told nothing but where to join."""
     place = f"coordinator=127.0.0.1:{free_port()}", "processes=2"
     with (
@@ -37,8 +37,11 @@ def team(*words):
 
 
 def test_a_search_is_the_same_on_any_devices_and_outlives_a_dead_process(tmp_path):
-    out, threads, pair = (tmp_path / name for name in ("team", "threads", "pair"))
-    with team(*arguments(LARGE | {"generations": 10**9, "checkpoint_seconds": 0, "out": out})) as (leader, follower):
+    out, threads, pair = (tmp_path / name for name in ("processes", "threads", "pair"))
+    with two_processes(*arguments(LARGE | {"generations": 10**9, "checkpoint_seconds": 0, "out": out})) as (
+        leader,
+        follower,
+    ):
         wait_for(lambda: last_step(out) > 3, leader, follower)
         kill(follower, signal.SIGKILL)
         message = leader.communicate(timeout=PATIENCE)[1]
@@ -47,7 +50,7 @@ def test_a_search_is_the_same_on_any_devices_and_outlives_a_dead_process(tmp_pat
     generations = last_step(out) + 5
     with train(f"resume={out}", f"generations={generations}", JAX_NUM_CPU_DEVICES="8") as eight:
         assert eight.wait(PATIENCE) == 0, eight.communicate()
-    with team(f"resume={out}", "runs=3") as (leader, follower):  # Now each process advances a run of its own.
+    with two_processes(f"resume={out}", "runs=3") as (leader, follower):  # Now each process advances a run of its own.
         printed = [process.communicate(timeout=PATIENCE) for process in (leader, follower)]
     assert (leader.returncode, follower.returncode) == (0, 0), printed
     assert printed[0][0].startswith("sda ") and printed[1][0] == ""

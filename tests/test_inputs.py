@@ -10,7 +10,7 @@ import pytest
 import jaxevo
 from jaxevo import config
 from jaxevo.commands import hosts
-from jaxevo.config import loading
+from jaxevo.config import loading, paths
 from jaxevo.runs.compile import distributed
 from jaxevo.runs.evolve import continued, save
 from jaxevo.runs.schedule.stages import static_config
@@ -201,3 +201,13 @@ def test_a_file_that_the_algorithm_of_islands_names_is_an_input(here):
     (here / "table.txt").write_text("1")
     composed = config.compose({"algorithm": "islands", "algorithm.base": "mine.py", "algorithm.table": "table.txt"})
     assert composed["algorithm"]["table"].content == b"1"
+
+
+def test_a_file_too_large_to_copy_still_counts_by_its_bytes(here, monkeypatch):
+    monkeypatch.setattr(paths, "MAX_FILE_BYTES", 3)
+    (here / "mine.py").write_text("def genome(task, data=''): ...")
+    found = []
+    for text in ("first", "second"):
+        (here / "data.bin").write_text(text)
+        found.append(paths.digests(config.compose({"genome": "mine.py", "genome.data": "data.bin"})))
+    assert found[0][0] == found[1][0] and found[0][1] != found[1][1]

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from jaxevo import config as configs
 from jaxevo.commands import shell
 from jaxevo.config import paths
-from jaxevo.core.checks import InputError, InputFile, numbered_lines, one_of, prefixed, read_text
+from jaxevo.core.checks import InputError, one_of, prefixed
+from jaxevo.core.files import InputFile, numbered_lines, read_text
 from jaxevo.runs.evolve import reopened
 from jaxevo.runs.store import folder, results, signature
 from jaxevo.runs.store.inputs import originals

@@ -52,9 +52,9 @@ def wanted(settings: dict[str, str]) -> dict[str, Any]:
 
 
 @contextmanager
-def joined(team: dict[str, Any]) -> Iterator[bool]:
+def joined(cluster: dict[str, Any]) -> Iterator[bool]:
     """Whether this process leads. On a failure it exits at once, where Python's own exit would wait for the others."""
-    if not team:
+    if not cluster:
         yield True
         return
     import jax
@@ -67,7 +67,7 @@ def joined(team: dict[str, Any]) -> Iterator[bool]:
     os.dup2(2, 1)
     try:
         with shell.reporting_mistakes():
-            leading = _connect(team)
+            leading = _connect(cluster)
         yield leading
         sys.stdout.flush()
     except SystemExit as stop:
@@ -78,7 +78,7 @@ def joined(team: dict[str, Any]) -> Iterator[bool]:
         os._exit(1)
 
 
-def _connect(team: dict[str, Any]) -> bool:
+def _connect(cluster: dict[str, Any]) -> bool:
     """Wait for the others, and tell whether this process leads. JAX waits in a thread, as no signal would reach it."""
     import jax
 
@@ -87,7 +87,7 @@ def _connect(team: dict[str, Any]) -> bool:
     def connect() -> None:
         try:  # JAX's own time limit would abort the process, so it is the later one.
             jax.distributed.initialize(
-                **team, heartbeat_timeout_seconds=_HEARTBEAT_SECONDS, initialization_timeout=2 * _WAIT_SECONDS
+                **cluster, heartbeat_timeout_seconds=_HEARTBEAT_SECONDS, initialization_timeout=2 * _WAIT_SECONDS
             )
             leading.set_result(jax.process_index() == 0)
         except Exception as error:

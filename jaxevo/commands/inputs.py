@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from jaxevo.commands.files import Inputs
-from jaxevo.core.checks import InputError, numbered_lines, prefixed
+from jaxevo.core.checks import InputError, prefixed
+from jaxevo.core.files import numbered_lines
 from jaxevo.core.task import Task
 
 # What a spreadsheet adds: empty rows, its hint at the separator, and its errors.

@@ -12,7 +12,8 @@ from jaxevo.commands.inputs import inputs_for
 from jaxevo.commands.request import Request
 from jaxevo.config import Config
 from jaxevo.core import arrays
-from jaxevo.core.checks import InputError, InputFile, prefixed, read_text
+from jaxevo.core.checks import InputError, prefixed
+from jaxevo.core.files import InputFile, read_text
 from jaxevo.core.genome import Programs, parse
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case

@@ -14,7 +14,8 @@ import yaml
 from jaxevo.config import yaml_text
 from jaxevo.config.groups import CHOICES, GROUPS, Config, copied, unsaved_keys
 from jaxevo.config.values import ANY, mapping_of, number_of, programs_of, stages_of, typed
-from jaxevo.core.checks import MAX_KEY, InputError, InputFile, prefixed, quoted, read_text, within
+from jaxevo.core.checks import MAX_KEY, InputError, prefixed, quoted, within
+from jaxevo.core.files import InputFile, read_text
 
 SECTIONS = (*GROUPS, "study")  # Their keys are written `section.key`.
 BASE = "algorithm.base"  # The algorithm within another, such as that of each island.

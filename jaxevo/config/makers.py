@@ -8,7 +8,8 @@ from typing import Any
 
 from jaxevo.config.user_files import UserFile
 from jaxevo.config.values import is_moderate
-from jaxevo.core.checks import InputError, InputFile, prefixed
+from jaxevo.core.checks import InputError, prefixed
+from jaxevo.core.files import InputFile
 from jaxevo.core.user_errors import explaining
 
 OWN = "own"  # In place of the name of a part that was made in Python, which no setting can name.

@@ -1,19 +1,31 @@
 """Reading the files that settings name, each once. From then on a setting's value holds the file's bytes."""
 
+import hashlib
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from jaxevo.config.groups import GROUPS, Config
 from jaxevo.config.keys import flattened, is_users_key, public
 from jaxevo.config.user_files import UserFile
-from jaxevo.core.checks import MAX_FILE_BYTES, InputError, InputFile, read_bytes
+from jaxevo.core.checks import InputError
+from jaxevo.core.files import MAX_FILE_BYTES, InputFile, read_bytes
 
 Files = dict[str, InputFile]  # What one command has read, by absolute path. The settings of a sweep share it.
 
 # os.path takes any text, such as a sequence that is too long for a file's name, where pathlib raises.
 # ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH113, PTH202
+
+
+class LargeFile(str):
+    """The path of a file past the limit on size, which a user's own code may still read. Only its digest is kept."""
+
+    @cached_property
+    def digest(self) -> str:
+        with open(self, "rb") as file:  # noqa: PTH123
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def user_file(name: str | os.PathLike, files: Files) -> UserFile:
@@ -55,7 +67,8 @@ def files_read(config: Config) -> list[InputFile]:
 
 
 def digests(config: Config) -> list[str]:
-    return [*dict.fromkeys(file.digest for file in files_read(config))]
+    large = [value for value in flattened(config).values() if isinstance(value, LargeFile)]
+    return [*dict.fromkeys([file.digest for file in files_read(config)] + [file.digest for file in large])]
 
 
 def _may_be_path(section: Config, key: str, value: str) -> bool:
@@ -73,8 +86,8 @@ def _read(text: str, files: Files, required: bool) -> str:
     if not os.path.isfile(path) or path.startswith(("/dev/", "/proc/")):
         raise InputError(f"{text} is a stream, which a run could not name; save it in a file")
     path = os.path.abspath(path)
-    if not required and os.path.getsize(path) > MAX_FILE_BYTES:  # A user's own code may read more than ours.
-        return path
+    if not required and os.path.getsize(path) > MAX_FILE_BYTES:
+        return LargeFile(path)
     if path not in files:
         files[path] = InputFile(path, read_bytes(path))
     return files[path]

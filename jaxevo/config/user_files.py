@@ -9,7 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from jaxevo.core.checks import InputError, InputFile, read_bytes, read_text
+from jaxevo.core.checks import InputError
+from jaxevo.core.files import InputFile, read_bytes, read_text
 from jaxevo.core.user_errors import explaining
 
 before_running: list[Callable[[], None]] = []  # A command must set JAX up before a file makes its first array.

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from jaxevo.config import yaml_text
-from jaxevo.core.checks import InputError, quoted, read_text, within
+from jaxevo.core.checks import InputError, quoted, within
+from jaxevo.core.files import read_text
 
 MAX_STAGES = 100
 ANY = object()  # In place of a default that tells nothing of the type.

@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from jaxevo.core.checks import MAX_FILE_BYTES, InputError, quoted
+from jaxevo.core.checks import InputError, quoted
+from jaxevo.core.files import MAX_FILE_BYTES
 
 MAX_DEPTH, MAX_VALUES = 16, 500_000  # An alias counts as all that it stands for.
 

@@ -9,7 +9,8 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random
-from jaxevo.core.checks import InputError, at_line, numbered_lines, prefixed
+from jaxevo.core.checks import InputError, at_line, prefixed
+from jaxevo.core.files import numbered_lines
 from jaxevo.core.kind import Kind, Lines, kind_in, kind_of
 from jaxevo.core.task import Task
 from jaxevo.core.user_errors import explanation

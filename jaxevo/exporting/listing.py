@@ -7,8 +7,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxevo.core.checks import InputError, numbered_lines
+from jaxevo.core.checks import InputError
 from jaxevo.core.escaping import printable
+from jaxevo.core.files import numbered_lines
 from jaxevo.core.genome import parsed
 from jaxevo.core.kind import Kind, Lines, kind_in
 from jaxevo.core.listing import ENDED, Graph, Listing

@@ -9,7 +9,8 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays
-from jaxevo.core.checks import InputError, numbered_lines, prefixed
+from jaxevo.core.checks import InputError, prefixed
+from jaxevo.core.files import numbered_lines
 from jaxevo.core.genome import Program, Programs, members, parsed, resized
 from jaxevo.core.kind import Seeded, kind_of, trim
 from jaxevo.core.registers import readings_of

@@ -5,7 +5,8 @@ import textwrap
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxevo.core.checks import InputError, read_text
+from jaxevo.core.checks import InputError
+from jaxevo.core.files import read_text
 from jaxevo.runs.store import events, folder
 
 _TAG = "best/program"

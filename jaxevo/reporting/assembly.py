@@ -38,9 +38,9 @@ def write(settings: Sequence[Setting], target: Path, form: str, prepare: Callabl
     for (name, section), found in zip(parts.items(), done, strict=False):
         found.figures.extend(overview.curves(name, section, bands, form))
         shown.append((name, section, found))
-    exhibits = [one for *_, found in shown for one in (*found.figures, *found.matrices, *found.tables.values())]
-    exhibits += [one for card in cards.values() for some in card for one in some.exhibits]
-    files = {name: content for one in exhibits for name, content in one.files.items()}
+    figures = [one for *_, found in shown for one in (*found.figures, *found.matrices, *found.tables.values())]
+    figures += [one for card in cards.values() for some in card for one in some.figures]
+    files = {name: content for one in figures for name, content in one.files.items()}
     output.write(target, page.html(shown, cards, output.folder_of(target).name), files)
 
 

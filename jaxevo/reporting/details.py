@@ -9,7 +9,7 @@ from jaxevo.core.checks import InputError
 from jaxevo.core.heatmap import Heatmap
 from jaxevo.pictures.sampling import evenly
 from jaxevo.reporting import stats, within
-from jaxevo.reporting.exhibits import Exhibit, csv_of, exhibit
+from jaxevo.reporting.figures import CaptionedFigure, captioned, csv_of
 from jaxevo.reporting.settings import Setting
 from jaxevo.runs import saved
 
@@ -17,7 +17,7 @@ _RANGES = {"fitness/best": "best fitness", "archive/coverage": "coverage", "arch
 
 
 class Details(NamedTuple):
-    exhibits: list[Exhibit]
+    figures: list[CaptionedFigure]
     notes: list[str]  # What is missing, and why.
     band: stats.Band | None = None  # Of the best fitness.
 
@@ -46,7 +46,7 @@ def _details(run: saved.SavedRun, setting: Setting, form: str, moments: int) -> 
     return Details([_convergence(run, setting, history, form), *ranges, *studies], [], bands["fitness/best"])
 
 
-def _convergence(run: saved.SavedRun, setting: Setting, history: within.Columns, form: str) -> Exhibit:
+def _convergence(run: saved.SavedRun, setting: Setting, history: within.Columns, form: str) -> CaptionedFigure:
     tags = [
         tag for tag in ("generation", "evaluations", "fitness/best", "fitness/mean", *within.EVENTS) if tag in history
     ]
@@ -55,32 +55,32 @@ def _convergence(run: saved.SavedRun, setting: Setting, history: within.Columns,
     name = file_name(setting, "convergence")
     data = {f"{name}.csv": csv_of(own), f"{file_name(setting, 'improvements')}.csv": csv_of(improvements)}
     caption = f"Run {setting.best}, the best, on its training cases. Each improvement is marked by what made it."
-    return exhibit(name, caption, within.convergence(own, improvements), form, data)
+    return captioned(name, caption, within.convergence(own, improvements), form, data)
 
 
-def _range(setting: Setting, tag: str, band: stats.Band, form: str) -> Exhibit:
+def _range(setting: Setting, tag: str, band: stats.Band, form: str) -> CaptionedFigure:
     name = file_name(setting, tag.replace("/", "-"))
     caption = f"Mean {_RANGES[tag]} over the runs, and its range. A run that has ended keeps its last value."
-    return exhibit(name, caption, within.ranges(band, _RANGES[tag]), form, {f"{name}.csv": csv_of(band._asdict())})
+    return captioned(name, caption, within.ranges(band, _RANGES[tag]), form, {f"{name}.csv": csv_of(band._asdict())})
 
 
-def _studies(run: saved.SavedRun, setting: Setting, form: str, moments: int) -> Iterator[Exhibit]:
+def _studies(run: saved.SavedRun, setting: Setting, form: str, moments: int) -> Iterator[CaptionedFigure]:
     number = setting.best
     if (archive := run.archive(number)) is not None:
         name, caption = file_name(setting, "archive"), f"The archive of run {number}. Empty cells are white."
         maps = {"at the end": archive}
-        yield exhibit(
+        yield captioned(
             name, caption, within.heatmaps(maps, "score", scores=True), form, {f"{name}.csv": _cells(maps, "score")}
         )
     if len((offspring := run.offspring(number)).get("generation", [])):
         times = evenly(np.unique(offspring["generation"]), moments)
         name, shown = file_name(setting, "offspring"), within.where(offspring, np.isin(offspring["generation"], times))
         caption = f"Children beside their parents in run {number}: up to {within.MOST_PARENTS}, evenly by rank."
-        yield exhibit(name, caption, within.violins(shown), form, {f"{name}.csv": csv_of(shown)})
+        yield captioned(name, caption, within.violins(shown), form, {f"{name}.csv": csv_of(shown)})
     if connections := run.connections(number):
         maps = {f"generation {time:,}": connections[time] for time in evenly(sorted(connections), moments)}
         name, caption = file_name(setting, "connections"), f"How many members share each connection, in run {number}."
-        yield exhibit(name, caption, within.heatmaps(maps, "members"), form, {f"{name}.csv": _cells(maps, "members")})
+        yield captioned(name, caption, within.heatmaps(maps, "members"), form, {f"{name}.csv": _cells(maps, "members")})
 
 
 def _cells(maps: Mapping[str, Heatmap], name: str) -> bytes:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxevo.reporting import across, measures, stats
-from jaxevo.reporting.exhibits import Exhibit, csv_of, csv_of_rows, exhibit
+from jaxevo.reporting.figures import CaptionedFigure, captioned, csv_of, csv_of_rows
 from jaxevo.reporting.measures import ACCURACY, GENERATIONS, SCORE, SIZE, STATES, TOTAL_STATES
 from jaxevo.reporting.settings import Section, Setting, differing
 
@@ -25,22 +25,22 @@ _BOXES = {
 class Overview(NamedTuple):
     summaries: list[measures.Summary]
     leaders: dict[str, tuple[Setting, dict[int, stats.Comparison]]]  # By measure.
-    figures: list[Exhibit]
-    matrices: list[Exhibit]
-    tables: dict[str, Exhibit]  # summary, runs and, if there are any, tests.
+    figures: list[CaptionedFigure]
+    matrices: list[CaptionedFigure]
+    tables: dict[str, CaptionedFigure]  # summary, runs and, if there are any, tests.
 
 
 def of_section(name: str, section: Section, form: str) -> Overview:
     summaries, tests = list(map(measures.summary, section.settings)), measures.tests(section)
     contents = {"summary": _summary_csv(section, summaries), "runs": _runs_csv(section)}
     contents |= {"tests": _tests_csv(tests)} if tests else {}
-    tables = {what: Exhibit("", {f"{name}-{what}.csv": content}) for what, content in contents.items()}
+    tables = {what: CaptionedFigure("", {f"{name}-{what}.csv": content}) for what, content in contents.items()}
     figures = list(_figures(name, section, summaries, tables, form))
     matrices = [_matrix(name, one, tables["tests"].files, form) for one in tests if len(one.settings) > 2]
     return Overview(summaries, {one.measure: one.against_leader() for one in tests}, figures, matrices, tables)
 
 
-def curves(name: str, section: Section, bands: Mapping[int, stats.Band], form: str) -> list[Exhibit]:
+def curves(name: str, section: Section, bands: Mapping[int, stats.Band], form: str) -> list[CaptionedFigure]:
     """Mean best fitness in one figure, where the settings are few and were trained on like cases."""
     shown = [setting for setting in section.settings if setting.number in bands]
     if not (section.trained_alike and 1 < len(shown) <= MOST_CURVES):
@@ -50,12 +50,12 @@ def curves(name: str, section: Section, bands: Mapping[int, stats.Band], form: s
     columns = dict(zip(stats.Band._fields, map(np.concatenate, zip(*own, strict=True)), strict=True))
     figure = across.curves(own, [f"{setting.number}: {section.label(setting)}" for setting in shown])
     caption = "Mean best fitness, on training cases. A run that has ended keeps its last value."
-    return [exhibit(name, caption, figure, form, {f"{name}.csv": csv_of({"setting": numbers} | columns)})]
+    return [captioned(name, caption, figure, form, {f"{name}.csv": csv_of({"setting": numbers} | columns)})]
 
 
 def _figures(
-    name: str, section: Section, summaries: Sequence[measures.Summary], tables: Mapping[str, Exhibit], form: str
-) -> Iterator[Exhibit]:
+    name: str, section: Section, summaries: Sequence[measures.Summary], tables: Mapping[str, CaptionedFigure], form: str
+) -> Iterator[CaptionedFigure]:
     heading, labels = _labels(section)
     pages = [slice(start, start + _ROWS) for start in range(0, len(labels), _ROWS)]
     suffixes = [f"-{number}" * (len(pages) > 1) for number in range(1, len(pages) + 1)]
@@ -64,7 +64,7 @@ def _figures(
         for rows, suffix in zip(pages, suffixes, strict=True):
             figure = across.rates([summary.success for summary in summaries[rows]], labels[rows], heading)
             caption = "Success rates, with 95% Wilson intervals."
-            yield exhibit(f"{name}-success{suffix}", caption, figure, form, tables["summary"].files)
+            yield captioned(f"{name}-success{suffix}", caption, figure, form, tables["summary"].files)
     for what, (shown, caption) in _BOXES.items():
         panels = {measure.name: list(map(measure.sample, section.settings)) for measure in shown}
         panels = {title: samples for title, samples in panels.items() if np.isfinite(np.concatenate(samples)).any()}
@@ -72,7 +72,7 @@ def _figures(
         if panels and not (what == "sizes" and has_states):
             for rows, suffix in zip(pages, suffixes, strict=True):
                 figure = across.boxes(panels, labels, heading, infinite, rows)
-                yield exhibit(f"{name}-{what}{suffix}", caption, figure, form, tables["runs"].files)
+                yield captioned(f"{name}-{what}{suffix}", caption, figure, form, tables["runs"].files)
 
 
 def _labels(section: Section) -> tuple[str, list[str]]:
@@ -81,10 +81,10 @@ def _labels(section: Section) -> tuple[str, list[str]]:
     return across.tabulated(keys, [[row.get(key, "") for key in keys] for row in rows])
 
 
-def _matrix(name: str, tests: measures.Tests, data: Mapping[str, bytes], form: str) -> Exhibit:
+def _matrix(name: str, tests: measures.Tests, data: Mapping[str, bytes], form: str) -> CaptionedFigure:
     figure = across.effects(tests.comparisons, [str(setting.number) for setting in tests.settings], tests.measure)
     caption = f"Every pair on {tests.measure}. The row's setting is better (+) or worse (-) at a corrected p < 0.05."
-    return exhibit(f"{name}-tests-{tests.measure.split()[0]}", caption, figure, form, data)
+    return captioned(f"{name}-tests-{tests.measure.split()[0]}", caption, figure, form, data)
 
 
 def _summary_csv(section: Section, summaries: Sequence[measures.Summary]) -> bytes:

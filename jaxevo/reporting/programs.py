@@ -24,7 +24,7 @@ from jaxevo.pictures.portrait import first_cases
 from jaxevo.pictures.recording import Trace, item, record
 from jaxevo.reporting import canvas
 from jaxevo.reporting.details import Details, file_name
-from jaxevo.reporting.exhibits import Exhibit, csv_of, csv_of_rows, exhibit
+from jaxevo.reporting.figures import CaptionedFigure, captioned, csv_of, csv_of_rows
 from jaxevo.reporting.settings import Setting
 from jaxevo.runs import saved
 
@@ -42,7 +42,7 @@ def of_task(settings: Sequence[Setting], form: str) -> dict[int, Details]:
         world, runs = None, [Details([], [f"No trajectories: {error}"])] * len(settings)
     diagrams = [_diagram(setting, text, world) for setting, text in zip(settings, texts, strict=True)]
     return {
-        setting.number: Details(diagram.exhibits + run.exhibits, diagram.notes + run.notes)
+        setting.number: Details(diagram.figures + run.figures, diagram.notes + run.notes)
         for setting, diagram, run in zip(settings, diagrams, runs, strict=True)
     }
 
@@ -54,7 +54,7 @@ def _diagram(setting: Setting, text: str, world: Any) -> Details:
         return Details([], [f"No diagram: {error}"])
     name = file_name(setting, "program")
     files = {f"{name}.svg": picture, f"{name}.txt": text.encode()}
-    return Details([Exhibit(f"The best program, from run {setting.best}.", files, picture)], [])
+    return Details([CaptionedFigure(f"The best program, from run {setting.best}.", files, picture)], [])
 
 
 def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str], form: str) -> list[Details]:
@@ -69,7 +69,7 @@ def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str],
         caption = f"The best program on {count} of the task's training cases." if acts else "The best program's output."
         data = {f"{name}.csv": _steps(task, traces) if acts else _outputs(task, traces)}
         figure = _drawn(task, [trace._replace(moments=trace.moments and trace.moments[0]) for trace in traces])
-        found.append(Details([exhibit(name, caption, figure, form, data)], []))
+        found.append(Details([captioned(name, caption, figure, form, data)], []))
     return found
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 from jaxevo import config as configs
 from jaxevo.config import Config, paths, user_files
 from jaxevo.config.keys import BASE, SELECTION
-from jaxevo.core.checks import InputError, InputFile
+from jaxevo.core.checks import InputError
+from jaxevo.core.files import InputFile
 from jaxevo.runs.store import folder, inputs, results
 from jaxevo.runs.store.results import Generation, Result
 

@@ -10,7 +10,8 @@ import numpy as np
 
 from jaxevo import config as configs
 from jaxevo.config import Config
-from jaxevo.core.checks import InputError, read_text
+from jaxevo.core.checks import InputError
+from jaxevo.core.files import read_text
 from jaxevo.core.heatmap import Heatmap
 from jaxevo.runs.evolve import reopened
 from jaxevo.runs.store import checkpoint, folder, results

@@ -30,7 +30,7 @@ from jaxevo.core.genome import Genome, Programs
 from jaxevo.core.parameters import bind
 from jaxevo.evaluation.descriptors import MOST_DESCRIPTORS, descriptors_of
 from jaxevo.evaluation.population import draws
-from jaxevo.search import grid
+from jaxevo.search import archive_grid
 from jaxevo.search.scoring import Scorer
 
 MOST_CELLS = 1 << 16
@@ -165,7 +165,7 @@ def _tell(
     limits = [None] * places.shape[1] if bins is None else bins
     if len(limits) != places.shape[1] or any(limit is not None and limit < 1 for limit in limits):
         raise InputError(f"bins must be None or a positive number for each of the {places.shape[1]} descriptors")
-    shape = grid.shape_of(settings.cells, limits)
+    shape = archive_grid.shape_of(settings.cells, limits)
     return bind(_archived, settings.policy, shape)(key, state, programs, *outcome, places)
 
 
@@ -181,11 +181,11 @@ def _archived(
 ) -> tuple[ArchiveState, Report]:
     """Give each cell to the best program whose descriptors, `places`, lie in it."""
     cells, total = len(state.fitness.loss), len(state.origins)
-    candidates = batch, fitness_of(batch, errors, steps), grid.cells_of(places, shape)
+    candidates = batch, fitness_of(batch, errors, steps), archive_grid.cells_of(places, shape)
     if len(errors) < total:  # The elites' scores still hold.
         candidates = arrays.join((arrays.first(state.programs, cells), state.fitness, jnp.arange(cells)), candidates)
     programs, fitness, homes = candidates
-    holders = grid.holders(homes, fitness.loss, cells)
+    holders = archive_grid.holders(homes, fitness.loss, cells)
     keepers = jnp.concatenate([jnp.where(holders < 0, jnp.arange(cells), holders), jnp.arange(cells, total)])
     held = arrays.choose(holders < 0, _unscored(cells), arrays.take(fitness, keepers[:cells]))
     last: Any = jax.tree.map(lambda leaf: leaf[cells - total :], (batch, errors, fitness, places))
@@ -193,7 +193,9 @@ def _archived(
     room = jnp.int32(math.prod(shape))
     state = state._replace(programs=arrays.take(programs, keepers), fitness=held, room=room, memory=memory)
     best: tuple[Any, Fitness, Array] = arrays.at((programs, fitness, state.origins), best_of(fitness))
-    return state, Report(last[0], last[1], last[2], *best, jnp.int32(len(errors)), grid.metrics(_archive(state)))
+    return state, Report(
+        last[0], last[1], last[2], *best, jnp.int32(len(errors)), archive_grid.metrics(_archive(state))
+    )
 
 
 @jax.jit

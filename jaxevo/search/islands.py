@@ -16,7 +16,7 @@ from jaxevo.core.checks import InputError, within
 from jaxevo.core.fitness import best_of, checked_outcome
 from jaxevo.core.genome import Genome, Programs, blank
 from jaxevo.core.parameters import bind
-from jaxevo.search import grid, migration
+from jaxevo.search import archive_grid, migration
 from jaxevo.search.archiving import checked_descriptors
 from jaxevo.search.complete import asked, completed, keys_of, next_generation, told
 from jaxevo.search.generational import lexicase
@@ -135,7 +135,7 @@ def _members(settings: Settings, state: IslandsState) -> Programs:
 
 def _archive(settings: Settings, state: IslandsState) -> Archive:
     archives = (jax.vmap(group.algorithm.archive)(part) for group, part in _grouped(settings, state))
-    return grid.merged(arrays.join(*archives))
+    return archive_grid.merged(arrays.join(*archives))
 
 
 def _grouped(settings: Settings, state: IslandsState) -> list[tuple[Group, Any]]:
@@ -155,7 +155,7 @@ def _exchanged(settings: Settings, state: IslandsState, results: list[tuple]) ->
     arriving = jnp.where(report.ends_generation, due * settings.migrants, state.arriving).astype(jnp.int32)
     state = IslandsState(states, lax.cond(due, exchange, lambda: state.guests), arriving, ~due * waited)
     if settings.groups[0].algorithm.archive:
-        report = report._replace(metrics=report.metrics | grid.metrics(_archive(settings, state)))
+        report = report._replace(metrics=report.metrics | archive_grid.metrics(_archive(settings, state)))
     return state, report
 
 

@@ -18,7 +18,7 @@ _REPEATS, _FEWEST_DRAWS = 4, 4096
 _MARGIN = 3  # Standard errors by which a mean must be below zero.
 
 
-class Verdict(NamedTuple):
+class ValidationResult(NamedTuple):
     """Scalars: arrays under a trace, Python numbers on the host."""
 
     cases: Any  # How many were run.
@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
     full_score: Any  # Its sum.
 
 
-def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Array) -> Verdict:
+def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Array) -> ValidationResult:
     """Run the task's validation cases, but give up once the errors add up to more than `tolerance`.
 
     A program that leaves something to chance must pass every case several times over.
@@ -39,7 +39,7 @@ def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Ar
     size = total if xla.is_vectorised() else min(total, _CHUNK)
     chunks = -(-total // size)
 
-    def check(carry: tuple[Array, Verdict]) -> tuple[Array, Verdict]:
+    def check(carry: tuple[Array, ValidationResult]) -> tuple[Array, ValidationResult]:
         chunk, verdict = carry
         indices = chunk + chunks * jnp.arange(size)  # Strided, so that each chunk has cases of every sort.
         drawn, counted = task.cases_of(task.validation, key, problem, indices % cases), indices < total
@@ -47,16 +47,20 @@ def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Ar
         errors = jnp.where(counted, _lasting_errors(task, programs, drawn, VALIDATION_STEPS // total)[0], 0)
         full_score = jnp.where(counted, jax.vmap(task.full_score)(drawn), 0)
         failed = (counted & ~(task.solvable & (errors <= 0))).sum()
-        found = Verdict(counted.sum(), failed, errors.astype(jnp.float32).sum(), full_score.astype(jnp.float32).sum())
+        found = ValidationResult(
+            counted.sum(), failed, errors.astype(jnp.float32).sum(), full_score.astype(jnp.float32).sum()
+        )
         return chunk + 1, jax.tree.map(jnp.add, verdict, found)
 
-    def undecided(carry: tuple[Array, Verdict]) -> Array:
+    def undecided(carry: tuple[Array, ValidationResult]) -> Array:
         return (carry[0] < chunks) & ~((carry[1].errors > tolerance) & (carry[1].failed > 0) & task.solvable)
 
-    return lax.while_loop(undecided, check, (jnp.int32(0), Verdict(*jnp.zeros(2, jnp.int32), *jnp.zeros(2))))[1]
+    return lax.while_loop(undecided, check, (jnp.int32(0), ValidationResult(*jnp.zeros(2, jnp.int32), *jnp.zeros(2))))[
+        1
+    ]
 
 
-def validate_mean(task: Task, key: Array, program: Any, problem: Array, size: int) -> Verdict:
+def validate_mean(task: Task, key: Array, program: Any, problem: Array, size: int) -> ValidationResult:
     """For a task with `averaged_over`: run `size` validation cases, and judge the mean of their errors.
 
     The margin allows both for the error of this estimate and for the spread of a mean over `averaged_over` new cases.
@@ -66,7 +70,7 @@ def validate_mean(task: Task, key: Array, program: Any, problem: Array, size: in
     margin = _MARGIN * errors.std() * (1 / errors.size + 1 / (task.averaged_over or 1)) ** 0.5
     holds = task.solvable & (errors.mean() + margin <= 0)
     full_score = jax.vmap(task.full_score)(cases).astype(jnp.float32).sum()
-    return Verdict(jnp.int32(errors.size), jnp.where(holds, 0, errors.size), errors.sum(), full_score)
+    return ValidationResult(jnp.int32(errors.size), jnp.where(holds, 0, errors.size), errors.sum(), full_score)
 
 
 def _lasting_errors(task: Task, programs: Programs, cases: Case, least: int) -> Array:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxevo.config import Config, compose, declared, flattened, paths, recalled
-from jaxevo.core.checks import InputError, prefixed, read_text
+from jaxevo.core.checks import InputError, prefixed
+from jaxevo.core.files import read_text
 from jaxevo.runs.evolve import changeable, continued, reopened, save, undone_if_refused
 from jaxevo.runs.store import folder, results
 from jaxevo.runs.store.results import Result

@@ -23,7 +23,7 @@ from jaxevo.search import loop, studies
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer
 from jaxevo.search.shrinking import shrink
-from jaxevo.search.validation import Verdict, validate
+from jaxevo.search.validation import ValidationResult, validate
 
 _COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
 _TRACING = threading.RLock()  # Two threads that trace only take turns, and may then trace the same twice.
@@ -91,7 +91,7 @@ class Compiled:
         self._run = RunId(np.uint32(0), parts.partition()[0], np.int32(0))
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
         self.no_programs = Newcomers(nobody, np.int32(0)) if initial else None  # type: ignore[arg-type]
-        number, program, verdict = np.int32(0), self.blank, Verdict(*[0] * len(Verdict._fields))
+        number, program, verdict = np.int32(0), self.blank, ValidationResult(*[0] * len(ValidationResult._fields))
         start = jax.jit(self._of_run(_start))
         self.shapes: Progress = start.eval_shape(self._run, self.no_programs, number)
         self.start = self._function("start", start, (self._run, self.no_programs, number), self.shapes, large=True)
@@ -165,11 +165,13 @@ def _advance(parts: Parts, key: Array, problem: Array, progress: Progress, until
     return loop.advance(parts.task, parts.algorithm, key, progress, until, eager_from, problem)
 
 
-def _validate(parts: Parts, key: Array, problem: Array, attempt: Array, program: Any, tolerance: Array) -> Verdict:
+def _validate(
+    parts: Parts, key: Array, problem: Array, attempt: Array, program: Any, tolerance: Array
+) -> ValidationResult:
     return validate(parts.task, loop.key_for(key, loop.FOR_VALIDATION, attempt), program, tolerance, problem)
 
 
-def _test(parts: Parts, key: Array, problem: Array, program: Any) -> Verdict:
+def _test(parts: Parts, key: Array, problem: Array, program: Any) -> ValidationResult:
     task = dataclasses.replace(parts.task, validation=parts.task.test)  # type: ignore[arg-type]
     return validate(task, loop.key_for(key, loop.FOR_TEST, 0), program, np.float32(np.inf), problem)  # type: ignore[arg-type]
 

@@ -13,7 +13,7 @@ from jaxevo.core.genome import Programs, texts
 from jaxevo.core.kind import trim
 from jaxevo.core.task import Descriptor, Task
 from jaxevo.evaluation.descriptors import descriptors_of
-from jaxevo.search.grid import shape_of
+from jaxevo.search.archive_grid import shape_of
 
 
 def heatmap_arrays(algorithm: Algorithm, task: Task, state: Any) -> dict[str, np.ndarray]:

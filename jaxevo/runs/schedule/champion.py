@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from jaxevo.runs.schedule.stages import Stage
 from jaxevo.search import shrinking
-from jaxevo.search.validation import Verdict
+from jaxevo.search.validation import ValidationResult
 
 _POLISH = 4  # The last round of shrinking is this many times as long as the others.
 _RETRIES = 8  # Failed validations in a row that do not count as rounds without a smaller program.
@@ -16,7 +16,7 @@ class Tested(NamedTuple):
     """A program and its whole validation."""
 
     program: Any
-    verdict: Verdict
+    verdict: ValidationResult
 
     @property
     def solved(self) -> bool:

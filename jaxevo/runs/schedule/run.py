@@ -26,7 +26,7 @@ from jaxevo.runs.schedule.state import RunState
 from jaxevo.runs.store import checkpoint, folder
 from jaxevo.runs.store.results import Generation, RunResult, Validation, run_from
 from jaxevo.search.loop import BLOCK, Block, Progress
-from jaxevo.search.validation import Verdict
+from jaxevo.search.validation import ValidationResult
 
 _BLOCK_SECONDS = 0.25  # How long a call should take, so that progress shows.
 _SAVING = 20  # A checkpoint of a huge population waits this many times as long as the last one took.
@@ -183,7 +183,7 @@ class Run:
         state = RunState(**record["tally"])
         stage = self.search.stages[len(state.stages)]
         held = checkpoint.shaped(self._file, saved, {"progress": stage.shapes, "champion": stage.blank})
-        champion = record["verdict"] and Tested(held["champion"], Verdict(*record["verdict"]))
+        champion = record["verdict"] and Tested(held["champion"], ValidationResult(*record["verdict"]))
         return Snapshot(state, held["progress"], champion, record["result"] and run_from(record["result"]))
 
     def _judged(self, now: Snapshot) -> Snapshot:

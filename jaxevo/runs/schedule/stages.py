@@ -28,7 +28,7 @@ from jaxevo.runs.schedule.state import Rules
 from jaxevo.search import coevolution
 from jaxevo.search.loop import Progress
 from jaxevo.search.studies import Offspring
-from jaxevo.search.validation import Verdict
+from jaxevo.search.validation import ValidationResult
 
 
 @dataclass
@@ -117,12 +117,12 @@ class Stage:
     def members(self, progress: Progress) -> Programs:
         return jax.device_get(self.algorithm.members(jax.device_get(progress.algorithm)))  # type: ignore[misc]
 
-    def validate(self, run: int, attempt: int, program: Any, tolerance: float) -> Verdict:
+    def validate(self, run: int, attempt: int, program: Any, tolerance: float) -> ValidationResult:
         """Each attempt of a run has cases of its own."""
         self._checked(program)
         return _numbers(self.compiled.validate(self.run_id(run), np.int32(attempt), program, np.float32(tolerance)))
 
-    def test(self, run: int, program: Any) -> Verdict:
+    def test(self, run: int, program: Any) -> ValidationResult:
         return _numbers(self.compiled.test(self.run_id(run), program))
 
     def shrink(self, run: int, attempt: int, program: Any, generations: int, polish: bool = False) -> Any:
@@ -225,8 +225,8 @@ def _rules(config: Config, last: bool) -> Rules:
     return Rules(last=last, **{name: config[name] for name in Rules._fields if name in config})
 
 
-def _numbers(verdict: Verdict) -> Verdict:
-    return Verdict(*(number.item() for number in jax.device_get(verdict)))
+def _numbers(verdict: ValidationResult) -> ValidationResult:
+    return ValidationResult(*(number.item() for number in jax.device_get(verdict)))
 
 
 def _check_growth(earlier: Stage, later: Stage) -> None:

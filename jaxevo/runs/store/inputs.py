@@ -15,7 +15,8 @@ from typing import Any, Literal
 from jaxevo.config import Config, paths, user_files
 from jaxevo.config.user_files import UserFile
 from jaxevo.config.values import stages_of
-from jaxevo.core.checks import InputError, InputFile, read_bytes, read_text
+from jaxevo.core.checks import InputError
+from jaxevo.core.files import InputFile, read_bytes, read_text
 from jaxevo.runs.store import folder
 
 _INDEX = "index.json"

@@ -11,7 +11,8 @@ from pathlib import Path
 
 from jaxevo import __version__
 from jaxevo.config import Config
-from jaxevo.core.checks import InputError, InputFile
+from jaxevo.core.checks import InputError
+from jaxevo.core.files import InputFile
 from jaxevo.runs.store import folder
 
 FORMAT_VERSION = 1

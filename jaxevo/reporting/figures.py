@@ -17,15 +17,17 @@ from jaxevo.reporting import canvas
 _FORMULA = re.compile(r"[\t\r\n]|\s*(?!-[0-9.]+(e[+-]?[0-9]+)?\Z)[=+@-]")
 
 
-class Exhibit(NamedTuple):
+class CaptionedFigure(NamedTuple):
     caption: str
     files: dict[str, bytes]  # By name.
     picture: bytes = b""  # What the page shows: a PNG or an SVG.
 
 
-def exhibit(name: str, caption: str, figure: Figure, form: str, data: Mapping[str, bytes]) -> Exhibit:
+def captioned(name: str, caption: str, figure: Figure, form: str, data: Mapping[str, bytes]) -> CaptionedFigure:
     png = canvas.render(figure)
-    return Exhibit(caption, {f"{name}.{form}": png if form == "png" else canvas.render(figure, form), **data}, png)
+    return CaptionedFigure(
+        caption, {f"{name}.{form}": png if form == "png" else canvas.render(figure, form), **data}, png
+    )
 
 
 def csv_of(columns: Mapping[str, Iterable]) -> bytes:
