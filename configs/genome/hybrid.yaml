@@ -10,7 +10,7 @@ insert_copy: 0.5  # The share of insertions that bring a copy of a subtree, from
 max_repeat: 10
 # Weights are relative, and 1 where none is given.
 node_weights: {seq: 1, if: 2, while: 0.5, repeat: 0}
-# The first five are those of trees; docs/reference/programs.md describes the others.
+# The first five are those of trees; docs/reference/search.md describes the others.
 mutation_weights:
   {change: 4, exchange: 0.5, insert: 4, remove: 2, replace: 0.05,
    link: 0.7, fork: 0.5, split: 0.3, inline: 0.1, merge: 0.3, start: 0.1}

@@ -12,3 +12,4 @@ search:
   algorithm.epsilon: false  # Errors of zero are common, and forgiving small ones only blurs them.
   algorithm.restart: 80
   tree: {algorithm.mutations: 3}
+  hybrid: {algorithm.mutations: 3}

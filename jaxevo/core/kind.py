@@ -48,7 +48,7 @@ class Kind(NamedTuple):
             `jaxevo.genomes.weighted.Weighted`.
         step_factor: how many times the task's budget of steps a run gets.
         waits: whether `nop` is common in its programs. If so, a shortcut first joins each with the step that follows.
-        states: `(program) -> int32[]`, how many states it has.
+        states: `(program) -> int32[]`, how many states its text has; a lowered machine may have more.
         capacity: `(program) -> int`, from the arrays' shapes: the most states that they hold, or in a kind without
             states the greatest size. By default the length of the first array.
         unit: what `size()` counts, in the plural.

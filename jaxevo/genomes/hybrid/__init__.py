@@ -3,9 +3,9 @@
 from jaxevo.core.kind import register_kind
 from jaxevo.genomes import tree
 from jaxevo.genomes.hybrid import listing, program
-from jaxevo.genomes.hybrid.program import Hybrid
+from jaxevo.genomes.hybrid.program import Hybrid, hybrid_of
 
-__all__ = ["KIND", "Hybrid"]
+__all__ = ["KIND", "Hybrid", "hybrid_of"]
 
 # The rest is as for a tree, the budget included.
 KIND = register_kind(
