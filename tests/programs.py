@@ -2,6 +2,7 @@
 
 import re
 from functools import partial
+from types import SimpleNamespace
 
 from tests import reference
 
@@ -73,12 +74,13 @@ def random_tree(rng, task, kinds=("seq", "if", "while", "repeat")):
 
 def random_hybrid(rng, task, kinds=("seq", "if", "while", "repeat")):
     """Small trees, in which a share of the leaves are gotos. The states are in any order, and skip numbers."""
+    words = SimpleNamespace(registers=task.registers, actions=[*task.actions, *task.actions[2:] * 3])  # Few idle.
     states, share = [1, *rng.sample(range(2, 9), rng.randint(0, 4))], rng.choice((0.15, 0.4))
     leaf = re.compile(rf"(?<![^\s(])({'|'.join(task.actions)})(?![^\s)])")
 
     def state(number):
         tree = min(
-            (random_tree(rng, task, kinds).removeprefix("tree") for _ in range(3)),
+            (random_tree(rng, words, kinds).removeprefix("tree") for _ in range(3)),
             key=lambda text: abs(len(text) - 120),
         )
         return f"state {number}" + leaf.sub(

@@ -136,11 +136,7 @@ def test_python_acts_as_the_interpreter(interpreted):
 @needs_gcc
 def test_c_acts_as_the_interpreter(interpreted, tmp_path):
     texts, world, cases, draws, runs = interpreted
-    assert c_runs(tmp_path, texts, world if world.restart else None, cases, draws) == runs
-
-
-def c_runs(folder, texts, world, cases, draws=None):
-    code = [listing(text, world).c(f"p{n}") for n, text in enumerate(texts)]
+    code = [listing(text, world if world.restart else None).c(f"p{n}") for n, text in enumerate(texts)]
     code += ["#include <stdio.h>", f"static const int cases[][{STEPS + 1}][2] = {braces(cases)};"]
     if draws is not None:
         code.append(f"static const double draws[][{CASES}][{STEPS}] = {braces(draws)};")
@@ -157,7 +153,7 @@ def c_runs(folder, texts, world, cases, draws=None):
             }}
             printf("%lu\\n", c.steps < {STEPS} ? c.steps : {STEPS});
         }}""")
-    return [line.split() for line in run_c(folder, "\n".join([*code, "}\n"])).splitlines()]
+    assert [line.split() for line in run_c(tmp_path, "\n".join([*code, "}\n"])).splitlines()] == runs
 
 
 def braces(array):

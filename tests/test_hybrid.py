@@ -3,7 +3,6 @@
 import itertools
 import random
 import re
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import chex
@@ -24,7 +23,7 @@ from jaxevo.pictures.diagram import diagram
 from tests import reference
 from tests.programs import random_hybrid
 from tests.support import copies
-from tests.test_export import CASES, STEPS, Script, Words, c_runs, module, needs_gcc, python_run
+from tests.test_export import CASES, STEPS, Script, Words, module, python_run
 from tests.test_interpreters import accelerator
 from tests.test_text_form import RULES, reprinted, trimmed
 from tests.test_trees import WORD, played, records
@@ -152,8 +151,7 @@ class Scripted:
 def scripted():
     """Programs, the cases, and for each program and case the actions and steps that the reference gives."""
     rng, cases = random.Random(4), np.random.RandomState(0).randint((-1, 0), (3, 2), (CASES, STEPS + 1, 2))
-    words = SimpleNamespace(registers=Words.registers, actions=["nop", "done", *Script.actions * 4])
-    texts, runs = [random_hybrid(rng, words) for _ in range(2000)], []
+    texts, runs = [random_hybrid(rng, Words) for _ in range(2000)], []
     for machine, case in itertools.product(map(reference.parse, texts), cases.tolist()):
         steps = reference.run(machine, world := Scripted(case), STEPS)
         runs.append([*world.done, str(steps)])
@@ -173,12 +171,6 @@ def test_exported_python_acts_as_the_reference(scripted):
     texts, cases, runs = scripted
     made = [module(listing(text, Script() if n % 2 else None).python())["Controller"] for n, text in enumerate(texts)]
     assert [python_run(controller(), case) for controller in made for case in cases.tolist()] == runs
-
-
-@needs_gcc
-def test_exported_c_acts_as_the_reference(scripted, tmp_path):
-    texts, cases, runs = scripted
-    assert c_runs(tmp_path, texts[:300], None, cases) == runs[: 300 * CASES]
 
 
 def test_a_picture_has_each_states_tree_apart():

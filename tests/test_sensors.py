@@ -21,7 +21,7 @@ from jaxevo.evaluation.population import with_draws
 from jaxevo.exporting.listing import listing
 from jaxevo.outside.session import session
 from tests import reference
-from tests.programs import RANDOM
+from tests.programs import RANDOM, random_hybrid
 from tests.support import PATIENCE, ROOT, item
 from tests.test_export import needs_gcc, run_c
 from tests.test_outside import serving
@@ -42,7 +42,7 @@ WORLDS = {
     },
 }
 PROGRAMS, CASES, MOMENTS, BUDGETS = 600, 6, 24, np.array([1, 2, 7, 30, 61, 200], np.int32)
-SETUPS = [("real", kind) for kind in ("fsa", "tree", "tree without repeats")] + [("whole", "fsa")]
+SETUPS = [("real", kind) for kind in ("fsa", "tree", "tree without repeats")] + [("whole", "fsa"), ("real", "hybrid")]
 
 
 def candidates(declared, constants):
@@ -123,15 +123,16 @@ def experiment(name, kind):
     world, rng, cases = Script(name), random.Random(kind), jaxevo.listed(range(CASES))
     task = jaxevo.Task(world, cases, cases, lambda _, state: state[2], lambda case: jnp.asarray(BUDGETS)[case])
     words = SimpleNamespace(registers=world.comparison, actions=jaxevo.action_names(world))
-    texts = [RANDOM[kind](rng, words) for _ in range(PROGRAMS)]
+    texts = [RANDOM.get(kind, random_hybrid)(rng, words) for _ in range(PROGRAMS)]
     programs = jaxevo.parse(texts, task)
+    texts = jaxevo.texts(programs, task) if kind == "hybrid" else texts  # They were not laid out as jaxevo prints them.
     found = np.stack(jax.jit(jaxevo.evaluate, static_argnums=0)(task, programs, jnp.arange(CASES)), -1)
     assert len(np.unique(found[..., 0])) > PROGRAMS // 3
     return task, texts, programs, found
 
 
 def budgets_for(kind):
-    return BUDGETS * (4 if kind.startswith("tree") else 1)
+    return BUDGETS * (4 if kind.startswith(("tree", "hybrid")) else 1)
 
 
 @pytest.mark.parametrize(("name", "kind"), SETUPS)
@@ -257,7 +258,7 @@ int main(void) { %(calls)s return 0; }
 
 
 @needs_gcc
-@pytest.mark.parametrize(("name", "kind"), [("real", "fsa"), ("real", "tree"), ("real", "weighted"), ("whole", "fsa")])
+@pytest.mark.parametrize(("name", "kind"), [*SETUPS[:2], *SETUPS[3:], ("real", "weighted")])
 def test_exported_c_agrees(name, kind, tmp_path):
     (task, texts, programs, found), count = experiment(name, kind), 150
     draws, script = draws_for(programs, kind)[:count], np.array(task.world.script, jaxevo.readings_of(task.world).dtype)
@@ -307,7 +308,7 @@ def test_trimming_keeps_what_a_program_does_and_nothing_that_cannot_fire(name, k
     for before, after in zip(texts, short, strict=False):
         if kind != "weighted":
             assert [*by_reference(world, after)] == [*by_reference(world, before)], before
-        rows = [reference.parse(world.numbered(text)).states for text in (before, after) if kind != "tree"]
+        rows = [reference.parse(world.numbered(text)).states for text in (before, after) if kind in ("fsa", "weighted")]
         if kind == "fsa":
             assert firing(world, rows[0][1]) == [one.condition for one in rows[1][1]], before
         if kind == "weighted":
