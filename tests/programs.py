@@ -76,7 +76,7 @@ def random_hybrid(rng, task, kinds=("seq", "if", "while", "repeat")):
     """Small trees, in which a share of the leaves are gotos. The states are in any order, and skip numbers."""
     words = SimpleNamespace(registers=task.registers, actions=[*task.actions, *task.actions[2:] * 3])  # Few idle.
     states, share = [1, *rng.sample(range(2, 9), rng.randint(0, 4))], rng.choice((0.15, 0.4))
-    leaf = re.compile(rf"(?<![^\s(])({'|'.join(task.actions)})(?![^\s)])")
+    leaf = re.compile(rf"(?<![^\s(])({'|'.join(task.actions)})(?![^\s)]| [=!<>])")  # Not a register.
 
     def state(number):
         tree = min(

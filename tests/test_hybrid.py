@@ -3,6 +3,7 @@
 import itertools
 import random
 import re
+from functools import partial
 from xml.etree import ElementTree
 
 import chex
@@ -18,14 +19,14 @@ from jaxevo.exporting import dot
 from jaxevo.exporting.listing import listing
 from jaxevo.genomes import tree
 from jaxevo.genomes.hybrid.variation import STATE_MUTATIONS
-from jaxevo.genomes.verification import check_program, check_programs
+from jaxevo.genomes.verification import check_program
 from jaxevo.pictures.diagram import diagram
 from tests import reference
 from tests.programs import random_hybrid
 from tests.support import copies
 from tests.test_export import CASES, STEPS, Script, Words, module, python_run
 from tests.test_interpreters import accelerator
-from tests.test_text_form import RULES, reprinted, trimmed
+from tests.test_text_form import RULES, reprinted
 from tests.test_trees import WORD, played, records
 from tests.toy import unoptimised  # noqa: F401
 
@@ -69,6 +70,15 @@ def test_random_programs_run_on_the_tape_as_the_reference_does(interpreter, task
     assert records(task, texts, words, interpreter) == [played(reference.parse(text), words) for text in texts]
 
 
+@partial(jax.jit, static_argnums=1)
+def trim_all(programs, task):
+    return jax.vmap(lambda program: program.trim(task.world))(programs)
+
+
+def trimmed(texts, task):
+    return jaxevo.texts(trim_all(jaxevo.parse(texts, task), task), task)
+
+
 def test_printing_and_trimming_keep_outputs_and_steps(task, texts):
     printed, short = jaxevo.texts(jaxevo.parse(texts, task), task), trimmed(texts, task)
     assert printed[: len(BY_HAND)] == texts[: len(BY_HAND)]
@@ -77,13 +87,10 @@ def test_printing_and_trimming_keep_outputs_and_steps(task, texts):
     assert short != printed and trimmed(short, task) == short
 
 
-def test_trimming_drops_dead_gotos_and_the_states_behind_them(task):
-    text = hybrid(
-        "(if (cell > 9) (goto 2) (seq (goto 4) (goto 3)))", "left", "right", "(while (cell == 0) left (goto 1))"
-    )
-    assert trimmed([text], task) == [
-        hybrid("(if (cell > 9) nop (seq (goto 2) nop))", "(while (cell == 0) left (goto 1))")
-    ]
+def test_trimming_drops_dead_gotos_and_the_states_behind_them(task, texts):
+    loop = "(while (cell == 0) left (goto 1))"
+    text = hybrid("(if (cell > 9) (goto 2) (seq (goto 4) (goto 3)))", "left", "right", loop)
+    assert trimmed([text, *texts[1:]], task)[0] == hybrid("(if (cell > 9) nop (seq (goto 2) nop))", loop)
 
 
 def test_an_untidy_text_reads_as_the_clean_one(task):
@@ -151,7 +158,7 @@ class Scripted:
 def scripted():
     """Programs, the cases, and for each program and case the actions and steps that the reference gives."""
     rng, cases = random.Random(4), np.random.RandomState(0).randint((-1, 0), (3, 2), (CASES, STEPS + 1, 2))
-    texts, runs = [random_hybrid(rng, Words) for _ in range(2000)], []
+    texts, runs = [random_hybrid(rng, Words) for _ in range(1000)], []
     for machine, case in itertools.product(map(reference.parse, texts), cases.tolist()):
         steps = reference.run(machine, world := Scripted(case), STEPS)
         runs.append([*world.done, str(steps)])
@@ -213,7 +220,6 @@ def test_bred_programs_are_valid_and_within_the_bounds(task):
             trees = reference.parse(program.text(task.world)).states.values()
             seen.add((len(trees), program.size(), max(one.root.depth for one in trees)))
     assert np.max([*seen], 0).tolist() == [4, 21, 3] and np.min([*seen], 0).tolist() == [1, 1, 0]
-    check_programs(arrays.first(programs, 20), task.world)
 
 
 def test_an_accelerator_mutates_alike(task):

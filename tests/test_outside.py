@@ -21,7 +21,7 @@ from jaxevo.outside.links import MAX_LINE, StoppedError, WorldError
 from jaxevo.outside.session import session
 from jaxevo.outside.world import OutsideWorld
 from tests.corridor import Corridor, PlainCorridor, corridor
-from tests.programs import random_condition, random_fsa
+from tests.programs import random_condition, random_fsa, random_hybrid
 from tests.support import (
     PATIENCE,
     arguments,
@@ -122,6 +122,8 @@ def random_tree(rng, words, heads, depth=4):
 
 def random_program(rng, kind):
     words = SimpleNamespace(registers=Corridor.registers, actions=["nop", "done", *Corridor.actions, "back", "forward"])
+    if kind == "hybrid":
+        return random_hybrid(rng, words, ("seq", "if", "repeat", "repeat"))
     if kind == "tree":
         return "tree\n" + random_tree(rng, words, ["seq", "if", "while", "repeat"])
     lines = random_fsa(rng, words).splitlines()[1:]
@@ -129,7 +131,9 @@ def random_program(rng, kind):
     return "\n".join([kind, *weighed])
 
 
-@pytest.mark.parametrize(("kind", "flags"), [("fsa", ""), ("weighted", "deterministic"), ("tree", "deterministic")])
+@pytest.mark.parametrize(
+    ("kind", "flags"), [("fsa", ""), ("weighted", "deterministic"), ("tree", "deterministic"), ("hybrid", "")]
+)
 def test_programs_take_the_interpreters_steps(kind, flags):
     rng, key, lengths = random.Random(0), jax.random.key(5), np.int32([-4, 0, 3, 7])
     texts, inside = [random_program(rng, kind) for _ in range(80)], corridor()

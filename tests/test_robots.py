@@ -100,11 +100,12 @@ def odd(world, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("world", "kind"), [("arena", "fsa"), ("floor", "fsa"), ("floor", "tree"), ("grid", "tree without repeats")]
+    ("world", "kind"),
+    [("arena", "fsa"), ("floor", "fsa"), ("floor", "hybrid"), ("floor", "tree"), ("grid", "tree without repeats")],
 )
 def test_random_programs_act_as_in_the_reference(world, kind, tmp_path):
     (task, cases, inputs, plain), rng, compared = odd(world, tmp_path), random.Random(0), []
-    texts = [programs.RANDOM[kind](rng, plain) for _ in range(100)]
+    texts = [programs.RANDOM.get(kind, programs.random_hybrid)(rng, plain) for _ in range(100)]
     population, cases = jaxevo.parse(texts, task), jax.device_get(cases)
     run = with_any_limit(task)
     for limit in (1, 9, 203):
