@@ -42,6 +42,7 @@ _MODULES = {
     "worlds.string_task": ["generator_task", "stream"],
     "core.task": ["Descriptor", "Guide", "Sampler", "Task", "Vocabulary", "listed"],
     "config.check_task": ["check_task"],
+    "gym.task": ["gym_task"],
     "worlds.classifier_task": ["classifier_task"],
     "worlds.word_lists": ["listed_words"],
     "worlds.tape_task": ["tape_task"],
@@ -86,6 +87,7 @@ if TYPE_CHECKING:
     from jaxevo.evaluation.population import Outcome, evaluate, finish
     from jaxevo.genomes import syntax
     from jaxevo.genomes.verification import check_program
+    from jaxevo.gym.task import gym_task
     from jaxevo.outside.protocol import Greeting
     from jaxevo.outside.world import Ending, OutsideWorld
     from jaxevo.runs.evolve import evolve

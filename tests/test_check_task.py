@@ -83,7 +83,7 @@ def test_a_fault_is_explained(right, wrong, line, mention, tmp_path):
         assert str(caught.value).startswith(f"{path}, line {number}: ")
 
 
-@pytest.mark.parametrize("name", sorted({*config.options("task")} - {"outside", "examples", "classify"}))
+@pytest.mark.parametrize("name", sorted({*config.options("task")} - {"outside", "examples", "classify", "gym"}))
 def test_the_bundled_tasks_pass(name):
     jaxevo.check_task(jaxevo.load_task(name))
 

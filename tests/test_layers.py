@@ -17,7 +17,7 @@ LAYERS = [
     ["evaluation"],
     ["outside", "search", "exporting"],
     ["config"],
-    ["runs"],
+    ["runs", "gym"],
     ["sweeps", "pictures"],
     ["reporting"],
     ["commands"],

@@ -40,13 +40,15 @@ def test_the_wheel_has_one_top_level_name_and_every_file(unpacked):
 
 
 def test_every_library_that_is_imported_is_declared():
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    names, homes = {re.split("[<>=]", line)[0] for line in declared}, packages_distributions()
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    declared = project["dependencies"], project["optional-dependencies"]["gym"]
+    names, optional = ({re.split("[<>=]", line)[0] for line in lines} for lines in declared)
+    homes = packages_distributions()
     files = [file for folder in PACKAGES for file in (ROOT / folder).rglob("*.py")]
     nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text("utf-8")))]
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom) and not node.level}
     modules |= {alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names}
-    libraries = {module.partition(".")[0] for module in modules} - {"jaxevo", *sys.stdlib_module_names}
+    libraries = {module.partition(".")[0] for module in modules} - {"jaxevo", *optional, *sys.stdlib_module_names}
     assert {homes[library][0].lower().replace("_", "-") for library in libraries} <= names
 
 

@@ -25,7 +25,8 @@ TOPICS = {
     "Searches and their results": "runs.evolve runs config.loading core.heatmap",
     "Running programs": "evaluation.population evaluation config.plain_task",
     "Writing a task": "core.task core.world core config worlds.small worlds.lockstep",
-    "Builders of tasks": "worlds.tape_task worlds.string_task worlds.classifier_task worlds.word_lists worlds.stream",
+    "Builders of tasks": "gym "
+    "worlds.tape_task worlds.string_task worlds.classifier_task worlds.word_lists worlds.stream",
     "Bundled worlds": "worlds outside",
     "Writing an operator or a kind of program": "core.genome core.kind config.genome_contract genomes",
     "Writing an algorithm": "core.algorithm core.fitness core.parameters config.algorithm_contract search.loop",

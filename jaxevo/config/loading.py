@@ -18,6 +18,7 @@ from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Genome, Origin
 from jaxevo.core.task import Task, Vocabulary
+from jaxevo.outside.session import adopt
 from jaxevo.search.complete import completed
 
 
@@ -73,6 +74,7 @@ def build_task(config: Config) -> Task:
         task = dataclasses.replace(task, max_steps=max_steps or task.max_steps)
     else:
         task = _build({key: value for key, value in section.items() if key not in vocabulary}, max_steps=max_steps)
+    adopt(task.world)  # That of a user's file was made with the config, before the session.
     return dataclasses.replace(task, vocabulary=task.vocabulary._replace(**vocabulary))
 
 

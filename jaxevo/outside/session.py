@@ -4,12 +4,13 @@ import logging
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from jaxevo.core.world import BaseWorld
 from jaxevo.outside.links import StoppedError, WorldError
 from jaxevo.outside.pool import ConnectionPool, Source
 
-_POOLS: ContextVar[dict[Source | None, ConnectionPool]] = ContextVar("pools")
+_POOLS: ContextVar[dict[Any, Any]] = ContextVar("pools")
 
 
 def pool_at(source: Source) -> ConnectionPool:
@@ -18,6 +19,13 @@ def pool_at(source: Source) -> ConnectionPool:
     if source not in pools:
         pools[source] = ConnectionPool(source)
     return pools[source]
+
+
+def adopt(world: BaseWorld) -> None:
+    """Treat a world as if it had been opened within the current session, if there is one."""
+    pools, pool = _POOLS.get({}), world.connection_pool
+    if pool and pool not in pools.values():
+        pools[pool] = pool
 
 
 @contextmanager

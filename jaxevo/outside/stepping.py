@@ -30,14 +30,19 @@ class Partner(Protocol):
     def result(self) -> Result: ...
 
 
-def play(world: Partner, machine: Any, readings: Readings, case: int, budget: int, index: int) -> tuple[Result, int]:
-    """The result and the steps of a machine in NumPy arrays. `index` is the case's place in its batch."""
+def play(
+    world: Partner, machine: Any, readings: Readings, case: int, budget: int, index: int, intercept: Callable = int
+) -> tuple[Result, int]:
+    """The result and the steps of a machine in NumPy arrays.
+
+    `index` is the case's place in its batch. `intercept` may put another action in place of each, as a `World`'s does.
+    """
     lookup, reading = _lookup(machine, readings, index), world.reset(case)
     state: Any = 0
     steps = 0
     while reading != ENDED:
         state, action = unpack(lookup(state, reading))
-        if action == STUCK:
+        if (action := intercept(action)) == STUCK:
             break
         if action >= FIRST_OWN:
             reading = world.act(action - FIRST_OWN)  # type: ignore[arg-type]
