@@ -126,6 +126,6 @@ def test_the_manual_names_every_setting_and_no_other():
     known = {key for choice in choices for key in config.flattened(config.compose(choice))}
     listed = set(re.findall(r"`([\w.]+)`", MANUAL["docs/reference/settings"]))
     assert not {key for key in known if not {key, key.rpartition(".")[2]} & listed}, "add them to settings.md"
-    known |= {"genome.rate", *(f"task.{name}" for name in dir(jaxevo.Task))}  # The first is an example's own.
+    known |= {"genome.rate", *(f"task.{name}" for name in jaxevo.Task.__annotations__)}  # The first is an example's.
     for page, text in MANUAL.items():
         assert set(re.findall(r"`((?:task|genome|algorithm)\.[a-z_]+)[`=]", text)) <= known, page

@@ -36,6 +36,7 @@ class Mealy(NamedTuple):
     states: Array
 
     def size(self) -> Array:
+        """The number of rows in its text, int32[]."""
         return arrays.reduce(jnp.add, jnp.int16(self.table != 0)).sum(dtype=jnp.int32) + (self.otherwise != 0).sum()
 
     def filled(self) -> Any:
@@ -43,6 +44,7 @@ class Mealy(NamedTuple):
         return self.table + (self.table == 0) * self.otherwise[..., None]
 
     def lower(self, world: World, values: np.ndarray) -> Table:
+        """The table that is run, with a column for each reading of the world."""
         entries = self.filled()
         if not np.array_equal(values, readings_of(world).rows):
             known = columns_of(world)
@@ -66,6 +68,7 @@ class Mealy(NamedTuple):
         return type(self)(table.astype(self.table.dtype), otherwise.astype(self.otherwise.dtype), states)
 
     def check(self, world: World) -> None:
+        """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
         check_range("states", self.states, True, 1, len(self.table), "the possible numbers of states")
         for name, entries in (("table", np.int64(self.table)), ("otherwise", np.int64(self.otherwise))):
             check_padding(name, entries, np.arange(len(entries)) < self.states)
@@ -81,6 +84,7 @@ class Mealy(NamedTuple):
         return transitions_shared(member, state, action, target, self.table.shape[1], action_names(world), "action")
 
     def text(self, world: World) -> str:
+        """The text form, with the names of `world`. Not for use under `jit`."""
         readings = [*columns_of(world), OTHERWISE]
         entries = np.column_stack([self.table, self.otherwise])[: int(self.states)].tolist()
         shift = shift_of(world)
