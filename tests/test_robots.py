@@ -17,7 +17,7 @@ from jaxevo.config import loading
 from jaxevo.core import xla
 from jaxevo.evaluation.fast.lanes import run_small
 from jaxevo.evaluation.interpreter import interpret
-from jaxevo.evaluation.population import finish
+from jaxevo.evaluation.population import finish, with_draws
 from jaxevo.worlds.gridworld import NO_FOOD
 from tests import programs, reference
 from tests.reference_robots import ARENAS, AntTask, RobotTask, bundled, task_of
@@ -135,7 +135,8 @@ def test_lanes_and_counted_laps_change_nothing(name, settings, kind):
     task, rng = jaxevo.load_task(name, cases=24, **settings), random.Random(1)
     plain = AntTask([]) if name == "ant" else RobotTask(bundled("dock" if name == "dock" else "fence"))
     population = jaxevo.parse([programs.RANDOM[kind](rng, plain) for _ in range(70)], task)
-    arguments = population, jax.jit(task.training.sample)(KEY), np.int32([*range(1, 12), *range(80, 1000, 71)])
+    budgets = np.int32([*range(1, 12), *range(80, 1000, 71)])
+    arguments = with_draws(population, KEY), jax.jit(task.training.sample)(KEY), budgets
 
     def run(interpreter):
         return jax.jit(partial(interpreter, task.world, lambda _, state: state))(*arguments)
