@@ -354,3 +354,15 @@ def test_a_users_kind_reads_real_registers():
     found = np.stack(jaxevo.evaluate(task, programs, jnp.arange(CASES)), -1)
     assert found.tolist() == [[*by_reference(task.world, text)] for text in automata]
     jaxevo.check_program(item(programs, 0), task.world)
+
+
+@pytest.mark.parametrize("readings", [None, [[0, 0], [7, 1], [8, 1], [200, 0], [255, 1]]], ids=["all", "listed"])
+def test_a_users_kind_is_exported_in_intervals(readings):
+    runpy.run_path(str(ROOT / "examples/new_kind.py"))
+    task = jaxevo.plain_task({"light": (0, 255), "lamp": ["off", "on"]}, Script.actions)
+    task.world.readings, text = readings, "rules\nlight < 8 -> left\nlamp == on -> right\nlight > 199 -> stay"
+    made = jaxevo.as_python(text, task).Controller
+    for light, lamp in readings or itertools.product(range(256), range(2)):
+        wanted = "left" if light < 8 else "right" if lamp else "stay" if light > 199 else "done"
+        assert made().next([light, lamp]) == wanted
+    assert len(listing(text, task.world).graph().edges) <= 4

@@ -15,7 +15,7 @@ from jaxevo.core.registers import Readings, is_real, readings_of
 from jaxevo.core.world import FIRST_OWN, BaseWorld, World
 from jaxevo.evaluation.interpreter import counted
 from jaxevo.evaluation.population import draws, with_draws
-from jaxevo.genomes.table import STUCK, lower
+from jaxevo.genomes.table import STUCK, lower, reads_registers
 
 NO_ACTION = -1
 
@@ -134,4 +134,4 @@ def _reading(controller: Controller, registers: ArrayLike) -> tuple[Array, Array
     valid = ~faults.any() & readings.lists(values)
     if not isinstance(valid, jax.core.Tracer) and not valid:
         raise InputError(f"the registers are {values.tolist()}, which is none of the world's `readings`")
-    return values if controller.machine.reads_registers else readings.index(values), valid
+    return values if reads_registers(controller.machine) else readings.index(values), valid

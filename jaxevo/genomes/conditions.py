@@ -51,7 +51,7 @@ def from_ordinal(ordinals: Any) -> Any:
     return (abs(ordinals) | ordinals & _SIGN_BIT).view(np.float32)
 
 
-def dtype_of(world: World) -> type:
+def dtype_of(world: World) -> type[np.signedinteger]:
     """The narrowest type that holds a world's conditions: int16, or int32 with real or very wide registers."""
     narrow = all(not one.real and max(-one.low, one.high) < MAX_CONSTANT for one in registers_of(world))
     return np.int16 if narrow else np.int32

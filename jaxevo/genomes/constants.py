@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -46,7 +47,7 @@ class Constants:
             nearest = jnp.rint(jnp.clip(from_ordinal(constant) / sum(unit), low, high)).astype(jnp.int32)
         else:
             nearest = (constant + unit[0] // 2) // unit[0]
-        offset = arrays.at(_OFFSETS, random.weighted_choice(for_offset, 1 / abs(_OFFSETS))) if moves else 0
+        offset = arrays.at(_OFFSETS, random.weighted_choice(for_offset, [*1 / abs(_OFFSETS)])) if moves else 0
         return self._product(jnp.clip(nearest + offset, low, high), *unit)
 
     def _product(self, multiple: Array, upper: Array, lower: Array) -> Array:
@@ -58,7 +59,7 @@ class Constants:
         return ordinal(half * upper + ((whole - half) * upper + whole * lower))
 
     @cached_property
-    def _levels(self) -> tuple[np.ndarray, ...]:
+    def _levels(self) -> Any:
         """By [register, level]: the lowest and the highest multiple, and the unit as a sum of two parts."""
         levels = [[_level(register, level) for level in range(len(_DRAWN))] for register in self.ranges]
         low, high, unit = np.array(levels, float).transpose(2, 0, 1)

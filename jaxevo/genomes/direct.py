@@ -51,7 +51,9 @@ class Conditional(NamedTuple):
     tests: Tests  # [states, columns - 1]
     table: Table | Counting
 
-    reads_registers = True
+    @property
+    def reads_registers(self) -> bool:
+        return True
 
     def start(self, case: Array) -> Any:
         return self.table.start(case)
@@ -71,8 +73,18 @@ class Weighing(NamedTuple):
     weights: Array  # float32
     seed: Array  # uint32[]
 
-    reads_registers = True
-    start, fork, decide = Drawing.start, Drawing.fork, Drawing.decide
+    @property
+    def reads_registers(self) -> bool:
+        return True
+
+    def start(self, case: Array) -> Any:
+        return Drawing.start(self, case)  # type: ignore[arg-type]
+
+    def fork(self, control: Any, registers: Array) -> Array:
+        return Drawing.fork(self, control, registers)  # type: ignore[arg-type]
+
+    def decide(self, control: Any, registers: Array) -> tuple[Any, Array]:
+        return Drawing.decide(self, control, registers)  # type: ignore[arg-type]
 
     def choices(self, state: Array, registers: Array) -> tuple[Array, Array]:
         tests, entries, weights = arrays.at((self.tests, self.entries, self.weights), state)

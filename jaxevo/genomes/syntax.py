@@ -77,7 +77,7 @@ class Syntax:
     relation_weights: tuple[float, ...]
     action_weights: tuple[float, ...]
     families: tuple[str, ...]
-    dtype: type = np.int16
+    dtype: type[np.signedinteger] = np.int16
     constants: Constants | None = None
     wide: tuple[bool, ...] = ()
     wide_weights: tuple[float, ...] = ()
@@ -199,19 +199,19 @@ def _ranges(world: World, constants: str) -> tuple[Register, ...]:
         if len(given) < len(matches):
             raise InputError("gives one register two ranges")
         return tuple(
-            _narrowed(register, *ends, largest_constant(world)) if (ends := given.get(n, given.get(None))) else register
+            _narrowed(register, ends, largest_constant(world)) if (ends := given.get(n, given.get(None))) else register
             for n, register in enumerate(registers)
         )
 
 
-def _narrowed(register: Register, first: str, last: str, largest: int) -> Register:
-    low, high = (float(end) if re.fullmatch(NUMBER, end) else parse_value(end, register) for end in (first, last))
+def _narrowed(register: Register, ends: Sequence[str], largest: int) -> Register:
+    low, high = (float(end) if re.fullmatch(NUMBER, end) else parse_value(end, register) for end in ends)
     for end in (low, high):
         within(f"a constant of {register.name}", end, *((-1e30, 1e30) if register.real else (-largest, largest)))
     if not register.real:
         low, high = math.ceil(low), math.floor(high)
     if low > high:
-        raise InputError(f"{first}..{last} leaves no constant for {register.name}")
+        raise InputError(f"{'..'.join(ends)} leaves no constant for {register.name}")
     return register._replace(low=low, high=high)
 
 

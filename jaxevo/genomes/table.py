@@ -30,8 +30,6 @@ class Table(NamedTuple):
 
     entries: Array  # int32[states, readings]: the action in the upper half, the next state in the lower
 
-    reads_registers = False
-
     def start(self, case: Array) -> Array:
         return jnp.int32(0)
 
@@ -48,8 +46,6 @@ class Counting(NamedTuple):
 
     entries: Array  # int32[states, readings, 2]
     limits: Array  # int32[states]; zero where there is only the first entry
-
-    reads_registers = False
 
     def start(self, case: Array) -> tuple[Array, Array]:
         return jnp.int32(0), jnp.zeros(len(self.limits), jnp.int16)
@@ -68,8 +64,6 @@ class Drawing(NamedTuple):
     entries: Array  # int32[states, readings, transitions]
     edges: Array  # float32, the same shape: the chance that this transition or an earlier one fires
     seed: Array  # uint32[]
-
-    reads_registers = False
 
     def start(self, case: Array) -> tuple[Array, Array, Array]:
         return jnp.int32(0), run_seed(self.seed, case), jnp.int32(0)
@@ -96,7 +90,9 @@ class Direct(NamedTuple):
 
     program: Any
 
-    reads_registers = True
+    @property
+    def reads_registers(self) -> bool:
+        return True
 
     def start(self, case: Array) -> Any:
         first_memory = kind_of(self.program).first_memory
@@ -140,7 +136,12 @@ def lower(program: Any, world: World, values: np.ndarray | None = None) -> Any:
 
 def reading_for(machine: Any, world: World, state: State) -> Array:
     """What a machine's `decide` takes in this state: the number of the reading for a table, or else the registers."""
-    return sensed(world, state) if machine.reads_registers else world.reading_number(state)
+    return sensed(world, state) if reads_registers(machine) else world.reading_number(state)
+
+
+def reads_registers(machine: Any) -> bool:
+    """Whether a machine takes the registers themselves. Tables do not."""
+    return getattr(machine, "reads_registers", False)
 
 
 def has_table(programs: Any) -> bool:

@@ -42,8 +42,8 @@ def _labelled(graph: Graph, order: list[int], arrows: _Arrows) -> list[Shape] | 
     if len(arrows) > _MOST_LABELLED:
         return None
     least = max(80, 18 * len(order))
-    for radius in range(least, least + 360, 20):
-        places = _ring(order, radius, stretch=1.35)
+    for stretch, radius in itertools.product((1.35, 1.9), range(least, least + 240, 20)):  # Long names need width.
+        places = _ring(order, radius, stretch)
         curves, states = _curves(places, arrows), _states(graph, places)
         if (labels := _labels(arrows, curves, places, [shape.box for shape in states])) is not None:
             return [*(svg.arrow(curves[pair], _colour(edges)) for pair, edges in arrows.items()), *states, *labels]

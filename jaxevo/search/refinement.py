@@ -11,7 +11,7 @@ from jaxevo.core.genome import Program
 from jaxevo.core.kind import Seeded
 from jaxevo.evaluation.interpreter import run_case
 from jaxevo.genomes.direct import Weighing
-from jaxevo.genomes.table import Drawing, lower
+from jaxevo.genomes.table import Drawing, lower, reads_registers
 from jaxevo.search.scoring import Scorer
 
 DRAWS = 4  # Runs of each case for one gradient. Each is judged against the mean of its case.
@@ -25,7 +25,7 @@ class Recording(NamedTuple):
 
     @property
     def reads_registers(self) -> bool:
-        return self.machine.reads_registers
+        return reads_registers(self.machine)
 
     def start(self, case: Array) -> tuple:
         states, *_, transitions = self.machine.entries.shape

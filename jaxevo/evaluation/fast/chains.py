@@ -19,15 +19,18 @@ from jaxevo.genomes.conditions import SELECTED, ordinal
 from jaxevo.genomes.direct import EVERY, Conditional, Tests
 from jaxevo.genomes.table import Table, unpack
 
-# From an entry's lowest bit: the next link (14 bits), the steps up to and with the action (6), and the action (12).
-_STEPS, _ACTION = 14, 20
+# From an entry's lowest bit: the next link (15 bits), the steps up to and with the action (5), and the action (12).
+# A link is its place in the chain and then the register that it tests, which saves a look-up.
+_STEPS, _ACTION = 15, 20
 _LINK_BITS, _STEP_BITS = (1 << _STEPS) - 1, (1 << _ACTION) - (1 << _STEPS)
 _LINKS = 3  # Taken at a time.
 _DOUBLINGS = 3
 
 
 class Chain(NamedTuple):
-    tests: Tests  # [links]
+    first: Array  # int32[], the link where a run starts
+    low: Array  # int32[links], as in `Tests`, as is the next
+    span: Array
     entries: Array  # int32[links, 2]: where the test fails, and where it holds
 
 
@@ -35,15 +38,17 @@ class Walker(NamedTuple):
     """The machine of one run: where its chain begins among those of all programs."""
 
     origin: Array  # int32[]
+    first: Array  # int32[]
 
     def start(self, case: Array) -> tuple[Array, Array]:
         """Its link, and how many it has passed since its last action."""
-        return jnp.int32(0), jnp.int32(0)
+        return self.first, jnp.int32(0)
 
 
-def is_chained(machine: Any) -> bool:
+def is_chained(machine: Any, world: World) -> bool:
     """Whether a machine has a `Chain`."""
-    return type(machine) is Conditional and type(machine.table) is Table and machine.tests.low.size <= _LINK_BITS
+    plain = type(machine) is Conditional and type(machine.table) is Table
+    return plain and machine.tests.low.size << _register_bits(world) <= 1 << _STEPS
 
 
 def intercepts(world: World) -> bool:
@@ -66,14 +71,14 @@ def chain_of(machine: Conditional, world: World) -> Chain:
         joins = (entries >> _ACTION == NOP) & (one == other) & ((entries & _STEP_BITS == 0) | (not intercepts(world)))
         return jnp.where(joins, one + (entries & _STEP_BITS), entries)
 
-    return Chain(tests, lax.fori_loop(0, _DOUBLINGS if slots == 1 else 1, double, jnp.stack([no, yes], 1)))
+    entries = lax.fori_loop(0, _DOUBLINGS if slots == 1 else 1, double, jnp.stack([no, yes], 1))
+    links = jnp.arange(states * slots) << _register_bits(world) | tests.register * (tests.span != EVERY)
+    return Chain(links[0], tests.low, tests.span, entries & ~_LINK_BITS | arrays.take(links, entries & _LINK_BITS))
 
 
 def end_to_end(chains: Chain) -> Chain:
     """The chains of a population as one, with flat arrays."""
-    return Chain(
-        Tests(*(arrays.widened(field.ravel()) for field in chains.tests)), arrays.widened(chains.entries.ravel())
-    )
+    return Chain(*(arrays.widened(field.ravel()) for field in chains))
 
 
 def walk(
@@ -85,10 +90,11 @@ def walk(
     state, its action is a `nop` after -1 steps.
     """
     value_of = _ordinals(sensed(world, state))
-    entry, idle = control
+    (entry, idle), bits = control, _register_bits(world)
     for _ in range(_LINKS):
-        place = xla.fusion_barrier(walker.origin + (entry & _LINK_BITS))
-        tests = Tests(*xla.fusion_barrier(tuple(arrays.look_up(field, place) for field in chains.tests)))
+        place = xla.fusion_barrier(walker.origin + ((entry & _LINK_BITS) >> bits))
+        low, span = xla.fusion_barrier((arrays.look_up(chains.low, place), arrays.look_up(chains.span, place)))
+        tests = Tests(entry & (1 << bits) - 1, low, span)
         place = xla.fusion_barrier(2 * place + tests.contain(value_of(tests.register)))
         taken = xla.fusion_barrier(arrays.look_up(chains.entries, place))
         waiting = entry >> _ACTION == NOP
@@ -103,6 +109,10 @@ def walk(
         idle = (idle + _LINKS) * (action == NOP)
         waits = jnp.where(idle > links, room, waits)
     return (entry & _LINK_BITS, idle), action, waits, state
+
+
+def _register_bits(world: World) -> int:
+    return (len(world.registers) - 1).bit_length()
 
 
 def _ordinals(registers: Array) -> Callable[[Array], Array]:

@@ -17,8 +17,6 @@ _MOST_DOUBLINGS = _ACTION - _WAITS
 class Folded(NamedTuple):
     entries: Array  # int32[states, readings]
 
-    reads_registers = False
-
     def start(self, case: Array) -> Array:
         return Table(self.entries).start(case)
 

@@ -78,7 +78,7 @@ def run_any(world: World, observe: Observe, programs: Programs, cases: Case, bud
 
 def _suits(world: World, programs: Programs, cases: Case) -> bool:
     """Whether runs are quicker side by side, where each takes every branch and writes whole arrays."""
-    if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world))):
+    if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world)), world):
         return False
     state = jax.eval_shape(lambda: (world.reset(arrays.at(cases, 0)), jnp.int32(0)))
     if max(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state)) > _ARRAY_BYTES:
@@ -92,7 +92,7 @@ def _suits(world: World, programs: Programs, cases: Case) -> bool:
 
 def _machines(world: World, programs: Programs) -> tuple[Any, Step]:
     """Each program's machine, and how a lane takes the steps up to its next action."""
-    if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world))):
+    if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world)), world):
         return lax.map(lambda program: folded(lower(program, world)), programs), partial(_looked_up, world)
     each = lax.map(lambda program: chains.chain_of(lower(program, world), world), programs)
     size, links, _ = each.entries.shape
@@ -102,7 +102,7 @@ def _machines(world: World, programs: Programs) -> tuple[Any, Step]:
         control, action, waits, state = walk(walker, run.control, run.state, (budget - run.steps) * run.running)
         return _acted(world, budget, run._replace(state=state), control, action, waits)
 
-    return chains.Walker(jnp.arange(size) * links), walked
+    return chains.Walker(jnp.arange(size) * links, each.first), walked
 
 
 def _run_block(

@@ -61,7 +61,8 @@ def lower(program: Weighted, world: World, values: np.ndarray, seed: Array) -> D
     transitions = program.transitions
     shares = satisfied(transitions, values) * program.weights()[..., None]  # [states, transitions, readings]
     entries = pack(transitions[..., TARGET], transitions[..., ACTION])[:, None]
-    return Drawing(*choices_of(entries, shares.swapaxes(0, 1)), seed)
+    entries, edges = choices_of(entries, shares.swapaxes(0, 1))
+    return Drawing(entries, edges, seed)
 
 
 def direct(program: Weighted, world: World, seed: Array) -> Weighing:

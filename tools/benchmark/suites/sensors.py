@@ -105,15 +105,15 @@ def generations(options: Options) -> str:
         generation = jax.jit(partial(loop.generation, task, algorithm, key)).lower(state, np.int32(0)).compile()
         for _ in range(30):
             state = generation(state, np.int32(0))[0]
-        field[name] = partial(lambda generation, state: generation(state, np.int32(0))[1].steps, generation, state)
+        field[name] = partial(lambda generation, state: generation(state, np.int32(0))[1].errors, generation, state)
         memory[name] = generation.memory_analysis().temp_size_in_bytes
-    timings, steps = timing.race_apart(field, options.rounds)
+    timings, errors = timing.race_apart(field, options.rounds)
     return report.table(
         [
             {
                 "Range": name,
                 "ms": report.spread(timings[name].seconds, 1000),
-                "Steps a run": f"{steps[name].mean():.0f}",
+                "Actions a run": f"{101 - errors[name].mean():.0f}",
                 "Working memory, MB": f"{memory[name] / 1e6:.1f}",
             }
             for name in RANGES
