@@ -17,7 +17,7 @@ def abcd(letters: int, **tape: Any) -> Task:
     return tape_task(
         symbols=2 + letters,
         letters=(1,),
-        wanted=lambda word: 2 + jnp.arange(len(word)) % letters,
+        wanted=lambda word, length: 2 + jnp.arange(len(word)) % letters,
         usual_word=ones,
         **tape,
     )

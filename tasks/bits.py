@@ -19,7 +19,7 @@ def fill(**settings: Any) -> Task:
     def flaws(case: TapeCase, tape: Tape) -> tuple[Array, Array]:
         return _count((tape.cells == 0) & (case.wanted == 1)), _surplus(case, tape)
 
-    return _bit_task(flaws, wanted=jnp.ones_like, **settings)
+    return _bit_task(flaws, wanted=lambda word, length: jnp.ones_like(word), **settings)
 
 
 def pack(max_length: int, validation_length: int | None, **settings: Any) -> Task:
@@ -40,7 +40,7 @@ def pack(max_length: int, validation_length: int | None, **settings: Any) -> Tas
 
     longest = max(_PACK_VALIDATION_LENGTH, max_length) if validation_length is None else validation_length
     settings |= {"max_length": max_length, "validation_length": longest}
-    return _bit_task(flaws, wanted=lambda word: word, budget=budget, errors=errors, **settings)
+    return _bit_task(flaws, wanted=lambda word, length: word, budget=budget, errors=errors, **settings)
 
 
 def _count(flags: Array) -> Array:

@@ -30,7 +30,7 @@ def switch(symbols: int, max_zeros: int, **tape: Any) -> Task:
     return tape_task(
         symbols=symbols + 1,
         letters=range(symbols + 1),
-        wanted=carry_symbols,
+        wanted=lambda word, length: carry_symbols(word),
         usual_word=bind(word, np.int32(max_zeros), jit=False),
         unusual_word=word_of_any_density,
         mend=lambda word: jnp.where(jnp.arange(len(word)) == 0, jnp.maximum(word, 1), word),

@@ -11,11 +11,12 @@ import pytest
 
 import jaxevo
 from jaxevo.core import xla
+from jaxevo.exporting.listing import listing
 from jaxevo.runs.schedule.run import Run
 from tests import reference
 from tests.corridor import Corridor, PlainCorridor, corridor
 from tests.programs import RANDOM
-from tests.support import saved_runs, timeless
+from tests.support import command, saved_runs, timeless
 
 # Two kinds of mutation compile sooner than all five.
 SETTINGS = {
@@ -96,3 +97,22 @@ def test_memory_is_level_over_20_000_unsolved_generations(monkeypatch):
         tracemalloc.stop()
     early, late = (np.max(half, axis=0) for half in np.array_split(held, 2))
     assert (late - early < (500_000, 50)).all()
+
+
+def test_it_is_exported_with_its_own_registers_and_actions(result, here):
+    assert command("export", f"run={result.folder}", "to=corridor.py").returncode == 0
+    assert (here / "corridor.py").read_text().startswith(listing(result.best, corridor().world).python())
+
+
+def test_a_reading_that_only_a_good_program_meets_is_refused():
+    class Lock(jaxevo.World):
+        registers, actions = ((0, 1),), ("turn", "drop")
+        reset = staticmethod(lambda case: case)
+        sense = staticmethod(lambda turns: jnp.array([2 * (turns > 300)]))
+        step = staticmethod(lambda turns, action: (turns + 1) * (action == 0))
+        ended = staticmethod(lambda turns: turns == 302)
+
+    task = jaxevo.Task(Lock(), jaxevo.listed([0]), jaxevo.listed([0]), lambda case, turns: 302 - turns)
+    settings = {"algorithm": "anneal", "algorithm.moves": 1, "population": 1, "generations": 1, "shrink": 0}
+    with pytest.raises(jaxevo.InputError, match="R1 = 2 in a run of the best program"):
+        jaxevo.evolve(task, initial="fsa\nstate 1\n always -> 1 turn", **settings)

@@ -90,3 +90,13 @@ def test_traced_settings_change_the_arguments_and_not_the_code(name, fixed):
 def test_validation_has_words_as_long_as_training(name, max_length, longest):
     task = jaxevo.load_task(name, max_length=max_length)
     assert jax.eval_shape(task.validation.sample, jax.random.key(0)).cells.shape[1] == longest + 4
+
+
+def test_a_rule_that_looks_ahead_needs_the_words_length():
+    def reversing(wanted):
+        return jaxevo.tape_task(symbols=2, letters=(0, 1), wanted=wanted, usual_word=None, markers=False)
+
+    with pytest.raises(jaxevo.InputError, match=r"wanted\(word, length\)"):
+        reversing(lambda word: word[::-1])
+    case = reversing(lambda word, length: jax.numpy.roll(word[::-1], length)).cases_from(["10111"])
+    assert case.wanted[0, case.start[0] :][:5].tolist() == [1, 1, 1, 0, 1]

@@ -26,6 +26,7 @@ class Source(NamedTuple):
     path: Path
     text: str
     config: configs.Config | None
+    world: dict | None = None  # In place of the settings of a task that was made in Python.
 
 
 class Inputs(NamedTuple):
@@ -48,7 +49,9 @@ def source_from(settings: dict[str, str], own_keys: Iterable[str], runs_task: bo
     if run and not program and (own := results.best_programs(run)):
         return _of_one_problem(run, own, config)
     path = program or best_of(run)
-    return Source(path, read_text(path), None if config and config["task"]["name"] == configs.OWN else config)
+    if run and config and config["task"]["name"] == configs.OWN:
+        return Source(path, read_text(path), None, results.saved_world(run))
+    return Source(path, read_text(path), config)
 
 
 def _of_one_problem(run: Path, programs: dict[str, InputFile], config: configs.Config | None) -> Source:
@@ -89,6 +92,10 @@ def listing_of(source: Source) -> "Listing":
     from jaxevo.exporting.listing import listing
 
     world = None
+    if source.world:
+        from jaxevo.config.plain_task import plain_task
+
+        world = plain_task(**source.world).world
     if source.config:
         from jaxevo.outside.session import session
 

@@ -1,5 +1,6 @@
 """Tasks that turn one word on a tape into another."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,12 +14,14 @@ from jaxevo.core import arrays, random
 from jaxevo.core.checks import InputError, one_of, quoted, within
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Sampler, Task
+from jaxevo.core.user_errors import place_of
 from jaxevo.worlds.tape import Tape, TapeCase, TapeWorld, output
 
 MAX_CELLS = 1 << 24
 _LARGEST_STEP_FACTOR = 4  # An infinite tape must hold every kind of program, and trees get four times the steps.
 _PATTERNS = 800  # Validation has every short pattern, up to the longest length of which there are this many.
 _RANDOM_WORDS, _VALIDATION_LENGTH = 1024, 500
+_TRIED = 24  # Cells of the words on which a rule is tried.
 
 Word = Callable[[Array, int], Array]  # (key, n) -> int[n], which is then cut to a length
 
@@ -35,7 +38,7 @@ def tape_task(
     *,
     symbols: int,
     letters: Sequence[int],
-    wanted: Callable[[Array], Array],
+    wanted: Callable[..., Array],
     usual_word: Word,
     unusual_word: Word | None = None,
     budget: Callable[[Array], Array] = lambda length: 5 * length + 20,
@@ -59,8 +62,8 @@ def tape_task(
     Args:
         symbols: How many symbols the tape has. They are numbered from 0.
         letters: The symbols that input words are made of.
-        wanted: From a word, int[n], to its right output. It is applied before a word is cut to its length, so a cell of
-            the output may depend only on the cells up to it. For any other rule, give your own `errors`.
+        wanted: `wanted(word, length)` is the right output for the first `length` cells of `word`, int[n]. The rest of
+            both is ignored. A rule in which no cell depends on a later one may leave `length` out.
         usual_word: From a key and n to a random word, int[n], which is then cut to a random length.
         unusual_word: The same, for validation and for a share `unusual` of training. By default `usual_word`.
         budget: From a word's length to an automaton's steps.
@@ -89,6 +92,7 @@ def tape_task(
     within("task.unusual", unusual, 0, 1)
     within("task.padding", padding, 0, 100_000)
     world, unusual_word = TapeWorld(symbols, markers), unusual_word or usual_word
+    output_for = wanted if _takes_length(wanted) else _checked_rule(wanted, letters)
 
     def padding_for(length: Array) -> Array | int:
         if not infinite:
@@ -101,7 +105,7 @@ def tape_task(
         if len(word) + 2 * most > MAX_CELLS:
             raise InputError(f"this tape needs more than the limit of {MAX_CELLS:,} cells; set a lower max_steps")
         cells, start = world.lay(word, length, padding_for(length), most)
-        return TapeCase(cells, world.lay(wanted(word), length, padding_for(length), most)[0], start, length)
+        return TapeCase(cells, world.lay(output_for(word, length), length, padding_for(length), most)[0], start, length)
 
     def training_case(words: tuple[Word, Word], numbers: tuple[Array, ...], key: Array, _: Array) -> TapeCase:
         (usual_word, unusual_word), (unusual, min_length, short) = words, numbers
@@ -138,6 +142,23 @@ def tape_task(
             "output": output(tape.cells),
         },
     )
+
+
+def _takes_length(wanted: Callable) -> bool:
+    return sum(one.default is one.empty for one in inspect.signature(wanted).parameters.values()) == 2
+
+
+def _checked_rule(wanted: Callable[[Array], Array], letters: Sequence[int]) -> Callable[[Array, Array], Array]:
+    """Words are cut to their length after the rule is applied, which is right only if no cell looks ahead."""
+    words = np.random.default_rng(0).choice(np.int8(letters), (64, _TRIED))
+    half = _TRIED // 2
+    whole, cut = jax.jit(lambda words: [jax.vmap(wanted)(words), jax.vmap(wanted)(words[:, :half])])(words)
+    if not np.array_equal(whole[:, :half], cut):
+        raise InputError(
+            f"{place_of(wanted)}wanted depends on later cells or on the word's length, but its word has further cells "
+            "after the end. Write wanted(word, length), and use only the first `length`"
+        )
+    return lambda word, length: wanted(word)
 
 
 def _random_length(key: Array, low: ArrayLike, high: int, short: ArrayLike) -> Array:

@@ -18,6 +18,8 @@ from jaxevo.core.algorithm import Algorithm, Newcomers
 from jaxevo.core.genome import Genome, Programs, blank
 from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
+from jaxevo.evaluation.population import with_draws
+from jaxevo.evaluation.strays import stray_reading
 from jaxevo.runs.compile import cache, distributed, placement
 from jaxevo.search import loop, studies
 from jaxevo.search.loop import Block, Progress
@@ -98,6 +100,7 @@ class Compiled:
         self.validate = self._on_host(_validate, (number, program, np.float32(0)), verdict)
         self.shrink = self._on_host(_shrink, (number, program, number, np.True_), program)
         self.test = self._on_host(_test, (program,), verdict)
+        self.strays = self._on_host(_strays, (program,), (0, 0))
         self.tighten = self._on_host(_tighten, (number, program), program, population)
         self._advances = {width: self._advance(width) for width in layout.widths}
         self._studies: dict[tuple[int, int], Function] = {}
@@ -107,9 +110,15 @@ class Compiled:
         self._advances[self.layout.width].prepare()
         self.start.prepare()
 
-    def prepare_rest(self) -> None:
+    def prepare_rest(self, strays: bool) -> None:
         task = self._parts.task
-        for function in (self.shrink, self.validate, *[self.test] * bool(task.test), *[self.tighten] * task.minimize):
+        for function in (
+            self.shrink,
+            self.validate,
+            *[self.test] * bool(task.test),
+            *[self.tighten] * task.minimize,
+            *[self.strays] * strays,
+        ):
             function.prepare()
 
     def advance(self, runs: Sequence[tuple[RunId, Progress, np.int32, np.int32]]) -> tuple[list[Block], float]:
@@ -174,6 +183,12 @@ def _validate(
 def _test(parts: Parts, key: Array, problem: Array, program: Any) -> ValidationResult:
     task = dataclasses.replace(parts.task, validation=parts.task.test)  # type: ignore[arg-type]
     return validate(task, loop.key_for(key, loop.FOR_TEST, 0), program, np.float32(np.inf), problem)  # type: ignore[arg-type]
+
+
+def _strays(parts: Parts, key: Array, problem: Array, program: Any) -> tuple[Array, Array]:
+    key = loop.key_for(key, loop.FOR_VALIDATION, 0)
+    cases = parts.task.cases_of(parts.task.validation, key, problem)
+    return stray_reading(parts.task, with_draws(arrays.stack(program), key), cases)
 
 
 def _shrink(

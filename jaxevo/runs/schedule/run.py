@@ -134,6 +134,7 @@ class Run:
         else:
             final = champions.reported(last, self.number, now.state.attempts + 1, found)
         now = _later(now, time.monotonic() - began)
+        last.check_readings(self.number, final.program)
         if self._recorder:
             self._recorder.study(self.stage, now.progress, last=True)
             self._recorder.archive(self.stage, now.progress, last=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from jaxevo.config import GROUPS, Config, flattened, loading, paths, stage_configs
 from jaxevo.config.check_task import check_rules, traced_games
-from jaxevo.config.contract import check_shapes
+from jaxevo.config.contract import check_shapes, has_own_rules
 from jaxevo.config.keys import MAX_RUNS
 from jaxevo.core import arrays
 from jaxevo.core.algorithm import Newcomers
@@ -21,6 +21,7 @@ from jaxevo.core.genome import Programs, blank, fitted, parse, texts
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import draws
+from jaxevo.evaluation.strays import stray_error
 from jaxevo.genomes.verification import check_program
 from jaxevo.runs.compile import cache, distributed, memory, placement
 from jaxevo.runs.compile.compiled import Compiled, Parts, RunId
@@ -47,7 +48,7 @@ def static_config(config: Config) -> str:
     free = GROUPS[GROUPS.index(own[-1]) :] if own else GROUPS
     traced = {f"{group}.{key}" for group in free for key in config[group].get("_traced_", ())}
     settings = {
-        key: [*value] if key in traced and isinstance(value, dict) else None if key in traced else value
+        key: _static(value, key in traced)
         for key, value in flattened(config).items()
         if key.partition(".")[0] in (*GROUPS, "population", "max_steps")
     }
@@ -63,6 +64,7 @@ class Stage:
         self.algorithm = loading.build_algorithm(config, self.genome, self.task)
         self.population, self.runs = config["population"], config["runs"] * self.task.problem_count
         self._check(config)
+        self.has_users_world = has_own_rules(self.task.world)
         self._users_programs = _is_users(config["genome"]) or _is_users(config["algorithm"])
         if self.task.population_errors:
             coevolution.check_algorithm(self.algorithm)
@@ -136,6 +138,11 @@ class Stage:
                 check_program(program, self.task.world)
         return program
 
+    def check_readings(self, run: int, program: Any) -> None:
+        """A user's world may give an undeclared reading in a state that the random actions of `check_task` miss."""
+        if self.has_users_world and (found := jax.device_get(self.compiled.strays(self.run_id(run), program)))[0]:
+            raise stray_error(self.task.world, found[1].tolist())
+
     def trim(self, run: int, program: Any) -> Any:
         return self.shrink(run, 0, program, 0)
 
@@ -205,6 +212,13 @@ def task_digest(task: Task) -> str:
     rest = [sizes, world, ranges, task.max_steps, task.solvable, task.minimize, task.problems]
     rest += [task.averaged_over] if task.averaged_over else []
     return hashlib.sha256(f"{text}{rest}".encode()).hexdigest()
+
+
+def _static(value: Any, traced: bool) -> Any:
+    """A weight is the same whether it was written as 8 or as 8.0."""
+    if isinstance(value, dict):
+        return {name: None if traced else float(weight) for name, weight in value.items()}
+    return None if traced else value
 
 
 def _is_users(section: Config) -> bool:

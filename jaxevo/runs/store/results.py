@@ -179,6 +179,11 @@ def current(path: Path, config: Config) -> list[RunResult] | None:
     return runs if bounds == _bounds(config) else None
 
 
+def saved_world(run: Path) -> dict | None:
+    """The `registers`, `actions` and `restart` of a task that was made in Python, which no setting can make again."""
+    return json.loads(path.read_bytes()).get("world") if saved_bounds(path := run / folder.RESULT) else None
+
+
 def saved_bounds(path: Path) -> dict[str, int] | None:
     return _read(path)[0] if path.is_file() else None
 
@@ -194,13 +199,13 @@ def best_programs(run: Path) -> dict[str, InputFile]:
     }
 
 
-def write(run: Path, result: Result, config: Config, device: str) -> None:
+def write(run: Path, result: Result, config: Config, device: str, world: dict | None = None) -> None:
     """The best programs, and then result.json, which says that the search has ended."""
     problems = result.by_problem()
     for number, (name, part) in enumerate(problems.items() if len(problems) > 1 else ()):
         folder.replace(folder.program_of(run, number, name or ""), part.best.encode())
     folder.replace(run / folder.BEST, result.best.encode())
-    folder.replace(run / folder.RESULT, to_json(result, config, device).encode())
+    folder.replace(run / folder.RESULT, to_json(result, config, device, world).encode())
 
 
 def _read(path: Path) -> tuple[dict[str, int], list[RunResult]]:
@@ -213,8 +218,9 @@ def _read(path: Path) -> tuple[dict[str, int], list[RunResult]]:
         raise InputError(f"{path} is damaged; move it away, and resume to write it again") from None
 
 
-def to_json(result: Result, config: Config, device: str) -> str:
+def to_json(result: Result, config: Config, device: str, world: dict | None = None) -> str:
     versions = {"jaxevo": __version__, "python": platform.python_version()}
     versions |= {name: metadata.version(name) for name in ("jax", "jaxlib", "numpy")}
     content = {"format_version": FORMAT_VERSION, "versions": versions, "device": device, "bounds": _bounds(config)}
+    content |= {"world": world} if world else {}
     return json.dumps(content | {"runs": [asdict(run) for run in result.runs]}, indent=2, allow_nan=False) + "\n"
