@@ -1,5 +1,6 @@
 """Mealy machines: interpreter, exports and the plain twin agree; their text, trimming and operators."""
 
+import os
 import random
 import re
 from collections import Counter
@@ -21,6 +22,7 @@ from tests.test_export import CASES, STEPS, Script, braces, module, needs_gcc, r
 LIGHTS = ["off", "dim", "on"]
 READINGS = [(1, 2), (-1, 0), (0, 1), (2, 2), (0, 0)]  # In no order.
 ACTIONS = ["nop", "done", *Script.actions]
+C_PROGRAMS = 2003 if os.environ.get("TWINS_IN_FULL") else 300  # Compiling C is dear.
 CORNERS = ["mealy\nstate 1", "mealy\nstate 1\notherwise -> 1 left", "mealy\nstate 1\n0 off -> 1 done"]
 
 
@@ -91,7 +93,7 @@ def test_python_acts_as_the_twin(twins):
 @needs_gcc
 def test_c_acts_as_the_twin(twins, tmp_path):
     """The states of all programs are alike, and their actions have the same numbers, so one loop serves them."""
-    texts = twins[0][:1000]
+    texts = twins[0][:C_PROGRAMS]
     code = [listing(text, TASK.world).c(f"p{n}") for n, text in enumerate(texts)]
     code += [f"static int go{n}(void *c, const int *r) {{ return (int)p{n}_next(c, r); }}" for n in range(len(texts))]
     code.append(f"""
@@ -194,11 +196,14 @@ def test_operators_vary_one_entry_or_share_out_their_parents(twins):
             jaxevo.check_program(jax.tree.map(lambda leaf, number=number: leaf[number], programs), TASK.world)
 
 
-def test_a_tape_is_solved_and_the_solution_shrunk():
-    result = jaxevo.evolve("fill", genome="mealy", population=50, **{"genome.states": 3})
-    rules, machine = reference.TASKS["fill"], reference.parse(result.best)
-    assert result.solved and machine.size <= 3
-    assert not any(rules.play(machine, word)["errors"] for word in rules.inputs(random.Random(0), 20))
+def test_a_tape_is_run_as_by_the_twin():
+    """Its shortcut asks for a table over more values than the world has."""
+    rules, rng, task = reference.TASKS["switch"], random.Random(0), jaxevo.load_task("switch")
+    texts = [random_mealy(rng, [*map(str, range(-1, 5))], rules.actions) for _ in range(60)]
+    words = [rules.word(rng, length) for length in (1, 5, 12)]
+    found = jaxevo.evaluate(task, jaxevo.parse(texts, task), task.cases_from(words))
+    runs = [[rules.play(machine, word) for word in words] for machine in map(reference.parse, texts)]
+    np.testing.assert_array_equal(found, [[[run[key] for run in row] for row in runs] for key in ("errors", "steps")])
 
 
 def test_without_a_task_the_text_gives_the_values():

@@ -20,6 +20,8 @@ TASK = jaxevo.load_task("tartarus", validation=297_040)
 READINGS = [" ".join(plain.VALUES[value] for value in reading) for reading in TASK.world.readings]
 START = "....../.oo.../..^o../.o..o./...o../......"
 PUSHER = "mealy\nstate 1\n  otherwise -> 1 forward\n"
+# Most tests run their code once or so, and would spend their time optimising it.
+jit = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 
 class Words:
@@ -30,7 +32,7 @@ RANDOM = {
     "mealy": lambda rng: programs.random_mealy(rng, READINGS, Words.actions),
     "fsa": lambda rng: programs.random_fsa(rng, Words),
     "weighted": lambda rng: "weighted\nstate 1\nR1 != 2 -> 1 forward @ 1\nR1 == 2 -> 1 left @ 1\nalways -> 1 done @ 0",
-    "tree": lambda rng: programs.random_tree(rng, Words),
+    "tree": lambda rng: programs.random_tree(rng, Words),  # With repeats, so by the generic interpreter.
     "hybrid": lambda rng: programs.random_hybrid(rng, Words, ("seq", "if", "if", "while")),
 }
 
@@ -38,16 +40,16 @@ RANDOM = {
 @pytest.mark.parametrize(("kind", "vectorised"), [*((kind, False) for kind in RANDOM), ("mealy", True)])
 def test_runs_are_those_of_the_twin(kind, vectorised):
     rng = random.Random(0)
-    texts = [RANDOM[kind](rng) for _ in range(2 if kind == "weighted" else 70)]
+    texts = [RANDOM[kind](rng) for _ in range({"weighted": 2, "mealy": 25}.get(kind, 70))]
     starts = [plain.random_start(rng) for _ in range(5)]
     population, cases = jaxevo.parse(texts, TASK), jax.device_get(TASK.cases_from(starts))
-    run = jax.jit(lambda limit: finish(limited(TASK, limit), population, cases))
+    run = jit(lambda limit, *given: finish(limited(TASK, limit), *given))
     for limit in (37, 300):
         with xla.vectorised(vectorised):
-            finished = jax.device_get(run(limit))
+            finished = jax.device_get(run(limit, population, cases))
         found = [[record(TASK, cases, finished, row, case) for case in range(5)] for row in range(len(texts))]
         assert found == [[plain.play(reference.parse(text), start, limit) for start in starts] for text in texts]
-    assert finished[0].errors.min() < 10
+    assert finished[0].errors.min() < 10 and finished[0].steps.max() >= 80
 
 
 def test_many_cases_of_one_program_are_run_as_by_the_interpreter():

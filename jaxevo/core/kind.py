@@ -47,7 +47,6 @@ class Kind(NamedTuple):
         refinable: whether `algorithm.refine` applies; the class then has the `weights`, `with_weights` and `frozen` of
             `jaxevo.genomes.weighted.Weighted`.
         step_factor: how many times the task's budget of steps a run gets.
-        waits: whether `nop` is common in its programs. If so, a shortcut first joins each with the step that follows.
         states: `(program) -> int32[]`, how many states its text has; a lowered machine may have more.
         capacity: `(program) -> int`, from the arrays' shapes: the most states that they hold, or in a kind without
             states the greatest size. By default the length of the first array.
@@ -76,7 +75,6 @@ class Kind(NamedTuple):
     draws: bool = False
     refinable: bool = False
     step_factor: int = 1
-    waits: bool = True
     states: Callable[[Any], Any] | None = None
     capacity: Callable[[Any], int] = lambda program: (*program[0].shape, 1)[0]
     unit: str = "parts"

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, xla
@@ -19,14 +20,17 @@ from jaxevo.core.genome import Programs
 from jaxevo.core.kind import kind_of
 from jaxevo.core.registers import readings_of
 from jaxevo.core.world import FIRST_OWN, Case, State
-from jaxevo.evaluation.fast.folding import fields, folded
+from jaxevo.evaluation.fast.folding import fields, tabulated
 from jaxevo.evaluation.fast.lanes import run_any
 from jaxevo.evaluation.interpreter import Observe, counted, tuned
+from jaxevo.genomes.direct import Conditional
 from jaxevo.genomes.table import STUCK, Table, lower, unpack
 from jaxevo.worlds.lockstep import LockstepWorld
 
 _LANES = 256  # Their arrays stay in a core's first cache.
 _ROUND = 16  # Steps between looks at whether all have ended.
+_VECTOR = 32  # Rows are padded to a multiple of this, or their ends would be scalar code.
+_MOST_TESTS = 32  # In a state. `tabulated` has code for each.
 _MOST_READINGS = 1024  # With more, making the tables takes longer than vector code saves.
 
 
@@ -42,33 +46,39 @@ class Lane(NamedTuple):
 def run_together(
     world: LockstepWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
-    readings, count, waits = readings_of(world), even(budgets, _LANES), kind_of(programs).waits
-    block = partial(_run_block, world, observe, fields if waits else lambda entry: (*unpack(entry), 0))
-
-    def machine_of(program: Any) -> Any:
-        return lower(program, world, readings.rows)
-
-    def table_of(program: Any) -> Array:
-        return (folded(machine_of(program)) if waits else machine_of(program)).entries
+    maker, count = None if xla.is_vectorised() else _table_maker(world, programs), even(budgets, _LANES)
+    if not maker or type(world).intercept is not LockstepWorld.intercept:
+        return run_any(world, observe, programs, cases, budgets)
+    table_of, decoded = maker
 
     def run_programs(programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
-        results = in_chunks(block, count, (cases, budgets), lax.map(table_of, programs))
+        block = partial(_run_block, world, observe, decoded)
+        results = in_chunks(block, count, (cases, budgets), lax.map(table_of, programs).entries)
         return jax.tree.map(lambda leaf: leaf.swapaxes(0, 1), results)
 
-    if (
-        xla.is_vectorised()
-        or type(world).intercept is not LockstepWorld.intercept
-        or readings.count > _MOST_READINGS
-        or type(jax.eval_shape(lambda: machine_of(arrays.at(programs, 0)))) is not Table
-    ):
-        return run_any(world, observe, programs, cases, budgets)
     return in_chunks(run_programs, even(programs, _LANES // count), programs, cases, budgets)
+
+
+def _table_maker(world: LockstepWorld, programs: Programs) -> tuple[Callable, Callable] | None:
+    """The function from a program to its table, and that from an entry to its target, action and waits; if any."""
+    kind, readings = kind_of(programs), readings_of(world)
+    if kind.draws or readings.count > _MOST_READINGS:
+        return None
+    if direct := kind.direct:  # Such a kind tests one register in a step, and so waits a lot.
+        machine = jax.eval_shape(lambda: direct(arrays.at(programs, 0), world))
+        if type(machine) is Conditional and type(machine.table) is Table and machine.tests.low.shape[1] <= _MOST_TESTS:
+            rows = np.pad(readings.rows, ((0, -len(readings.rows) % _VECTOR), (0, 0)))
+            return lambda program: tabulated(direct(program, world), rows), fields
+    table_of = partial(lower, world=world, values=readings.rows)
+    if type(jax.eval_shape(lambda: table_of(arrays.at(programs, 0)))) is Table:
+        return table_of, lambda entry: (*unpack(entry), 0)
+    return None
 
 
 def _run_block(
     world: LockstepWorld, observe: Observe, decoded: Callable, items: tuple[Case, Array], tables: Array
 ) -> tuple[Any, Array]:
-    """`decoded` gives an entry's target, action and waits. The results have the leading axes [cases, programs]."""
+    """The results have the leading axes [cases, programs]."""
     (size, states, readings), count = tables.shape, len(items[1])
     cases, budgets = jax.tree.map(lambda leaf: jnp.concatenate([leaf] * size), items)
     origins, entries = jnp.arange(size).repeat(count) * states * readings, tables.ravel()

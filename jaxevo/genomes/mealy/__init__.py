@@ -12,7 +12,6 @@ KIND = register_kind(
         Mealy,
         program.parse,
         lower=Mealy.lower,
-        waits=False,
         states=lambda machine: machine.states,
         unit="rows",
         bounds="genome.states",

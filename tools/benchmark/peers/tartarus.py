@@ -40,7 +40,9 @@ def pack_starts(texts: Sequence[str]) -> np.ndarray:
 def in_c(machines: tuple[np.ndarray, np.ndarray], starts: np.ndarray, threads: int) -> Callable[[], np.ndarray]:
     """A call that gives the errors, int32[programs, cases]."""
     errors = np.zeros((len(machines[0]), len(starts)), np.int32)
-    call = native.bind("tartarus.c", "evaluate", *machines, starts, *machines[0].shape[:3], len(starts), threads, errors)
+    call = native.bind(
+        "tartarus.c", "evaluate", *machines, starts, *machines[0].shape[:3], len(starts), threads, errors
+    )
 
     def evaluate() -> np.ndarray:
         call()
