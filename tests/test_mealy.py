@@ -186,7 +186,7 @@ def test_operators_vary_one_entry_or_share_out_their_parents(twins):
     )
     changes = (mutants.table != mothers.table).sum((1, 2)) + (mutants.otherwise != mothers.otherwise).sum(1)
     assert changes.max() == 1 and changes.mean() > 0.5
-    assert (mutants.states > mothers.states).any()
+    assert plain_runs(jaxevo.texts(jaxevo.arrays.first(mothers, 50), TASK)) == twins[2][: 50 * CASES]
     np.testing.assert_array_equal(
         np.sort([one.table for one in children], 0), np.sort([mothers.table, fathers.table], 0)
     )

@@ -1,4 +1,8 @@
-"""Random Mealy machines, their mutations and their crossover."""
+"""Random Mealy machines, their mutations and their crossover.
+
+A search works on full tables, without `otherwise`; only trimming brings that in. With it, one gene would decide most
+readings, and a population would settle on a crude strategy before it had tried any finer one.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,17 +14,15 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random
-from jaxevo.core.checks import weights_of, within
+from jaxevo.core.checks import within
 from jaxevo.core.genome import Genome
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.genomes.mealy.program import Mealy, columns_of, joined, shift_of, split
 from jaxevo.genomes.syntax import Syntax, of_task
 
-MUTATIONS = ("change", "copy", "remove")
-_CHANGE, _COPY, _REMOVE = range(3)
 _MOST_STATES = 256
-_FIRST_ROWS = 4  # In each state of a random machine, on average.
+_EXCEPTIONS = 4  # In each state of a random machine, on average.
 _MASKS = 1 << 14  # Places from which a crossover may take its mask.
 
 
@@ -47,45 +49,52 @@ def mealy(
     task: Task,
     *,
     states: int = 12,
-    mutation_weights: Mapping[str, float] = MappingProxyType({"change": 1, "copy": 2, "remove": 0.1}),
+    copy: float = 0.7,
     action_weights: Mapping[str, float] = MappingProxyType({"nop": 0}),
 ) -> Genome:
     """The operators of Mealy machines for a task. configs/genome/mealy.yaml explains the settings."""
     columns = len(columns_of(task.world))
     within("genome.states", states, 1, _MOST_STATES)
+    within("genome.copy", copy, 0, 1)
     space = Space(of_task(task, action_weights=action_weights), states, columns, shift_of(task.world))
-    weights = random.cumulative_weights(weights_of("genome.mutation_weights", mutation_weights, MUTATIONS))
     return Genome(
         random=bind(random_program, space),
-        mutate=bind(mutate, space, weights),
+        mutate=bind(mutate, space, np.float32(copy)),
         cross=bind(cross),
+        adopt=_adopt,
         simplify=bind(simplify, space),
     )
 
 
+def _adopt(programs: Mealy) -> Mealy:
+    """Full tables. The spare states are copies of the others, so a mutation that leads to one does little harm."""
+    sources = np.arange(programs.table.shape[1]) % programs.states[:, None]
+    tables = np.take_along_axis(programs.filled(), sources[..., None], 1)
+    return Mealy(tables, np.zeros_like(programs.otherwise), np.full_like(programs.states, tables.shape[1]))  # type: ignore[arg-type]
+
+
 def random_program(space: Space, key: Array) -> Mealy:
-    """A few rows and `otherwise` in each state. So readings are treated alike until the search tells them apart."""
-    for_entries, for_rows = random.split(key, 2)
-    shape = space.states, space.columns + 1
-    entries = space.entry(random.split_array(for_entries, *shape), space.states)
-    rows = random.bernoulli(random.split_array(for_rows, *shape), _FIRST_ROWS / space.columns)
-    return Mealy((entries * rows)[:, :-1], entries[:, -1], jnp.int32(space.states))
+    """Each state does the same on all readings but a few."""
+    for_usual, for_entries, for_exceptions = random.split(key, 3)
+    shape = space.states, space.columns
+    table = jnp.where(
+        random.bernoulli(random.split_array(for_exceptions, *shape), _EXCEPTIONS / space.columns),
+        space.entry(random.split_array(for_entries, *shape), space.states),
+        space.entry(random.split_array(for_usual, space.states, 1), space.states),
+    )
+    return Mealy(table, jnp.zeros(space.states, space.dtype), jnp.int32(space.states))
 
 
-def mutate(space: Space, cumulative: Array, key: Array, program: Mealy) -> Mealy:
-    """One entry is drawn anew, is copied from what another state does on the same reading, or is removed.
+def mutate(space: Space, copy: Array, key: Array, program: Mealy) -> Mealy:
+    """One entry is drawn anew, or with probability `copy` is taken from another state's for the same reading.
 
     What suits a reading in one state often suits it in others, and a copy is far likelier than a draw to find that.
     """
-    for_kind, for_states, for_column, for_entry = random.split(key, 4)
-    # A smaller machine, such as one of `initial`, grows by a state that has no entry yet.
-    states = jnp.minimum(program.states + 1, space.states)
-    kind, (state, other) = random.cumulative_choice(for_kind, cumulative), random.two_below(for_states, states)
-    column, drawn = random.below(for_column, space.columns + 1), space.entry(for_entry, states)
-    entry = jnp.where(kind == _CHANGE, drawn, _entry_at(program, other, column) * (kind == _COPY))
-    return _with_entry(program, state, column, entry)._replace(
-        states=jnp.maximum(program.states, jnp.maximum(state, jnp.int32(entry) >> space.shift) + 1)
-    )
+    for_copy, for_states, for_column, for_entry = random.split(key, 4)
+    (state, other), column = random.two_below(for_states, program.states), random.below(for_column, space.columns)
+    copies = random.bernoulli(for_copy, copy) & (program.states > 1)
+    entry = jnp.where(copies, arrays.at(program.table, other, column), space.entry(for_entry, program.states))
+    return program._replace(table=arrays.put(program.table, (state, column), arrays.once(entry)))
 
 
 def simplify(space: Space, key: Array, program: Mealy) -> Mealy:
@@ -117,18 +126,3 @@ def cross(key: Array, mother: Mealy, father: Mealy) -> tuple[Mealy, Mealy]:
     return Mealy(mother.table ^ table, mother.otherwise ^ otherwise, states), Mealy(
         father.table ^ table, father.otherwise ^ otherwise, states
     )
-
-
-def _entry_at(program: Mealy, state: Array, column: Array) -> Array:
-    """What a state does on a reading. The column after the last stands for `otherwise`."""
-    own = arrays.at(program.table, state, column) * (column < program.table.shape[1])
-    return jnp.where(own != 0, own, arrays.at(program.otherwise, state))
-
-
-def _with_entry(program: Mealy, state: Array, column: Array, entry: Array) -> Mealy:
-    """The machine with this entry. One that equals its state's `otherwise` needs no row."""
-    last, otherwise = program.table.shape[1] - 1, arrays.at(program.otherwise, state)
-    own = jnp.where(column > last, arrays.at(program.table, state, last), entry * (entry != otherwise))
-    own, otherwise = arrays.once((own, jnp.where(column > last, entry, otherwise)))
-    table = arrays.put(program.table, (state, jnp.minimum(column, last)), own)
-    return Mealy(table, arrays.put(program.otherwise, state, otherwise), program.states)

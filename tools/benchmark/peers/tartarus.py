@@ -12,7 +12,7 @@ VALUES, ACTIONS, HEADINGS = ("empty", "box", "wall"), ("forward", "left", "right
 def pack_machines(texts: Sequence[str], readings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Tables, uint8[programs, states, readings, 2], and the column of each reading in base 3.
 
-    Every state must end with `otherwise`.
+    Every state must have an entry for every reading, with any `otherwise` last.
     """
     places = {" ".join(VALUES[value] for value in reading): column for column, reading in enumerate(readings)}
     tables = np.zeros((len(texts), max(text.count("state") for text in texts), len(readings), 2), np.uint8)

@@ -23,7 +23,7 @@ GENERATIONS, QUICK_GENERATIONS = 500, 20
 def run(options: Options) -> Iterator[str]:
     generations, task = QUICK_GENERATIONS if options.quick else GENERATIONS, jaxevo.load_task("tartarus")
     yield (
-        f"Machines of 12 states, from generation {generations} of a search, on fresh starts. C is built with "
+        f"Machines of 12 states, from generation {generations} of the default search, on fresh starts. C is built with "
         f"`{' '.join(native.FLAGS)}`, and is given its tables ready. {contenders.LEGEND}"
     )
     progress("evolving the population")
@@ -32,7 +32,7 @@ def run(options: Options) -> Iterator[str]:
         progress(f"{size:,} programs x {starts} starts")
         cases = jax.jit(task.training._replace(size=starts).sample)(jax.random.key(options.seed))
         timings, errors = timing.race(field(task, populations.first(evolved, size), cases), options.rounds)
-        yield f"### {size:,} programs x {starts} starts\n\nAll agree on every score. The mean is {10 - errors.mean():.2f}."
+        yield f"### {size:,} programs x {starts} starts\n\nAll agree, on a mean score of {10 - errors.mean():.2f}."
         yield timing.timing_table(timings, (ONE_THREAD,), steps=errors.size * 80)
     yield from timing.device_memory()
 
@@ -46,8 +46,7 @@ def field(task: jaxevo.Task, programs: Programs, cases: object) -> dict[str, tim
 
 
 def _evolved(generations: int, seed: int) -> Programs:
-    # Without `remove`, every state keeps its `otherwise`, so that all runs make their 80 moves.
-    config, key = compose({"task": "tartarus", "genome.mutation_weights.remove": 0}), jax.random.key(seed)
+    config, key = compose({"task": "tartarus"}), jax.random.key(seed)
     task = loading.build_task(config)
     algorithm = loading.build_algorithm(config, loading.build_genome(config, task))
     generation = jax.jit(lambda now: loop.generation(task, algorithm, key, now, np.int32(0))[0])
