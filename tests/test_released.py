@@ -80,3 +80,12 @@ def test_a_run_goes_on_from_its_checkpoint(kind, runs):
 def test_a_task_that_is_passed_stands_in_for_the_one_that_a_run_names(runs):
     task = jaxevo.load_task(RELEASED / "lamps.py")
     assert jaxevo.load_run(runs / "weighted", task).task().world is task.world
+
+
+@pytest.mark.parametrize("ended", [True, False])
+def test_a_target_keeps_the_wildcards_that_it_had(ended, tmp_path):
+    run = shutil.copytree(RELEASED / "codes", tmp_path / "codes")
+    assert replay(f"run={run}")[0]["score"] == saved_runs(run)[0]["score"] == 13
+    for name in () if ended else ("best.txt", "result.json"):
+        (run / name).unlink()
+    assert [text.split()[1] for text in jaxevo.load_run(run).population()] == ["ACGT"] * 2

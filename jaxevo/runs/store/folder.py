@@ -15,6 +15,7 @@ import yaml
 
 from jaxevo.config import Config, read_settings, to_text
 from jaxevo.core.checks import InputError
+from jaxevo.runs.store.migration import migrated
 
 CONFIG, RESULT, BEST, CHECKPOINTS, EVENTS = "config.yaml", "result.json", "best.txt", "checkpoints", "tensorboard"
 ELITES, INPUTS, PROGRAMS, SWEEP, ERROR = "elites", "input-copies", "best-programs", "sweep.json", "error.txt"
@@ -106,7 +107,7 @@ def hold(path: Path) -> Iterator[None]:
 def saved_settings(path: Path) -> dict[str, Any]:
     if not (path / CONFIG).is_file():
         raise InputError(f"{path} holds no run: it has no {CONFIG}")
-    return read_settings(path / CONFIG)
+    return migrated(path, read_settings(path / CONFIG))
 
 
 def save_config(path: Path, config: Config) -> None:
