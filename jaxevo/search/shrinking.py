@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
-from jaxevo.core.fitness import best_of, fitness_of
+from jaxevo.core.fitness import Fitness, best_of, fitness_of
 from jaxevo.core.genome import Genome
 from jaxevo.core.kind import trim
 from jaxevo.core.task import Task
@@ -28,7 +28,7 @@ def shrink(
     Random moves between programs of one size cross the plateaus between smaller ones; with `polish`, the moves go
     to fewer steps instead, which removes detours. With no generations it only trims.
 
-    Where only the mean counts, the moves go to a lower loss. The best of many children on a few cases is often just
+    Where only the mean counts, a lower loss comes first. The best of many children on a few cases is often just
     lucky, so a move is made only if it holds on more.
     """
     world, simplify = task.world, genome.simplify
@@ -54,9 +54,10 @@ def shrink(
         nothing = jax.tree.map(jnp.zeros_like, score.eval_shape(children))
         fitness = fitness_of(children, *lax.cond(generations > 0, score, lambda _: nothing, children))
         lots = jnp.where(polish, fitness.steps, random.uniform(random.split_array(for_lots, CHILDREN)))
-        lots = fitness.loss if task.averaged_over else lots
         allowed = ~others | (fitness.loss <= 0) & (generations > 0)
-        best = best_of(fitness._replace(loss=jnp.zeros(CHILDREN), steps=lots), allowed)
+        # By size, then by the loss if that still differs, and then by lot.
+        losses = fitness.loss if task.averaged_over else jnp.zeros(CHILDREN)
+        best = best_of(Fitness(fitness.size, losses, lots), allowed)
         if task.averaged_over:
             size = min(_CONFIRMING, task.size_of(task.validation))
             confirm = partial(
