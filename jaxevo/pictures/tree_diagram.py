@@ -44,8 +44,8 @@ def _places(sizes: dict[int, complex], subtrees: dict[int, list[int]]) -> dict[i
             spreads[number], below = _joined(*map(outlines.pop, subtrees[number]))
             outlines[number] += below
     places = _in_rows(dict(sorted(outlines.items())))
-    for number, below in subtrees.items():
-        for side, subtree in zip((-1, 1), below, strict=False):
+    for number, children in subtrees.items():
+        for side, subtree in zip((-1, 1), children, strict=False):
             places[subtree] = places[number] + complex(side * spreads[number], _LEVEL)
     return places
 

@@ -46,7 +46,8 @@ def read(lines: Lines, world: World) -> tuple[list[Row], list[int]]:
 
 def _blocks(lines: Lines, states: States, actions: set[str]) -> Iterator[tuple[int, Lines]]:
     """Each state's number and lines, the first cut to one word. It is the current one of `states` when it is given."""
-    label, block = 0, []
+    label = 0
+    block: Lines = []
     for number, line in lines:
         if line not in actions and (found := label_in(line)) is not None:
             yield from [(label, block)] if block else []

@@ -113,7 +113,7 @@ def _cumulative(given: Mapping[str, float], default: float) -> tuple[np.ndarray,
 def _adopt(states: int, nodes: int, depth: int, programs: Hybrid) -> Hybrid:
     if arrays.batch_map(Hybrid.states, programs).max() > states:
         raise InputError("it has more states than the genome's bound; raise genome.states")
-    return trees.adopt(nodes, depth, programs)
+    return Hybrid(*trees.adopt(nodes, depth, programs))
 
 
 def random_program(space: Space, key: Array) -> Hybrid:
