@@ -92,7 +92,7 @@ def connections_in(text):
                 kind, *parts = stack.pop()
                 stack[-1].append(kind)
                 found |= (
-                    set() if kind.startswith("R") else {(f"{kind}, first", parts[-2]), (f"{kind}, second", parts[-1])}
+                    set() if kind == "cell" else {(f"{kind}, first", parts[-2]), (f"{kind}, second", parts[-1])}
                 )
         return found
     for line in text.splitlines():

@@ -6,7 +6,7 @@ A *reading* is one value for each register. In a world with a real register, eve
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -62,15 +62,17 @@ def registers_of(world: Any) -> tuple[Register, ...]:
 
 def described(declared: Declared) -> tuple[Register, ...]:
     """`registers_of` a world with these `registers`."""
+    if isinstance(declared, Mapping):
+        return tuple(_register(name, *values) for name, values in declared.items())
+    return tuple(_register(f"R{number}", *values) for number, values in enumerate(declared, 1))
 
-    def register(name: str, values: Sequence[Any]) -> Register:
-        if all(isinstance(value, str) for value in values):
-            return Register(name, 0, len(values) - 1, tuple(values))
-        low, high = map(int if all(isinstance(end, Integral) for end in values) else float, values)
-        return Register(name, low, high)
 
-    names = declared if isinstance(declared, Mapping) else [f"R{number + 1}" for number in range(len(declared))]
-    return tuple(map(register, names, declared.values() if isinstance(declared, Mapping) else declared))
+@lru_cache(maxsize=4096, typed=True)  # Reading or printing a program asks for every register at each condition.
+def _register(name: str, *values: Any) -> Register:
+    if all(isinstance(value, str) for value in values):
+        return Register(name, 0, len(values) - 1, values)
+    low, high = map(int if all(isinstance(end, Integral) for end in values) else float, values)
+    return Register(name, low, high)
 
 
 def is_real(registers: Sequence[Register]) -> bool:
