@@ -136,8 +136,8 @@ def test_what_a_kind_lacks_is_refused_in_plain_words():
         jaxevo.as_python("turns\n2 3\n0 2\n3 3\n")
     with pytest.raises(jaxevo.InputError, match=r"cannot read this turns program: .*test_kinds.py, line \d+: Value"):
         jaxevo.parse(["turns\nleft right"], task)
-    with pytest.raises(jaxevo.InputError, match=r"unknown kind of program 'mealy'.*genome=FILE\.py"):
-        jaxevo.parse(["mealy"], task)
+    with pytest.raises(jaxevo.InputError, match=r"unknown kind of program 'moore'.*genome=FILE\.py"):
+        jaxevo.parse(["moore"], task)
     with pytest.raises(jaxevo.InputError, match="no registers or actions"):
         jaxevo.parse(["turns\n0 0"], jaxevo.generator_task(8, jnp.sum))
 
@@ -212,7 +212,7 @@ TRACED = [
     ("fsa", {}, OTHER_WEIGHTS | {"shuffle": 1.0}),
     ("weighted", {}, OTHER_WEIGHTS | {"shuffle": 0.0, "alter_weight": 0.0}),
     ("tree", {}, OTHER_WEIGHTS | {"insert_copy": 0.0, "max_repeat": 3, "combine": 0.0, "homologic": 1.0}),
-    ("mealy", {}, {"copy": 0.0}),
+    ("moore", {}, {"copy": 0.0}),
     ("sda", {"mutation": "paper"}, {"target_mutations": 0, "response_mutations": 5, "most_changes": 1}),
     ("sda", {"mutation": "older"}, {"target_mutations": 0, "response_mutations": 5, "most_changes": 1}),
 ]

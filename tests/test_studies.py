@@ -91,9 +91,7 @@ def connections_in(text):
             else:
                 kind, *parts = stack.pop()
                 stack[-1].append(kind)
-                found |= (
-                    set() if kind == "cell" else {(f"{kind}, first", parts[-2]), (f"{kind}, second", parts[-1])}
-                )
+                found |= set() if kind == "cell" else {(f"{kind}, first", parts[-2]), (f"{kind}, second", parts[-1])}
         return found
     for line in text.splitlines():
         if line.startswith("state"):

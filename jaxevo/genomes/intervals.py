@@ -25,9 +25,12 @@ class Listed(NamedTuple):
     def everything(self) -> Array:
         return jnp.ones(len(self.values), bool)
 
-    def split(self, possible: Array, row: Array) -> tuple[Array, Array]:
-        """The part of a set in which the row's condition holds, and the rest. An empty set has no flag."""
-        holds = satisfied(row, self.values)
+    def tests(self, rows: Array) -> Array:
+        """For each row, its condition in the form that `split` takes."""
+        return satisfied(rows, self.values)
+
+    def split(self, possible: Array, holds: Array) -> tuple[Array, Array]:
+        """The part of a set in which a condition holds, and the rest. An empty set has no flag."""
         return possible & holds, possible & ~holds
 
 
@@ -41,8 +44,11 @@ class Probed(NamedTuple):
     def everything(self) -> Array:
         return jnp.ones(len(self.values), bool)
 
-    def split(self, possible: Array, row: Array) -> tuple[Array, Array]:
-        register, relation, constant = row[:3].astype(jnp.int32)
+    def tests(self, rows: Array) -> Array:
+        return rows[:, :3].astype(jnp.int32)
+
+    def split(self, possible: Array, condition: Array) -> tuple[Array, Array]:
+        register, relation, constant = condition
         holds = compared(relation, self.values, constant, self.real)
         tested = (self.registers == register) | (relation == ALWAYS) | (relation == 0)
 

@@ -79,12 +79,12 @@ class FSA(NamedTuple):
         """Which transitions can fire once their state is reached: those that are first to hold in some reading."""
 
         def of_state(rows: Array) -> Array:
-            def claim(left: Array, row: Array) -> tuple[Array, Array]:
-                taken, left = sets.split(left, row)
+            def claim(left: Array, test: Array) -> tuple[Array, Array]:
+                taken, left = sets.split(left, test)
                 return left, taken.any()
 
             sets = sets_for(rows, readings_of(world))
-            return lax.scan(claim, sets.everything(), rows)[1]
+            return lax.scan(claim, sets.everything(), sets.tests(rows))[1]
 
         return jax.vmap(of_state)(self.transitions)
 

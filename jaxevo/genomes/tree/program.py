@@ -117,16 +117,18 @@ class Tree(NamedTuple):
     def trim(self, world: World, cases: object = None) -> "Tree":
         """Replace by `nop` every subtree that cannot be entered, given what the conditions before it have found."""
         sets, (following, actions) = sets_for(self.nodes, readings_of(world)), self.exits(world)
-        rows = self.nodes, _limits(self.nodes), following, actions
+        rows = xla.fusion_barrier(
+            (self.nodes[:, NODE], sets.tests(self.nodes), _limits(self.nodes), following, actions)
+        )
 
         def visit(node: Array, carry: tuple) -> tuple:
             """Nodes are first entered in prefix order. A stack has the set of readings of each that is to come."""
             stack, top, reached = carry
-            row, limit, sequel, action = arrays.at(rows, node)
-            kind, here = row[NODE], xla.fusion_barrier(arrays.at(stack, top) & (top > 0) | arrays.at(reached, node))
+            kind, test, limit, sequel, action = arrays.at(rows, node)
+            here = xla.fusion_barrier(arrays.at(stack, top) & (top > 0) | arrays.at(reached, node))
             entered = here.any()
             # A way back leads to a loop, where anything may hold.
-            yes, no = sets.split(here := jnp.where((kind == SEQ) | (kind == IF), here, entered), row)
+            yes, no = sets.split(here := jnp.where((kind == SEQ) | (kind == IF), here, entered), test)
             stack = arrays.put(stack, top := jnp.maximum(top, 1), no & (kind != SEQ))
             stack = arrays.put(stack, top + 1, yes | here & ((kind == SEQ) | (limit > 0)))
             goes_on = entered & (kind == LEAF) & (action != DONE)

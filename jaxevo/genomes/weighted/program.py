@@ -93,7 +93,7 @@ def yield_to_frozen(readings: Readings, program: Weighted) -> Weighted:
 
 def _holding(sets: Listed | Probed, possible: Array, rows: Array) -> Array:
     """For each row, the part of a set in which its condition holds."""
-    return jax.vmap(lambda row: sets.split(possible, row)[0])(rows)
+    return jax.vmap(lambda test: sets.split(possible, test)[0])(sets.tests(rows))
 
 
 def parse(lines: list[tuple[int, str]], world: World) -> Weighted:
