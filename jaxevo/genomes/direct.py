@@ -31,7 +31,7 @@ class Tests(NamedTuple):
         """Whether each holds for these values, int32 or float32[registers]."""
         return self.contain(ordinal(value_in(registers[None], self.register)[..., 0]))
 
-    def contain(self, ordinals: Array) -> Array:
+    def contain(self, ordinals: Any) -> Array:
         return (ordinals - self.low).astype(jnp.uint32) <= self.span.astype(jnp.uint32)
 
 

@@ -130,7 +130,7 @@ def lower(program: Any, world: World, values: np.ndarray | None = None) -> Any:
     columns = readings.rows if values is None else values
     if kind.lower:
         return kind.lower(program, world, columns, *seed)
-    states, act = jnp.arange(kind.capacity(program) if kind.states else 1), partial(kind.act, program)  # type: ignore[arg-type]
+    states, act = jnp.arange(kind.capacity(program) if kind.states else 1), partial(kind.act, program)  # type: ignore[arg-type, misc]
     return Table(jax.vmap(lambda state: jax.vmap(lambda row: pack(*act(state, row)))(columns))(states))
 
 
