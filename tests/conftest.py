@@ -1,5 +1,6 @@
 """One JAX set-up for the whole session and its subprocesses: two CPU devices and a compilation cache of its own."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -9,8 +10,14 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+# Most tests run so little that optimising it takes longer. These hold the interpreters' optimised code to the plain
+# references, or run whole searches.
+OPTIMISED = {"classify", "conformance", "evaluate", "interpreters", "native_loops", "robots", "sda", "sda_searches"}
+OPTIMISED |= {"searches", "tartarus", "trees", "weighted"}
+
 
 def pytest_configure(config):
+    gc.set_threshold(100_000)  # As the commands do.
     if hasattr(config, "workerinput"):  # A worker inherits the controller's environment.
         return
     home = Path(tempfile.mkdtemp(prefix="jaxevo-tests-"))
@@ -19,7 +26,8 @@ def pytest_configure(config):
     os.environ.update(
         JAX_NUM_CPU_DEVICES="2",
         JAX_COMPILATION_CACHE_DIR=str(home / "jax"),
-        JAX_COMPILATION_CACHE_MAX_SIZE=str(1 << 30),  # With a limit, JAX locks the cache against other processes.
+        JAX_DISABLE_MOST_OPTIMIZATIONS="1",
+        JAX_TRACEBACK_IN_LOCATIONS_LIMIT="0",
         JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS="0.1",
         XDG_CACHE_HOME=str(home),
         XLA_PYTHON_CLIENT_PREALLOCATE="false",  # With JAX_PLATFORMS=cuda,cpu, workers and commands share a GPU.
@@ -32,6 +40,13 @@ def pytest_xdist_make_scheduler(config, log):
     from xdist.scheduler import LoadFileScheduling
 
     return LoadFileScheduling(config, log) if config.getvalue("dist") == "load" else None
+
+
+@pytest.fixture(scope="module", autouse=True)
+def optimisation(request):
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", request.path.stem.removeprefix("test_") not in OPTIMISED)
 
 
 @pytest.fixture

@@ -20,7 +20,7 @@ from jaxevo.runs.schedule import archives
 from jaxevo.search import archive_grid, loop, novelty
 from tests import reference, reference_sda
 from tests.corridor import PlainCorridor, corridor
-from tests.toy import DRIFTING, Scorer, initial, unoptimised, values  # noqa: F401
+from tests.toy import DRIFTING, Scorer, initial, values
 
 KEY = jax.random.key(0)
 WEIGHTS = {"change": 0, "exchange": 0, "insert": 1, "remove": 1, "replace": 0}  # Two kinds compile sooner than five.

@@ -14,7 +14,7 @@ from jaxevo.core.algorithm import without_scratch
 from jaxevo.runs.store import checkpoint
 from tests.corridor import corridor
 from tests.support import ROOT
-from tests.toy import DRIFTING, STILL, unoptimised, values  # noqa: F401
+from tests.toy import DRIFTING, STILL
 
 END = jaxevo.Descriptor("end", -8, 8, lambda case, state: state.to_go, bins=4)
 TASK = dataclasses.replace(corridor(), solvable=False, descriptors=[END])  # Its cases change every generation.

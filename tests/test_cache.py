@@ -43,6 +43,7 @@ def test_a_shared_folder_keeps_what_others_wrote_and_ours_is_bounded_in_bytes(tm
     done = python("-c", COMMAND, env=os.environ | limits)
     assert (done.returncode, done.stderr) == (0, "")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == others
-    ours = [*(tmp_path / "jaxevo-cache").iterdir()]
+    assert {path.name for path in tmp_path.glob("*-cache")} <= others.keys()  # What their JAX takes for its own.
+    ours = [*(tmp_path / "jaxevo-compiled").iterdir()]
     assert {path.name.rpartition("-")[2] for path in ours} == {"cache", "trace"}
     assert 5000 < sum(path.stat().st_size for path in ours) <= 10_000

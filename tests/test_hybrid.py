@@ -28,7 +28,6 @@ from tests.test_export import CASES, STEPS, Script, Words, module, python_run
 from tests.test_interpreters import accelerator
 from tests.test_text_form import RULES, reprinted
 from tests.test_trees import WORD, played, records
-from tests.toy import unoptimised  # noqa: F401
 
 COUNT = 200  # Programs that an operator is tried on.
 

@@ -10,7 +10,7 @@ import jaxevo
 from jaxevo import config
 from jaxevo.core.fitness import Fitness
 from jaxevo.search import migration
-from tests.toy import DRIFTING, STILL, Scorer, initial, unoptimised, values  # noqa: F401
+from tests.toy import DRIFTING, STILL, Scorer, initial, values
 
 BASES = {
     "generational": {"elites": 1},

@@ -20,7 +20,6 @@ from jaxevo.core.parameters import partition
 from jaxevo.exporting.listing import listing
 from jaxevo.genomes import fsa
 from tests.support import ROOT, assert_refused, command, replay
-from tests.toy import unoptimised  # noqa: F401
 
 EXAMPLE = ROOT / "examples" / "new_kind.py"
 

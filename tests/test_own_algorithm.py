@@ -13,7 +13,7 @@ from jaxevo import arrays
 from jaxevo.search.complete import completed, next_generation
 from tests.corridor import corridor
 from tests.support import ROOT, timeless
-from tests.toy import DRIFTING, STILL, Number, Scorer, initial, unoptimised, values  # noqa: F401
+from tests.toy import DRIFTING, STILL, Number, Scorer, initial, values
 
 KEY, TASK = jax.random.key(0), dataclasses.replace(corridor(), solvable=False)
 one_plus_lambda = runpy.run_path(ROOT / "examples/one_plus_lambda.py")["algorithm"]

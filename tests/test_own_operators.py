@@ -13,7 +13,6 @@ from jaxevo.core.kind import bundled
 from jaxevo.genomes import fsa, sda, tree
 from jaxevo.genomes.verification import check_programs
 from tests.support import ROOT
-from tests.toy import unoptimised  # noqa: F401
 
 TASKS = {"sda": "sequence"}
 WORDS = str(ROOT / "docs/data/endings.csv")

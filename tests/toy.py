@@ -6,7 +6,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import pytest
 
 import jaxevo
 from jaxevo.core import random
@@ -46,14 +45,6 @@ def _swap(key, one, other):
 
 STILL = Genome(_random, lambda key, number: number, _swap)  # Nothing new ever appears.
 DRIFTING = Genome(_random, lambda key, number: Number(number.digits + random.between(key, -20, 20)), _swap)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def unoptimised():
-    """For modules that import it: their searches are so short that optimising them takes longer than they do."""
-    jax.config.update("jax_disable_most_optimizations", True)
-    yield
-    jax.config.update("jax_disable_most_optimizations", False)
 
 
 def values(programs):

@@ -93,7 +93,7 @@ def _is_users(path: Path) -> bool:
     packages = [sys.modules.get(name) for name in ("jaxevo.tasks", "jaxevo.configs")]
     homes = [Path(jaxevo.__file__).parent, *(Path(package.__path__[0]) for package in packages if package)]
     homes.append(Path(os.__file__).parent)
-    foreign = {"site-packages", "dist-packages", "__pycache__", "jaxevo-cache"} & {*path.parts}
+    foreign = {"site-packages", "dist-packages", "__pycache__", "jaxevo-compiled"} & {*path.parts}
     return path.is_file() and not foreign and not any(path.is_relative_to(home.resolve()) for home in homes)
 
 

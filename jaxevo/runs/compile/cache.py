@@ -26,7 +26,7 @@ from jaxevo.core.checks import InputError
 from jaxevo.runs.store import folder
 
 MOST_BYTES = 1 << 30
-_OWN_FOLDER, _TRACE = "jaxevo-cache", ".jaxevo-trace"
+_OWN_FOLDER, _TRACE = "jaxevo-compiled", ".jaxevo-trace"  # JAX takes any name that ends in -cache for an entry.
 _SETTINGS: Any = jax.config  # Its attributes are made at run time.
 
 
