@@ -71,7 +71,7 @@ def _layouts() -> tuple[np.ndarray, np.ndarray]:
 def _start(number: Array) -> Room:
     (boxes, free), (layout, pose) = _layouts(), jnp.divmod(number, _POSES)
     place, heading = jnp.divmod(pose, len(HEADINGS))
-    return room_of(arrays.at(boxes, layout), arrays.at(free, layout, place), heading)
+    return room_of(arrays.at(boxes, layout), arrays.at(free, layout, place), heading)  # type: ignore[arg-type]
 
 
 def _read(inputs: Sequence[str]) -> Room:

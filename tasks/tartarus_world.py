@@ -100,14 +100,16 @@ class TartarusWorld(LockstepWorld):
         return case
 
     def sense(self, state: Room) -> Array:
-        return arrays.at(self.readings, self.reading_number(state))
+        return arrays.at(jnp.asarray(self.readings), self.reading_number(state))
 
     def reading_number(self, state: Room) -> Array:
         here = state.cell()
         near = _from(state, here + _AROUND.min())
         free = near & 0x07 | near >> 5 & 0x08 | near >> 6 & 0x10 | near >> 11 & 0xE0
         place = _edge(here >> 3) + 3 * _edge(here & 7)
-        return jnp.int32(arrays.look_up(_readings()[1], arrays.once((place * 4 + state.heading()) * 256 + free)))
+        return jnp.int32(
+            arrays.look_up(jnp.asarray(_readings()[1]), arrays.once((place * 4 + state.heading()) * 256 + free))
+        )
 
     def step(self, state: Room, action: Array) -> Room:
         here, heading = state.cell(), state.heading()

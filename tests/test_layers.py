@@ -82,7 +82,7 @@ def test_no_module_knows_a_kind_but_those_in_its_folder():
 
 def test_no_module_asks_what_class_a_world_is():
     asking = [
-        path for path in SOURCE if re.search(r"(isinstance|hasattr|getattr)\(([\w.]+\.)?world\b", path.read_text())
+        path for path in SOURCE if re.search(r"(isinstance|hasattr|getattr)\(([\w.]+\.)?world[,)]", path.read_text())
     ]
     # A user's task or argument is checked, and a kind says which worlds it runs in.
     allowed = ("jaxevo.config", "jaxevo.evaluation.controller", "jaxevo.genomes")

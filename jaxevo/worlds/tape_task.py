@@ -150,7 +150,7 @@ def _takes_length(wanted: Callable) -> bool:
 
 def _checked_rule(wanted: Callable[[Array], Array], letters: Sequence[int]) -> Callable[[Array, Array], Array]:
     """Words are cut to their length after the rule is applied, which is right only if no cell looks ahead."""
-    words = np.random.default_rng(0).choice(np.int8(letters), (64, _TRIED))
+    words = np.random.default_rng(0).choice(np.array(letters, np.int8), (64, _TRIED))
     half = _TRIED // 2
     whole, cut = jax.jit(lambda words: [jax.vmap(wanted)(words), jax.vmap(wanted)(words[:, :half])])(words)
     if not np.array_equal(whole[:, :half], cut):

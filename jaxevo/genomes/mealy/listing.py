@@ -73,7 +73,7 @@ def listing(lines: Lines, world: World | None) -> Listing:
 
     table = [[*map(exported, rows)] for rows in states]
     return Listing(
-        partial(_graph, states, world, columns and len(columns)),
+        partial(_graph, states, world, len(columns) if columns else None),
         partial(_in_c, controller, table),
         partial(_in_python, controller, table),
     )

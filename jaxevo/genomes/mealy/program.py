@@ -54,7 +54,7 @@ class Mealy(NamedTuple):
 
     def trim(self, world: World, cases: object = None) -> Self:
         """Drop unreachable states, and make each state's commonest entry its `otherwise`."""
-        size, entries = len(self.table), jnp.int32(self.filled())
+        size, entries = len(self.table), jnp.asarray(self.filled(), np.int32)
         targets, actions = decoded(entries, world)
         targets *= (actions != DONE) & (entries != 0)
         reached = _reached(targets)
@@ -70,7 +70,7 @@ class Mealy(NamedTuple):
     def check(self, world: World) -> None:
         """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
         check_range("states", self.states, True, 1, len(self.table), "the possible numbers of states")
-        for name, entries in (("table", np.int64(self.table)), ("otherwise", np.int64(self.otherwise))):
+        for name, entries in (("table", np.asarray(self.table, int)), ("otherwise", np.asarray(self.otherwise, int))):
             check_padding(name, entries, np.arange(len(entries)) < self.states)
             (targets, actions), last = decoded(entries, world), len(action_names(world)) - 1
             check_range(f"the target of {name}[{{}}]", targets, True, 0, self.states - 1, "this program's states")
@@ -78,7 +78,7 @@ class Mealy(NamedTuple):
 
     def connections(self, world: World) -> Heatmap:
         """A connection is a state's entry, for any reading, with some action to some state."""
-        entries = np.int32(self.filled())
+        entries = np.asarray(self.filled(), np.int32)
         member, state, _ = places = np.nonzero(entries)
         target, action = decoded(entries[places], world)
         return transitions_shared(member, state, action, target, self.table.shape[1], action_names(world), "action")

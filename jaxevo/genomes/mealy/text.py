@@ -30,7 +30,8 @@ class Row(NamedTuple):
 
 def read(lines: Lines, world: World, occurs: Callable[[Reading], bool]) -> list[list[Row]]:
     """The rows of each state. `occurs` says whether the world can give a reading."""
-    states, registers, seen = States(MAX_READINGS + 1), registers_of(world), set()
+    states, registers = States(MAX_READINGS + 1), registers_of(world)
+    seen: set = set()
 
     @cache
     def reading_of(text: str) -> Reading:
