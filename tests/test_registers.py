@@ -12,6 +12,7 @@ import pytest
 import jaxevo
 from jaxevo import syntax
 from jaxevo.core.world import reading_index
+from jaxevo.exporting.listing import listing
 from jaxevo.genomes.table import lower
 from tests.support import item
 
@@ -224,3 +225,15 @@ def two_sensors(top):
 def test_the_default_search_solves_a_world_of_two_ten_bit_sensors():
     result = jaxevo.evolve(two_sensors(1023), shrink=0)
     assert result.runs[0].solved and "near" in result.best and "far" in result.best
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fsa\nstate 1\nR1 == 0 -> 1 left\nalways -> 1 right",
+        "weighted\nstate 1\nahead == box -> 1 left @ 0.5",
+        "mealy\nstate 1\nbox -> 1 left\notherwise -> 1 right",
+    ],
+)
+def test_without_a_task_an_arrow_needs_no_spaces(text):
+    assert listing(text.replace(" -> ", "->")).python() == listing(text).python()

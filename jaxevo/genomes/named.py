@@ -33,7 +33,7 @@ class Named(World):
 def named_in(lines: Lines, action: str) -> Named:
     """With the registers and values that a text's conditions name, and the actions that the pattern `action` finds."""
     text = "\n".join(line for _, line in lines)
-    comparisons = _COMPARED.findall(text)
+    comparisons = _COMPARED.findall(text.replace("->", " ->"))  # Or a name would take the arrow's '-' for its own.
     actions = {word for word in re.findall(action, text) if word.lower() not in ("nop", "done")}
     numbers = [int(match[1]) for name, _, _ in comparisons if (match := NUMBERED.fullmatch(name))]
     names = _distinct([name for name, _, _ in comparisons if not NUMBERED.fullmatch(name)])
