@@ -99,6 +99,13 @@ def test_an_episode_goes_on_with_action_0_once_the_program_halts_or_dawdles(twin
     assert episode(text, twins[0], PlainRamp(), 0)[1] == [*first, *[0] * ramp.LIMIT][: ramp.LIMIT]
 
 
+@pytest.mark.parametrize("name", ["observation", "sensed", "patience", "values"])
+def test_a_register_may_have_the_name_of_a_constant_of_the_export(name):
+    task, text = gym_task(PlainRamp(), names=f"{name},b,c"), f"tree\n(if ({name} < 0) action1 action2)"
+    controller = jaxevo.as_python(text, task).Controller()
+    assert [controller.act([-1, 1, 1]), controller.act([1, -1, 0])] == [1, 2]
+
+
 def test_ranges_are_declared_or_else_sampled(twins):
     place, clock = jaxevo.registers_of(twins[0].world)
     assert clock == ("clock", 0, 2, ()) and place.real

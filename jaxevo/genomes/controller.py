@@ -104,6 +104,7 @@ def _single(number):
     return array.array("f", [number])[0]
 '''
 _RESERVED = ("REGISTERS", "ACTIONS", "HEADER_ONLY")
+_ASSIGNED = re.compile(r"^(\w+) =", re.MULTILINE)
 
 
 class Controller(NamedTuple):
@@ -127,9 +128,10 @@ def controller_of(
     named = [number for number, one in enumerate(registers) if one.name != f"R{number + 1}"]
     names = {(number, ""): registers[number].name for number in named}
     names |= {(n, value): f"{one.name} {value}" for n, one in enumerate(registers) for value in one.values}
-    words = identifiers(names.values(), [*_RESERVED, *identifiers(actions, _RESERVED).values()])
-    constants = {key: words[name] for key, name in names.items()}
     additions = world.export_additions(place, draws)
+    taken = [*_RESERVED, *_ASSIGNED.findall(additions.python_helpers), *identifiers(actions, _RESERVED).values()]
+    words = identifiers(names.values(), taken)
+    constants = {key: words[name] for key, name in names.items()}
     return Controller(text, registers, actions, bool(world.tape_alphabet), constants, place, draws, additions)
 
 
