@@ -1,5 +1,6 @@
 """Mealy machines: interpreter, exports and the plain twin agree; their text, trimming and operators."""
 
+import dataclasses
 import os
 import random
 import re
@@ -166,6 +167,17 @@ def test_a_world_without_a_table_is_refused_for_this_kind_alone(registers, messa
         with pytest.raises(jaxevo.InputError, match=message):
             refused(task)
     assert jaxevo.parse(["fsa\nstate 1\nR1 > 0 -> 1 left"], task).states == 1
+
+
+def test_a_register_may_be_called_table():
+    task = jaxevo.plain_task({"level": (0, 1), "table": ["bare", "laid"]}, ["eat"])
+    exported = jaxevo.as_python("mealy\nstate 1\n0 laid -> 1 eat", task)
+    assert exported.TABLE == 1 and exported.Controller().next([0, exported.TABLE_LAID]) == "eat"
+
+
+def test_a_search_cannot_leave_a_register_out():
+    with pytest.raises(jaxevo.InputError, match="reads every register"):
+        jaxevo.load_genome("mealy", dataclasses.replace(TASK, vocabulary=jaxevo.Vocabulary(registers="light")))
 
 
 def test_an_invalid_machine_is_explained():

@@ -52,7 +52,7 @@ c->state = 0; /* No row matches. */
 return ${NAME}_DONE;""")
 
 _PYTHON_STEP = """\
-rows = TABLE.get(self.state, {})
+rows = _TABLE.get(self.state, {})
 if row := rows.get(tuple(map(int, r)), rows.get("otherwise")):
     return self._go(*row)
 self.state = 0  # No row matches.
@@ -158,6 +158,6 @@ def _in_python(controller: Controller, states: list[list[Row]]) -> str:
             yield "},"
 
     table = "\n".join(
-        ["", "# For each state and reading: the next state and the action.", "TABLE = {", *indented(lines())]
+        ["", "# For each state and reading: the next state and the action.", "_TABLE = {", *indented(lines())]
     )
     return in_python(controller, _PYTHON_STEP.splitlines(), helpers=table + "\n}\n")

@@ -14,7 +14,7 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random
-from jaxevo.core.checks import within
+from jaxevo.core.checks import InputError, within
 from jaxevo.core.genome import Genome
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
@@ -57,6 +57,8 @@ def mealy(
     within("genome.states", states, 1, _MOST_STATES)
     within("genome.copy", copy, 0, 1)
     space = Space(of_task(task, action_weights=action_weights), states, columns, shift_of(task.world))
+    if len(space.syntax.registers) < len(task.world.registers):
+        raise InputError("a mealy program reads every register, so task.registers cannot leave any out; try genome=fsa")
     return Genome(
         random=bind(random_program, space),
         mutate=bind(mutate, space, np.float32(copy)),
