@@ -69,7 +69,7 @@ def _layouts() -> tuple[np.ndarray, np.ndarray]:
 
 
 def _start(number: Array) -> Room:
-    (boxes, free), (layout, pose) = _layouts(), jnp.divmod(number, _POSES)
+    (boxes, free), (layout, pose) = map(jnp.asarray, _layouts()), jnp.divmod(number, _POSES)
     place, heading = jnp.divmod(pose, len(HEADINGS))
     return room_of(arrays.at(boxes, layout), arrays.at(free, layout, place), heading)  # type: ignore[arg-type]
 
