@@ -254,7 +254,7 @@ def test_comments_blank_lines_and_carriage_returns_are_passed_over():
         serving(scripted(f"# hello\n\n{GREETING}\r", "# a\nregisters  1\r", "ended", "result 2.5")) as address,
         session(),
     ):
-        assert one_run(OutsideWorld(address=address, timeout=PATIENCE)) == (1, -1, (2.5,))
+        assert one_run(OutsideWorld(address=address, timeout=PATIENCE)) == ((1,), (), (2.5,))
 
 
 @pytest.mark.parametrize(
