@@ -202,6 +202,15 @@ def test_a_mean_must_clear_zero_by_three_standard_errors(twins):
     assert (failed(-3.3), failed(-3.4)) == (400, 0)
 
 
+@pytest.mark.parametrize("cases", [30, 1000])
+def test_returns_of_zero_have_a_mean_of_zero_whatever_the_threshold(cases):
+    task = gym_task(PlainRamp(), threshold=0.7, validation=cases, time_limit=1)
+    task = dataclasses.replace(task, errors=lambda _, episode: 0.7 - 0 * episode.total)
+    program = jaxevo.arrays.at(jaxevo.parse(["fsa\nstate 1"], task), 0)
+    verdict = jax.jit(lambda: validate(task, jax.random.key(0), program, 0.0, jnp.int32(0)))()
+    assert verdict.full_score == verdict.errors and f"{verdict.full_score / cases:.6g}" == "0.7"
+
+
 def test_a_search_stops_at_the_threshold_and_its_result_replays_and_exports(here):
     (here / "mine.py").write_text("from tests.ramp import task")
     done = command("train", "task=mine.py", "population=64", "task.threshold=-9", "out=run")

@@ -69,8 +69,14 @@ def validate_mean(task: Task, key: Array, program: Any, problem: Array, size: in
     errors = run(task, task.errors, with_draws(arrays.stack(program), key), cases)[0].astype(jnp.float32)
     margin = _MARGIN * errors.std() * (1 / errors.size + 1 / (task.averaged_over or 1)) ** 0.5
     holds = task.solvable & (errors.mean() + margin <= 0)
-    full_score = jnp.sum(jax.vmap(task.full_score)(cases), dtype=jnp.float32)
-    return ValidationResult(jnp.int32(errors.size), jnp.where(holds, 0, errors.size), errors.sum(), full_score)
+    sums = _sum(errors.ravel()), _sum(jax.vmap(task.full_score)(cases).astype(jnp.float32))
+    return ValidationResult(jnp.int32(errors.size), jnp.where(holds, 0, errors.size), *sums)
+
+
+def _sum(values: Array) -> Array:
+    """Equal values gather no rounding errors, which would show in a threshold of 0.7, or in a score of 0."""
+    first = jnp.where(jnp.isfinite(values[0]), values[0], 0)
+    return first * len(values) + (values - first).sum()
 
 
 def _lasting_errors(task: Task, programs: Programs, cases: Case, least: int) -> Array:
