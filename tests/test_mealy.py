@@ -175,6 +175,12 @@ def test_a_register_may_be_called_table():
     assert exported.TABLE == 1 and exported.Controller().next([0, exported.TABLE_LAID]) == "eat"
 
 
+def test_an_export_needs_no_list_of_readings():
+    """The run of a task that was made in Python keeps only the registers, as a plain task does."""
+    task = jaxevo.plain_task([(0, 1023)] * 2, ["go"])
+    assert jaxevo.as_python("mealy\nstate 1\n5 900 -> 1 go", task).Controller().next([5, 900]) == "go"
+
+
 def test_a_search_cannot_leave_a_register_out():
     with pytest.raises(jaxevo.InputError, match="reads every register"):
         jaxevo.load_genome("mealy", dataclasses.replace(TASK, vocabulary=jaxevo.Vocabulary(registers="light")))

@@ -14,7 +14,7 @@ from jaxevo.core.world import DONE, World, action_names
 from jaxevo.genomes.controller import Controller, controller_of, in_c, in_python, value_of
 from jaxevo.genomes.mealy.program import columns_of
 from jaxevo.genomes.mealy.text import OTHERWISE, Reading, Row, read, speller, written
-from jaxevo.genomes.named import named_in
+from jaxevo.genomes.named import Named, named_in
 
 _MOST_ROWS = 8  # In a state whose rows are drawn one by one.
 _MOST_TARGETS = 4  # Of a larger state, the arrows that are drawn.
@@ -61,8 +61,10 @@ return "done\""""
 
 def listing(lines: Lines, world: World | None) -> Listing:
     """Without a world, the registers, values and actions are those that the text names."""
-    columns = columns_of(world) if world else None
     world = world or _named(lines)
+    columns = None if isinstance(world, Named) else columns_of(world)  # A stand-in does not know which can occur.
+    if is_real(registers_of(world)):
+        raise InputError("the values in the rows of a mealy program are names or whole numbers")
     states = read(lines, world, lambda reading: columns is None or reading in columns)
     controller, words = controller_of(written(states, world), world), speller(world)
 
@@ -82,10 +84,7 @@ def listing(lines: Lines, world: World | None) -> Listing:
 def _named(lines: Lines) -> World:
     rows = [line.partition("->")[0].split() for _, line in lines if "->" in line and line[:9].lower() != "otherwise"]
     tests = dict.fromkeys(f"R{number} == {word}" for row in rows for number, word in enumerate(row, 1))
-    world = named_in([*enumerate(tests or ["R1 == 0"]), *lines], r"->\s*\d+\s+(\S+)")
-    if is_real(registers_of(world)):
-        raise InputError("the values in the rows of a mealy program are names or whole numbers")
-    return world
+    return named_in([*enumerate(tests or ["R1 == 0"]), *lines], r"->\s*\d+\s+(\S+)")
 
 
 def _graph(states: list[list[Row]], world: World, readings: int | None) -> Graph:
