@@ -226,6 +226,15 @@ def test_a_search_stops_at_the_threshold_and_its_result_replays_and_exports(here
     assert record["return"] == totals[3] and (here / "run.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_a_stage_may_not_read_what_the_next_hides(here):
+    (here / "mine.py").write_text(
+        "import jaxevo\nfrom tests.ramp import PlainRamp\n"
+        "def task(hide='x1'):\n    return jaxevo.gym_task(PlainRamp(), hide=hide)"
+    )
+    done = command("train", "task=mine.py", "stages=[{task.hide: x2}]", "population=8", "generations=1")
+    assert_refused(done, "stage 1: its task has the register x1, which the next stage's lacks")
+
+
 def test_a_host_environment_is_drawn_and_its_failure_is_reported(here):
     (here / "mine.py").write_text(
         "import jaxevo\nfrom tests.ramp import PlainRamp\n"

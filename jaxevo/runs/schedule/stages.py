@@ -19,6 +19,7 @@ from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.checks import InputError, prefixed
 from jaxevo.core.genome import Programs, blank, fitted, parse, texts
 from jaxevo.core.kind import kind_of
+from jaxevo.core.registers import registers_of
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import draws
 from jaxevo.evaluation.strays import stray_error
@@ -248,6 +249,9 @@ def _check_growth(earlier: Stage, later: Stage) -> None:
         raise InputError(f"freeze keeps transitions as they are, which a {kind.name} program cannot; try genome=fsa")
     if lost := set(earlier.task.world.actions) - set(later.task.world.actions):
         raise InputError(f"its task has the action {min(lost)}, which the next stage's lacks")
+    names, following = ([one.name for one in registers_of(stage.task.world)] for stage in (earlier, later))
+    if lost := {*names} - {*following, *(f"R{place + 1}" for place in range(len(following)))}:
+        raise InputError(f"its task has the register {min(lost)}, which the next stage's lacks")
     for mine, theirs in zip(jax.tree.leaves(earlier.blank), jax.tree.leaves(later.blank), strict=True):
         if np.any(np.greater(mine.shape, theirs.shape)):
             raise InputError("its genome's bounds are larger than the next stage's, which could not hold its programs")
