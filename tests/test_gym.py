@@ -2,6 +2,7 @@
 
 import dataclasses
 import importlib.util
+import json
 import random
 import sys
 from types import SimpleNamespace
@@ -13,6 +14,7 @@ import pytest
 
 import jaxevo
 from jaxevo import InputError, gym_task
+from jaxevo.config.plain_task import declared, declared_world
 from jaxevo.exporting.listing import listing
 from jaxevo.gym.known import KNOWN
 from jaxevo.search.validation import validate
@@ -224,6 +226,13 @@ def test_a_search_stops_at_the_threshold_and_its_result_replays_and_exports(here
     assert np.mean(totals) > -9 and abs(np.mean(totals) - run["score"]) < 1
     (record,) = replay("run=run", "input=3", "to=run.png")
     assert record["return"] == totals[3] and (here / "run.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize("text", ["fsa\nstate 1\n always -> 1 nop", "weighted\nstate 1\n always -> 1 nop", "tree\nnop"])
+def test_what_a_run_keeps_of_a_task_made_in_python_exports_as_the_task_does(text):
+    world = ramp.task().world
+    kept, whole = (listing(text, one) for one in (declared_world(json.loads(json.dumps(declared(world)))), world))
+    assert "def act(" in kept.python() and (kept.python(), kept.c("it")) == (whole.python(), whole.c("it"))
 
 
 def test_a_stage_may_not_read_what_the_next_hides(here):

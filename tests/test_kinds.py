@@ -211,7 +211,8 @@ TRACED = [
     ("fsa", {}, OTHER_WEIGHTS | {"shuffle": 1.0}),
     ("weighted", {}, OTHER_WEIGHTS | {"shuffle": 0.0, "alter_weight": 0.0}),
     ("tree", {}, OTHER_WEIGHTS | {"insert_copy": 0.0, "max_repeat": 3, "combine": 0.0, "homologic": 1.0}),
-    ("moore", {}, {"copy": 0.0}),
+    ("mealy", {}, {"copy": 0.0}),
+    ("hybrid", {}, OTHER_WEIGHTS | {"insert_copy": 0.0, "max_repeat": 3, "homologic": 1.0}),
     ("sda", {"mutation": "paper"}, {"target_mutations": 0, "response_mutations": 5, "most_changes": 1}),
     ("sda", {"mutation": "older"}, {"target_mutations": 0, "response_mutations": 5, "most_changes": 1}),
 ]

@@ -80,7 +80,7 @@ def test_srun_gets_its_arguments_and_a_job_its_number_of_timeouts(slurm, here):
     sweep("srun_args=[--cpu-bind=none,'--export=A,B']", "max_num_timeout=7")
     assert re.search(r"^srun .* --cpu-bind=none --export=A,B ", (slurm / "script100").read_text(), re.M)
     job = submitit.core.utils.DelayedSubmission.load(here / "a/b/submitit/100_1_submitted.pkl")
-    assert job._timeout_countdown == 7 and [one.varied for one in job.args[1]] == [{"seed": "2"}]
+    assert job._timeout_countdown == 7 and [varied for _, varied, _ in job.args[1]] == [{"seed": "2"}]
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,9 @@ def listing_of(source: Source) -> "Listing":
 
     world = None
     if source.world:
-        from jaxevo.config.plain_task import plain_task
+        from jaxevo.config.plain_task import declared_world
 
-        world = plain_task(**source.world).world
+        world = declared_world(source.world)
     if source.config:
         from jaxevo.outside.session import session
 

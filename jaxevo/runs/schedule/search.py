@@ -1,14 +1,14 @@
 """One setting's runs: what they have in common, and what becomes of them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from jaxevo.config import OWN, Config
+from jaxevo.config.plain_task import declared
 from jaxevo.core.algorithm import Newcomers
-from jaxevo.core.registers import registers_of
 from jaxevo.core.task import Task
 from jaxevo.runs.compile import distributed
 from jaxevo.runs.schedule.stages import Shared, Stage, first_population, given_programs, stages_of
@@ -66,17 +66,8 @@ class Search:
         last = self.stages[-1]
         result = Result([self.ended[number] for number in range(self.runs)], self.path, last.task.minimize)
         if self.path:
-            world = _declared(last.task.world) if self.config["task"]["name"] == OWN else None
+            world = declared(last.task.world) if self.config["task"]["name"] == OWN else None
             results.write(self.path, result, self.config, last.compiled.layout.device.device_kind, world)
             (self.path / folder.ERROR).unlink(missing_ok=True)
         self.result = result
         self.on_end(self)
-
-
-def _declared(world: Any) -> dict[str, Any] | None:
-    """What an export needs of a world, as JSON. A program on a tape of letters names all that it needs."""
-    if not world.takes_actions or world.tape_alphabet:
-        return None
-    registers = {one.name: one.values or (one.low, one.high) for one in registers_of(world)}
-    declared = registers if isinstance(world.registers, Mapping) else [*registers.values()]
-    return {"registers": declared, "actions": [*world.actions], "restart": bool(world.restart)}
