@@ -148,7 +148,7 @@ def test_a_run_that_was_interrupted_before_it_began_writes_nothing_afterwards(tm
         returned.wait(PATIENCE)
         return start(*arguments)
 
-    def interrupt(_):
+    def interrupt(*_):
         waiting.wait(PATIENCE)
         raise KeyboardInterrupt
 
