@@ -69,7 +69,7 @@ def validate_mean(task: Task, key: Array, program: Any, problem: Array, size: in
     errors = run(task, task.errors, with_draws(arrays.stack(program), key), cases)[0].astype(jnp.float32)
     margin = _MARGIN * errors.std() * (1 / errors.size + 1 / (task.averaged_over or 1)) ** 0.5
     holds = task.solvable & (errors.mean() + margin <= 0)
-    sums = _sum(errors.ravel()), _sum(jax.vmap(task.full_score)(cases).astype(jnp.float32))
+    sums = _sum(errors.ravel()), _sum(jnp.asarray(jax.vmap(task.full_score)(cases), jnp.float32))
     return ValidationResult(jnp.int32(errors.size), jnp.where(holds, 0, errors.size), *sums)
 
 
