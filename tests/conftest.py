@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -32,6 +33,14 @@ def pytest_configure(config):
         XDG_CACHE_HOME=str(home),
         XLA_PYTHON_CLIENT_PREALLOCATE="false",  # With JAX_PLATFORMS=cuda,cpu, workers and commands share a GPU.
     )
+
+
+def pytest_collection_modifyitems(items):
+    lines = (Path(__file__).parent / "slow.txt").read_text().splitlines()
+    slow = re.compile("|".join(re.escape(line).replace(r"\*", ".*") for line in lines if not line.startswith("#")))
+    for item in items:
+        if not os.environ.get("TESTS_IN_FULL") and slow.search(item.nodeid):
+            item.add_marker(pytest.mark.skip(reason="slow; TESTS_IN_FULL=1 runs it"))
 
 
 @pytest.hookimpl(optionalhook=True)
