@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from jaxevo import InputError, listed_words, read_text
+from jaxevo import InputError, listed_words, prefixed, read_text
 
 from .word_columns import ENOUGH, HEAD, Cells, Wanted, chosen_columns, layout
 
@@ -34,10 +34,8 @@ def read_entries(path: str, usual: tuple[str, str], chosen: str = "") -> list[En
     text = unicodedata.normalize("NFC", read_text(path))
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8")
-    try:
+    with prefixed(f"{path}: "):
         return _entries(text, wanted)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def _entries(text: str, wanted: Wanted) -> list[Entry]:

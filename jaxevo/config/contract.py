@@ -164,17 +164,22 @@ def check_alike(before: State, after: State, maker: str = "reset") -> None:
     check_arrays(after)
     if jax.tree.structure(before) != jax.tree.structure(after):  # type: ignore[operator]
         raise InputError(f"returns {described(after)}, but must keep the form that {maker} gives: {described(before)}")
+    check_leaves("state", before, after, maker)
+
+
+def check_leaves(name: str, before: Any, after: Any, maker: str) -> None:
+    """In two pytrees of one structure, called `name`, each array must keep the dtype and shape that `maker` gave it."""
     for (path, old), new in zip(jax.tree.leaves_with_path(before), jax.tree.leaves(after), strict=True):
         if described(old) != described(new):
             raise InputError(
-                f"turns state{jax.tree_util.keystr(path)} from {described(old)} into {described(new)}, but every "
+                f"turns {name}{jax.tree_util.keystr(path)} from {described(old)} into {described(new)}, but every "
                 f"array must keep the dtype and shape that {maker} gives it"
             )
 
 
 def described(value: Any) -> str:
     """The form of a value, such as `tuple(int32[3], float32)`, for a message."""
-    if isinstance(value, _NUMBERS):
+    if isinstance(value, (*_NUMBERS, jax.ShapeDtypeStruct)):
         return f"{jax.typeof(value).dtype}{list(np.shape(value)) or ''}"
     if isinstance(value, tuple | list | dict):
         items = [f"{k}: {described(v)}" for k, v in value.items()] if isinstance(value, dict) else map(described, value)

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxevo.config.contract import check_leaves, described
 from jaxevo.core import arrays, random
 from jaxevo.core.checks import InputError, prefixed
 from jaxevo.core.genome import Genome, Origin, Program
@@ -100,7 +101,7 @@ def _check_shapes(name: str, operator: Callable, model: Program) -> None:
     made = _traced(name, operator, random.standard(random.key(0)), *_ARGUMENTS[name](model, model))
     with prefixed(f"{_place(name, operator)} "):
         if name == "cross" and (type(made) not in (tuple, list) or len(made) != 2):
-            raise InputError(f"returns {_described(made)}, but must return two children")
+            raise InputError(f"returns {described(made)}, but must return two children")
         for child in made if name == "cross" else [made]:
             _check_alike("program", model, child, "`random`")
 
@@ -120,14 +121,14 @@ def _check_kind(kind: Kind, model: Program, world: Any) -> None:
     with explaining(place := _place("Kind.lower", kind.lower or lower)):
         machine = jax.eval_shape(lambda one: lower(Seeded(one, np.uint32(0)) if kind.draws else one, world), model)
     if not isinstance(machine, Machine | Direct | Conditional | Weighing):
-        raise InputError(f"{place} returns {_described(machine)}, but must return a machine of jaxevo.genomes.table")
+        raise InputError(f"{place} returns {described(machine)}, but must return a machine of jaxevo.genomes.table")
 
 
 def _check_act(act: Callable, first_memory: Callable | None, model: Program, registers: np.ndarray) -> None:
     memory = _traced("Kind.first_memory", first_memory, model) if first_memory else np.int32(0)
     made, place = _traced("act", act, model, memory, registers), _place("act", act)
     if type(made) is not tuple or len(made) != 2:
-        raise InputError(f"{place} returns {_described(made)}, but must return the memory and an action")
+        raise InputError(f"{place} returns {described(made)}, but must return the memory and an action")
     _check_whole(place, "the action", made[1])
     if not first_memory:
         return _check_whole(place, "without Kind.first_memory, the memory", made[0])
@@ -137,28 +138,13 @@ def _check_act(act: Callable, first_memory: Callable | None, model: Program, reg
 
 def _check_whole(place: str, what: str, value: Any) -> None:
     if not isinstance(value, jax.ShapeDtypeStruct) or value.shape or not jnp.issubdtype(value.dtype, jnp.integer):
-        raise InputError(f"{place} gives {_described(value)}, but {what} must be one whole number")
+        raise InputError(f"{place} gives {described(value)}, but {what} must be one whole number")
 
 
 def _check_alike(name: str, before: Any, after: Any, source: str) -> None:
     if jax.tree.structure(before) != jax.tree.structure(after):  # type: ignore[operator]
-        raise InputError(
-            f"returns {_described(after)}, but must return a {name} as {source} does: {_described(before)}"
-        )
-    for (path, old), new in zip(jax.tree.leaves_with_path(before), jax.tree.leaves(after), strict=True):
-        if _described(old) != _described(new):
-            raise InputError(
-                f"turns {name}{jax.tree_util.keystr(path)} from {_described(old)} into {_described(new)}, but every "
-                f"array must keep the dtype and shape that {source} gives it"
-            )
-
-
-def _described(value: Any) -> str:
-    if isinstance(value, jax.ShapeDtypeStruct):
-        return f"{value.dtype}{list(value.shape) or ''}"
-    if isinstance(value, tuple | list):
-        return f"{type(value).__name__}({', '.join(map(_described, value)):.120})"
-    return "nothing" if value is None else f"a {type(value).__name__}"
+        raise InputError(f"returns {described(after)}, but must return a {name} as {source} does: {described(before)}")
+    check_leaves(name, before, after, source)
 
 
 def _try_out(genome: Genome, own: dict[str, Callable], world: Any) -> None:

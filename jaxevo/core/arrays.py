@@ -4,6 +4,7 @@ A *batch* is a pytree whose arrays share a leading axis, and an *item* is one ro
 """
 
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -25,6 +26,16 @@ _UNROLL = 15  # On an accelerator each turn of a loop is a few kernels.
 def count(items: Tree) -> int:
     """How many items a batch has: the length of its leading axis."""
     return len(jax.tree.leaves(items)[0])
+
+
+def nbytes(items: Tree) -> int:
+    """The bytes of all the arrays of a pytree. Their shapes and dtypes are enough, as from `jax.eval_shape`."""
+    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(items))
+
+
+def same(one: Tree, other: Tree) -> Array:
+    """Whether two pytrees of the same structure are equal in every element, as bool[]."""
+    return functools.reduce(operator.and_, jax.tree.leaves(jax.tree.map(lambda a, b: jnp.all(a == b), one, other)))
 
 
 def rebuilt(like: T, leaves: Sequence[Any]) -> T:

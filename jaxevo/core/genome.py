@@ -98,6 +98,18 @@ def blank(genome: Genome) -> Any:
     return jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), one)
 
 
+def varied(operator: Callable[[Array, Program], Program], key: Array, program: Program, times: Array) -> Program:
+    """The program after `times` uses of an operator such as `mutate`, each with a key of its own."""
+    return jax.lax.fori_loop(0, times, lambda turn, one: operator(random.fold_in(key, turn), one), program)
+
+
+def first_possible(key: Array, cumulative: Array, possible: Array) -> tuple[Array, Array]:
+    """The first of `ATTEMPTS` mutations drawn by their cumulative weights that is `possible`, and whether any is."""
+    drawn = random.cumulative_choice(random.split_array(key, ATTEMPTS), cumulative)
+    applies = arrays.take(possible, drawn)
+    return arrays.at(drawn, jnp.argmax(applies)), applies.any()
+
+
 def renewed(genome: Genome, key: Array, programs: Programs) -> Programs:
     """A random program in place of each, with what was frozen in it."""
     renew = genome.renew or (lambda key, old: kind_of(old).keep_frozen(old, genome.random(key)))

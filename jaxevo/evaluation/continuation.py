@@ -5,9 +5,8 @@ to an earlier state of machine and world with nothing left to chance in between 
 neither is watched for as long again as its budget, and for longer where the cases are few.
 """
 
-import operator
 from collections.abc import Callable
-from functools import partial, reduce, singledispatch
+from functools import partial, singledispatch
 from typing import Any, NamedTuple
 
 import jax
@@ -112,7 +111,7 @@ def _watch(
         start = watch.run, watch.certain
         run, certain = lax.while_loop(lambda now: now[0].running & (now[0].steps < until), advance, start)
         found, moment = errors_of(run.state), _moment(machine, run)
-        repeats = certain & _is_same(moment, watch.mark)
+        repeats = certain & arrays.same(moment, watch.mark)
         # Within the budget, a run that repeats has its whole laps counted. Beyond it, one lap shows all that it does.
         lap = jnp.maximum(run.steps - watch.marked_at, 1)
         steps = run.steps + repeats * run.running * lap * lax.div(jnp.maximum(budget - 1 - run.steps, 0), lap)
@@ -140,7 +139,3 @@ def _is_certain(world: World, machine: Machine, run: RunState) -> Array | bool:
         return True
     edges = machine.choices(run.control[0], reading_for(machine, world, run.state))[1]
     return ((edges <= 0) | (edges >= 1)).all()
-
-
-def _is_same(one: Any, other: Any) -> Array:
-    return reduce(operator.and_, jax.tree.leaves(jax.tree.map(lambda a, b: jnp.all(a == b), one, other)))

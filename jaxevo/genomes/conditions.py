@@ -107,7 +107,9 @@ def parse_condition(text: str, world: World) -> tuple[int, int, int]:
         value = parse_value(match[3], register)
     except InputError as error:
         raise InputError(f"in {quoted(text)}, {error}") from None
-    value = value if register.real else max(-largest_constant(world), min(value, largest_constant(world)))
+    if not register.real:
+        largest = largest_constant(world)
+        value = max(-largest, min(value, largest))
     return number, SIGNS[match[2]], int(ordinal(np.float32(value))) if is_real(registers) else int(value)
 
 
@@ -165,9 +167,8 @@ def check_conditions(name: str, rows: np.ndarray, used: np.ndarray, world: World
         constants = from_ordinal(np.where(compares, constants, 0).astype(np.int32))
         compares = compares & np.isin(rows[..., REGISTER], [n for n, one in enumerate(registers) if not one.real])
         check_range(place, constants, compares, constants.round(), constants.round(), "the nearest whole constants")
-    low, high = (
-        (0, len(world.tape_alphabet)) if world.tape_alphabet else (-largest_constant(world), largest_constant(world))
-    )
+    high = len(world.tape_alphabet) or largest_constant(world)
+    low = 0 if world.tape_alphabet else -high
     check_range(place, constants, compares, low, high, "constants")
 
 

@@ -41,9 +41,10 @@ def session(world: BaseWorld | None = None) -> Iterator[Callable[[Exception], Ba
     Yields:
         A function from an exception to its real cause, for errors that are caught within the context.
     """
-    adopted = world.connection_pool if world else None
-    pools: dict[Source | None, ConnectionPool] = {None: adopted} if adopted else {}
+    pools: dict[Any, ConnectionPool] = {}
     token = _POOLS.set(pools)
+    if world:
+        adopt(world)
 
     def cause(error: Exception) -> BaseException:
         failures = (pool.failure for pool in pools.values())

@@ -60,10 +60,9 @@ def _lookup(machine: Any, readings: Readings, index: int) -> Callable[[int, Read
     entry = _counting(table) if isinstance(table, Counting) else table.entries.item
     if isinstance(machine, Conditional):
         return lambda state, reading: entry(state, [*_holding(machine.tests, state, reading), True].index(True))
-    entry, column = (
-        _drawing(machine, _draws(machine.seed, index)) if isinstance(machine, Drawing) else entry,
-        _columns(readings),
-    )
+    if isinstance(machine, Drawing):
+        entry = _drawing(machine, _draws(machine.seed, index))
+    column = _columns(readings)
     return lambda state, reading: entry(state, column[reading])
 
 

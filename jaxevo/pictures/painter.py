@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from jaxevo.core.escaping import printable
 from jaxevo.core.registers import Register, registers_of
 from jaxevo.core.task import Task
-from jaxevo.core.world import State, World, action_names, sensed
+from jaxevo.core.world import State, action_names, sensed
 from jaxevo.pictures.palette import BLUE, line_colour
 from jaxevo.pictures.recording import Keep, Trace
 
@@ -38,7 +38,7 @@ class Painter(NamedTuple):
 @singledispatch
 def registered_painter(world: Any) -> Painter:
     """The painter that is registered for a world's class; by default a timeline of its registers and actions."""
-    return Painter(_registers, _timeline, 0.6, generic=True)
+    return Painter(sensed, _timeline, 0.6, generic=True)
 
 
 register = registered_painter.register
@@ -51,10 +51,6 @@ def sample(label: str, marker: str, colour: Any, **style: Any) -> Line2D:
 
 def keep_all(_: Any, state: State) -> State:
     return state
-
-
-def _registers(world: World, state: State) -> Any:
-    return sensed(world, state)
 
 
 def _band(register: Register) -> str:

@@ -1,6 +1,5 @@
 """Runs of the interpreter, recorded moment by moment."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -84,7 +83,7 @@ def _sampled(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array
 def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array, strides: Array) -> tuple:
     world = task.world
     kept = jax.eval_shape(lambda: keep(world, world.reset(arrays.at(cases, 0))))
-    size = sum(math.prod(leaf.shape) * leaf.dtype.itemsize for leaf in jax.tree.leaves(kept))
+    size = arrays.nbytes(kept)
     moments = int(np.clip(_BYTES // (strides.size * (size + 8)), 2, _MOMENTS))
 
     def one_run(machine: Any, case: Case, index: Array, stride: Array) -> tuple:

@@ -26,7 +26,7 @@ from jaxevo.core.algorithm import (
 )
 from jaxevo.core.checks import InputError, within
 from jaxevo.core.fitness import Fitness, best_of, checked_outcome, fitness_of, ordinal, unscored_fitness
-from jaxevo.core.genome import Genome, Programs
+from jaxevo.core.genome import Genome, Programs, varied
 from jaxevo.core.parameters import bind
 from jaxevo.evaluation.descriptors import MOST_DESCRIPTORS, descriptors_of
 from jaxevo.evaluation.population import draws
@@ -147,7 +147,7 @@ def _child(genome: Genome, plan: tuple[Array, Array, Array, Array], programs: Pr
     one, other = arrays.at(programs, parents[0]), arrays.at(programs, parents[1])
     one = lax.cond(crossed, lambda: genome.cross(key, one, other)[0], lambda: one)
     for_mutating = random.from_bits(~random.bits(key))
-    return lax.fori_loop(0, times, lambda turn, one: genome.mutate(random.fold_in(for_mutating, turn), one), one)
+    return varied(genome.mutate, for_mutating, one, times)
 
 
 def _tell(

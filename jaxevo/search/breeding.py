@@ -9,7 +9,7 @@ from jax import Array, lax
 from jaxevo.core import arrays, random
 from jaxevo.core.algorithm import ELITE, origin_of
 from jaxevo.core.checks import InputError, within
-from jaxevo.core.genome import Genome, Programs, blank
+from jaxevo.core.genome import Genome, Programs, blank, varied
 from jaxevo.core.kind import kind_of
 from jaxevo.search import refinement
 from jaxevo.search.brooding import best_of_broods
@@ -86,7 +86,7 @@ def _children(
 
     def mutate(item: tuple[Array, Array, Any]) -> Any:
         key, times, child = item
-        return lax.fori_loop(0, times, lambda turn, child: genome.mutate(random.fold_in(key, turn), child), child)
+        return varied(genome.mutate, key, child, times)
 
     def both(item: tuple[Any, tuple[Array, Array]], programs: Programs) -> Programs:
         return arrays.inner_map(mutate, (*item[1], cross(item[0], programs)))

@@ -7,7 +7,7 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.fitness import LAST, ordinal
-from jaxevo.core.genome import Genome, Programs
+from jaxevo.core.genome import Genome, Programs, varied
 
 
 class Draws(NamedTuple):
@@ -73,4 +73,4 @@ def _mutate(genome: Genome, key: Array, program: Any, strength: Array) -> Any:
         return genome.mutate_by(key, program, strength)
     for_times, for_changes = random.split(key, 2)
     times = jnp.minimum(random.between(for_times, 1, strength.sum()), strength.sum())
-    return lax.fori_loop(0, times, lambda turn, child: genome.mutate(random.fold_in(for_changes, turn), child), program)
+    return varied(genome.mutate, for_changes, program, times)

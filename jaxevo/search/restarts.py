@@ -5,6 +5,8 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from jaxevo.core import arrays
+
 _SMOOTHING = 0.2  # The weight of the newest loss: on changing cases one generation says little.
 _GAIN = 0.03  # A smaller share than this is no progress.
 
@@ -29,4 +31,4 @@ def update(before: Stagnation, loss: Array) -> tuple[Stagnation, Array]:
     now = Stagnation(loss, jnp.where(stalled, before.record, loss), (before.idle + 1) * stalled, before.patience)
     spent = now.idle >= now.patience
     again = start(now.patience + (now.patience + 1) // 2)
-    return Stagnation(*(jnp.where(spent, new, old) for new, old in zip(again, now, strict=True))), spent
+    return arrays.choose(spent, again, now), spent

@@ -9,7 +9,7 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.fitness import Fitness, best_of, fitness_of
-from jaxevo.core.genome import Genome
+from jaxevo.core.genome import Genome, varied
 from jaxevo.core.kind import trim
 from jaxevo.core.task import Task
 from jaxevo.search.scoring import Scorer
@@ -38,8 +38,7 @@ def shrink(
 
     def child(item: tuple[Array, Array], parent: Any) -> Any:
         key, changes = item
-        changed = lax.fori_loop(0, changes, lambda turn, child: simplify(random.fold_in(key, turn), child), parent)
-        return trim(changed, world)
+        return trim(varied(simplify, key, parent, changes), world)
 
     def generation(number: Array, parent: Any) -> Any:
         for_cases, for_children, for_draws = jax.random.split(jax.random.fold_in(key, number), 3)

@@ -190,6 +190,6 @@ def _read_words(inputs: Sequence[str], letters: Sequence[int]) -> tuple[np.ndarr
             )
     lengths = np.array([len(text) for text in inputs], np.int32)
     within("the longest input's length", int(lengths.max()), 1, MAX_CELLS // 2)
-    width = max(16, 1 << int(lengths.max() - 1).bit_length())  # Few widths, so few compilations.
+    width = max(16, arrays.padded(int(lengths.max())))  # Few widths, so few compilations.
     digits = np.frombuffer("".join(text.ljust(width, "0") for text in inputs).encode(), np.int8)
     return digits.reshape(len(inputs), width) - ord("0"), lengths

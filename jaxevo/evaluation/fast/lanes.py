@@ -62,7 +62,7 @@ def run_small(
 ) -> tuple[Any, Array]:
     lane = jax.eval_shape(lambda: (lower(arrays.at(programs, 0), world), arrays.at(cases, 0)))
     few = arrays.count(programs) * len(budgets) < _LANES // 4  # Most lanes would be idle.
-    large = sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(lane)) > _LANE_BYTES
+    large = arrays.nbytes(lane) > _LANE_BYTES
     if few or large or xla.is_vectorised() or chains.intercepts(world):
         return interpret(world, observe, programs, cases, budgets)
     return in_chunks(partial(_run_block, world, observe, True), even(programs, _BLOCK), programs, cases, budgets)
@@ -81,7 +81,7 @@ def _suits(world: World, programs: Programs, cases: Case) -> bool:
     if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world)), world):
         return False
     state = jax.eval_shape(lambda: (world.reset(arrays.at(cases, 0)), jnp.int32(0)))
-    if max(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(state)) > _ARRAY_BYTES:
+    if max(map(arrays.nbytes, jax.tree.leaves(state))) > _ARRAY_BYTES:
         return False
     step = jax.jit(lambda state, action: world.sense(world.step(state, action)))
     with xla.vectorised(True):

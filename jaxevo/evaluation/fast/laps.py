@@ -4,11 +4,8 @@ A run that returns to a marked situation, with the same control, repeats that la
 the run's steps have doubled, so laps of any length are found (Brent's method).
 """
 
-import operator
-from functools import reduce
 from typing import Any, NamedTuple
 
-import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -37,8 +34,7 @@ def mark_of(world: SmallWorld, run: RunState) -> Mark:
 def noted(world: SmallWorld, run: RunState, mark: Mark, lap: Lap) -> Lap:
     """The first lap that is found: `lap`, or else the one from the mark to here."""
     now = mark_of(world, run)
-    same = jax.tree.leaves(jax.tree.map(lambda one, other: (one == other).all(), now.moment, mark.moment))
-    back = xla.fusion_barrier((reduce(operator.and_, same) & (lap.steps == 0)).astype(jnp.int32))
+    back = xla.fusion_barrier((arrays.same(now.moment, mark.moment) & (lap.steps == 0)).astype(jnp.int32))
     return Lap(lap.steps + back * (now.steps - mark.steps), lap.gain + back * (now.tally - mark.tally))
 
 

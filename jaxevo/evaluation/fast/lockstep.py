@@ -20,6 +20,7 @@ from jaxevo.core.genome import Programs
 from jaxevo.core.kind import kind_of
 from jaxevo.core.registers import readings_of
 from jaxevo.core.world import FIRST_OWN, Case, State
+from jaxevo.evaluation.fast.chains import intercepts
 from jaxevo.evaluation.fast.folding import fields, tabulated
 from jaxevo.evaluation.fast.lanes import run_any
 from jaxevo.evaluation.interpreter import Observe, counted, tuned
@@ -47,7 +48,7 @@ def run_together(
     world: LockstepWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
     maker, count = None if xla.is_vectorised() else _table_maker(world, programs), even(budgets, _LANES)
-    if not maker or type(world).intercept is not LockstepWorld.intercept:
+    if not maker or intercepts(world):
         return run_any(world, observe, programs, cases, budgets)
     table_of, decoded = maker
 

@@ -1,6 +1,7 @@
 """Automata as a graph, as C and as Python."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from jaxevo.core.kind import Lines
 from jaxevo.core.listing import ENDED, Listing
@@ -15,7 +16,8 @@ def listing(lines: Lines, world: World | None) -> Listing:
     """Without a world, the registers and actions are those that the text names."""
     world = world or named_in(lines, r"->\s*\d+\s+(\S+)")
     program = parse(lines, world)
-    return listing_of(states_in(program, world), program.text(world), world, partial(_overlap, world))
+    overlap = partial(_overlap, cache(partial(parse_condition, world=world)))  # It is asked of every pair.
+    return listing_of(states_in(program, world), program.text(world), world, overlap)
 
 
 def states_in(program: FSA, world: World) -> States:
@@ -30,9 +32,9 @@ def states_in(program: FSA, world: World) -> States:
     return [[*map(transition, program.transitions[state, :count].tolist())] for state, count in enumerate(counts)]
 
 
-def _overlap(world: World, *transitions: Transition) -> bool:
+def _overlap(parsed: Callable[[str], tuple[int, int, int]], *transitions: Transition) -> bool:
     """Whether all can hold at once. If comparisons can, they do at or next to one of their constants."""
-    tests = [parse_condition(one.condition, world) for one in transitions if one.condition != "always"]
+    tests = [parsed(one.condition) for one in transitions if one.condition != "always"]
     if len(tests) < 2 or len({register for register, _, _ in tests}) > 1:
         return True
     values = [constant + offset for _, _, constant in tests for offset in (-1, 0, 1)]

@@ -12,7 +12,7 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, random
 from jaxevo.core.checks import weights_of, within
-from jaxevo.core.genome import ATTEMPTS, MUTATIONS, Genome
+from jaxevo.core.genome import MUTATIONS, Genome, first_possible
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.genomes.fsa.program import ACTION, FSA, TARGET, founders, is_frozen, positions, tidy, with_targets
@@ -107,9 +107,9 @@ def mutate(space: Space, mutations: list[Callable], cumulative: Array, key: Arra
     """One mutation, drawn by cumulative weights. Each is a function of (space, key, program, state, slot)."""
     for_kind, for_place, for_change = random.split(key, 3)
     possible = _possible(space, program)
-    drawn = random.cumulative_choice(random.split_array(for_kind, ATTEMPTS), cumulative)
-    applies = arrays.take(jnp.stack([possible.get(mutation, possible[change_action]) for mutation in mutations]), drawn)
-    kind = jnp.where(applies.any(), arrays.at(drawn, jnp.argmax(applies)), len(mutations))
+    allowed = jnp.stack([possible.get(mutation, possible[change_action]) for mutation in mutations])
+    drawn, applies = first_possible(for_kind, cumulative, allowed)
+    kind = jnp.where(applies, drawn, len(mutations))
     branches = [partial(mutation, space) for mutation in mutations] + [lambda key, program, *place: program]
     return lax.switch(kind, branches, for_change, program, *_random_place(for_place, program))
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from jaxevo.core.kind import Lines
 from jaxevo.core.listing import Edge, Graph, Listing
 from jaxevo.core.world import World, action_names
-from jaxevo.genomes.hybrid.program import parse
+from jaxevo.genomes.hybrid.program import boundaries, parse
 from jaxevo.genomes.hybrid.text import leaf_names
 from jaxevo.genomes.named import named_in
 from jaxevo.genomes.states import label_in
@@ -18,9 +18,8 @@ def listing(lines: Lines, given: World | None) -> Listing:
     world = given or named_in([line for line in lines if label_in(line[1]) is None], r"[^\s()]+")
     program, actions = parse(lines, world), action_names(world)
     names = leaf_names(program.nodes.tolist(), world)
-    nodes, roots = nodes_of(program, world, names, restart=True), [1]
-    while (root := roots[-1] + int(program.spans[roots[-1] - 1])) <= len(nodes):
-        roots.append(root)
+    nodes = nodes_of(program, world, names, restart=True)
+    roots = [start + 1 for start in boundaries(program.spans)[:-1]]
     steps = [*_with_gotos(nodes, dict(zip(names[len(actions) :], roots, strict=False)))]
     return listing_of(program.text(world), steps, world, given is None, lambda: _headed(graph_of(nodes), roots))
 

@@ -61,9 +61,7 @@ class Hybrid(Tree):
 
     def check(self, world: World) -> None:
         nodes, spans = map(np.asarray, self)
-        starts = [0]
-        while starts[-1] < len(spans) and (span := int(spans[starts[-1]])) > 0:
-            starts.append(starts[-1] + span)
+        starts = boundaries(spans)
         check_range("the sum of the roots' spans", starts[-1], True, 1, len(spans) - 1, "the possible numbers of nodes")
         used, targets = np.arange(len(spans)) < starts[-1], targets_of(nodes, len(action_names(world)))
         check_padding("nodes", nodes, used)
@@ -109,6 +107,14 @@ def retargeted(nodes: Array, actions: int, targets: Array) -> Array:
     """The rows, with each goto leading to its row of `targets`."""
     changed = (targets_of(nodes, actions) >= 0)[:, None] & (np.arange(nodes.shape[1]) == ACTION)
     return jnp.where(changed, (actions + targets).astype(nodes.dtype)[:, None], nodes)
+
+
+def boundaries(spans: Array | np.ndarray) -> list[int]:
+    """The root of each state, and last the number of nodes. Not for use under `jit`."""
+    starts = [0]
+    while starts[-1] < len(spans) and (span := int(spans[starts[-1]])) > 0:
+        starts.append(starts[-1] + span)
+    return starts
 
 
 def starts_of(spans: Array) -> tuple[Array, Array]:

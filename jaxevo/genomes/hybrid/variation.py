@@ -16,7 +16,7 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, random
 from jaxevo.core.checks import InputError, weights_of, within
-from jaxevo.core.genome import ATTEMPTS, MUTATIONS, Genome
+from jaxevo.core.genome import MUTATIONS, Genome, first_possible
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.genomes.hybrid.program import Hybrid, hybrid_of, retargeted, starts_of, targets_of
@@ -129,7 +129,7 @@ def random_program(space: Space, key: Array) -> Hybrid:
             : room + 1
         ], size + more
 
-    empty = jnp.zeros_like(jax.eval_shape(lambda: trees.grow(space.trees, key, 0)[0]))
+    empty = jnp.zeros(space.trees.shape, space.trees.syntax.dtype)
     return _closed(space, hybrid_of(*lax.fori_loop(0, count, add, (empty, jnp.int32(0)))))
 
 
@@ -145,13 +145,11 @@ def mutate(space: Space, cumulative: Array, among_trees: Array, key: Array, prog
     count, has_goto = program.states(), (targets_of(program.nodes, space.actions) >= 0).any()
     has_room, several = count < space.states, count > 1
     possible = jnp.stack([np.True_, has_room, has_room & has_goto, has_goto, several, several, np.True_])
-    drawn = random.cumulative_choice(random.split_array(for_kind, ATTEMPTS), cumulative)
-    applies = arrays.take(possible, drawn)
-    kind = arrays.at(drawn, jnp.argmax(applies))
+    kind, applies = first_possible(for_kind, cumulative, possible)
     return lax.cond(
         kind == len(STATE_MUTATIONS),
         lambda: _closed(space, trees.mutate(space.trees, among_trees, for_rest, program)),
-        lambda: _mutate_states(space, for_rest, program, kind, applies.any()),
+        lambda: _mutate_states(space, for_rest, program, kind, applies),
     )
 
 

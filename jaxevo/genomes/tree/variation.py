@@ -17,7 +17,7 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.checks import InputError, weights_of, within
-from jaxevo.core.genome import ATTEMPTS, MUTATIONS, Genome
+from jaxevo.core.genome import MUTATIONS, Genome, first_possible
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.genomes.syntax import ALWAYS, RELATION, Syntax, of_task
@@ -124,9 +124,9 @@ def random_program(space: Space, key: Array) -> Tree:
 def mutate(space: Space, cumulative: Array, key: Array, program: Tree) -> Tree:
     for_kind, for_node, for_other, for_inner, for_spare, for_new, for_side, for_copy = random.split(key, 8)
     size, places, spans = program.size(), jnp.arange(space.nodes + 1), program.spans
-    drawn = random.cumulative_choice(random.split_array(for_kind, ATTEMPTS), cumulative)
-    applies = arrays.take(jnp.stack([np.True_, size > 1, size + 2 <= space.nodes, size > 1, np.True_]), drawn)
-    kind = jnp.where(applies.any(), arrays.at(drawn, jnp.argmax(applies)), len(MUTATIONS))
+    possible = jnp.stack([np.True_, size > 1, size + 2 <= space.nodes, size > 1, np.True_])
+    drawn, applies = first_possible(for_kind, cumulative, possible)
+    kind = jnp.where(applies, drawn, len(MUTATIONS))
 
     # Every node but the root has a sibling to be exchanged with, or to take its parent's place.
     node = random.between(for_node, jnp.int32((kind == EXCHANGE) | (kind == REMOVE)), size - 1)

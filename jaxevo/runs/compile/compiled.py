@@ -15,7 +15,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.algorithm import Algorithm, Newcomers
-from jaxevo.core.genome import Genome, Programs, blank
+from jaxevo.core.genome import Genome, Programs
 from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import with_draws
@@ -87,9 +87,11 @@ def _lowered(
 class Compiled:
     """`start` and `advance` work on whole populations, where `layout` says. The others run on the host."""
 
-    def __init__(self, parts: Parts, population: int, layout: placement.Layout, initial: bool, identity: Any) -> None:
-        """With `initial`, `start` takes programs to start from. `identity` is that of `cache.traced`."""
-        self.layout, self.blank, self._parts, self._identity = layout, blank(parts.genome), parts, identity
+    def __init__(
+        self, parts: Parts, blank: Any, population: int, layout: placement.Layout, initial: bool, identity: Any
+    ) -> None:
+        """`blank` has a program's shapes. With `initial`, `start` takes programs. `identity` is for `cache.traced`."""
+        self.layout, self.blank, self._parts, self._identity = layout, blank, parts, identity
         self._run = RunId(np.uint32(0), parts.partition()[0], np.int32(0))
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
         self.no_programs = Newcomers(nobody, np.int32(0)) if initial else None  # type: ignore[arg-type]

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 
 from jaxevo.config import Config
-from jaxevo.core import xla
+from jaxevo.core import arrays, xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.chunks import ARRAY_BYTES
 from jaxevo.core.task import Task
@@ -41,8 +41,8 @@ def check(config: Config, task: Task, program: Any) -> int:
 
 def needed(config: Config, task: Task, program: Any) -> int:
     """The bytes of one run on one device. Evaluation adds little, since it works in chunks."""
-    cases, size = task.size_of(task.training), _bytes(program)
-    case = _bytes(jax.eval_shape(lambda: task.training.draw(jax.random.key(0), jax.numpy.int32(0))))
+    cases, size = task.size_of(task.training), arrays.nbytes(program)
+    case = arrays.nbytes(jax.eval_shape(lambda: task.training.draw(jax.random.key(0), jax.numpy.int32(0))))
     member = _PROGRAMS * size + _RESULTS * _RESULT_BYTES * cases
     child = _CHILDREN * (size + _RESULT_BYTES * cases * config["algorithm"].get("brood_cases", 0))
     broods = config["algorithm"].get("broods", 1)
@@ -78,10 +78,6 @@ def _cgroup_limits() -> list[int]:
 def _read(path: Path) -> str:
     """Nothing where there is no such file: on macOS, or outside a container's own group."""
     return path.read_text().strip() if os.access(path, os.R_OK) else ""
-
-
-def _bytes(tree: Any) -> int:
-    return sum(leaf.size * leaf.dtype.itemsize for leaf in jax.tree.leaves(tree))
 
 
 def _gigabytes(size: int) -> str:

@@ -40,10 +40,12 @@ def reported(stage: Stage, run: int, attempt: int, champion: Tested) -> Tested:
 
 
 def shrunk(stage: Stage, run: int, attempt: int, solution: Tested, on_round: Callable[[Tested], None]) -> Tested:
-    """The smallest program found that passes a validation of its own. `on_round` is told of the smallest so far."""
+    """The smallest program found that passes a validation of its own. `solution` is trimmed already.
+
+    `on_round` is told of the smallest so far.
+    """
     patience = stage.rules.shrink if stage.genome.simplify else 0
-    walker = stage.trim(run, solution.program)
-    solution = solution._replace(program=walker)
+    walker = solution.program
     turn, idle, failures = 0, 0, 0
     while patience and idle <= patience:
         on_round(solution)

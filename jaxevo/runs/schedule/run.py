@@ -106,15 +106,16 @@ class Run:
         if not self.search.callback:  # It sees every generation.
             self._stride = max(1, min(BLOCK, generation // 2, int(_BLOCK_SECONDS * (generation - before) / seconds)))
         due, first_solution = time.monotonic() >= self._save_at, now.state.solved and not self.now.state.solved
+        trimmed = stage.trim(self.number, best) if self._recorder or self.search.callback else best
         if self._recorder:
             self._recorder.study(stage, reached)
             if due:
                 self._recorder.archive(stage, reached)
-            self._recorder.show(stage.task, stage.trim(self.number, best), final=False)
+            self._recorder.show(stage.task, trimmed, final=False)
         self._commit(now, lambda recorder: recorder.note(before, block, seconds), due or bool(first_solution))
         if self.search.callback:
             measures = {tag: float(column[0]) for tag, column in block.measures.items()}
-            text = stage.trim(self.number, best).text(stage.task.world)
+            text = trimmed.text(stage.task.world)
             with _CALLBACKS:
                 stop = self.search.callback(Generation(self.number, generation, evaluations, measures, text))
             self._stopped = bool(distributed.greatest(bool(stop)))
@@ -129,8 +130,9 @@ class Run:
 
         tell("validating")
         if (found := self._found()).solved:
-            self._keep_first(last.trim(self.number, found.program).text(last.task.world))
-            final = champions.shrunk(last, self.number, now.state.attempts + 1, found, shrinking)
+            trimmed = found._replace(program=last.trim(self.number, found.program))
+            self._keep_first(trimmed.program.text(last.task.world))
+            final = champions.shrunk(last, self.number, now.state.attempts + 1, trimmed, shrinking)
         else:
             final = champions.reported(last, self.number, now.state.attempts + 1, found)
         now = _later(now, time.monotonic() - began)

@@ -83,13 +83,16 @@ class Stage:
         initial = initial or self.task.minimize or bool(self.genome.initial)
         identity = json.dumps([static_config(config), self.inputs, initial, self.task.world.library_digest])
         if identity not in shared.compiled:
-            copies = partial(memory.check, config, self.task, blank(self.genome))
+            program = blank(self.genome)
+            copies = partial(memory.check, config, self.task, program)
             layout = placement.layout_for(
                 self.task, self.algorithm, self.population, self.runs * shared.searches, copies
             )
             # A user's code may depend on anything, and an outside world runs in a callback, so neither is kept.
             kept = not (outside or any(_is_users(config[group]) for group in GROUPS))
-            shared.compiled[identity] = Compiled(parts, self.population, layout, initial, identity if kept else None)
+            shared.compiled[identity] = Compiled(
+                parts, program, self.population, layout, initial, identity if kept else None
+            )
         self.compiled = shared.compiled[identity]
         self.blank, self.shapes = self.compiled.blank, self.compiled.shapes
         fixed = self.task.training.fixed and self.task.validation.fixed and not draws(self.blank)

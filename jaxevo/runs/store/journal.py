@@ -46,7 +46,9 @@ class Journal:
 
     def copy(self, compact: bool = False) -> "Journal":
         """One that later notes leave alone. With `compact`, each array's parts are joined first."""
-        copy = Journal(self.arrays() if compact else {})
+        if compact:
+            return Journal(self.arrays())
+        copy = Journal({})
         copy._parts = {name: [*parts] for name, parts in self._parts.items()}
         return copy
 
