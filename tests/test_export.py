@@ -1,10 +1,12 @@
 """The `export` command: its C and Python act as the interpreter does."""
 
+import dataclasses
 import random
 import re
 import runpy
 import shutil
 import subprocess
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -264,3 +266,13 @@ def test_mistakes(words, mention, here):
     assert_refused(command("export", *words.split()), mention)
     assert (here / "fill.c").read_text() == FILL
     assert not (here / "a.c").exists()
+
+
+def test_a_task_made_in_python_keeps_its_world_when_it_has_several_problems(here):
+    lamps = runpy.run_path(str(Path(__file__).parents[1] / "docs/lamps.py"))["task"](lamps=2)
+    cases = jaxevo.listed(np.array([[True, False], [False, True]]))
+    task = dataclasses.replace(lamps, training=cases, validation=cases, problems=("first", "second"))
+    jaxevo.evolve(task, generations=1, shrink=0, out="run")
+    assert command("export", "run=run", "to=found.py").returncode == 0
+    assert command("export", "run=run", "program=run/best.txt", "to=named.py").returncode == 0
+    assert (here / "found.py").read_text() == (here / "named.py").read_text()

@@ -46,17 +46,17 @@ def source_from(settings: dict[str, str], own_keys: Iterable[str], runs_task: bo
     for key in settings:
         one_of("setting", key.partition(".")[0], ("program", "run", *own_keys, "task", "genome", "experiment"))
     config = config_of(run, settings) if settings or (run and runs_task) else None
-    if run and not program and (own := results.best_programs(run)):
-        return _of_one_problem(run, own, config)
-    path = program or best_of(run)
+    world = None
     if run and config and config["task"]["name"] == configs.OWN:
-        return Source(path, read_text(path), None, results.saved_world(run))
-    return Source(path, read_text(path), config)
+        config, world = None, results.saved_world(run)
+    if run and not program and (own := results.best_programs(run)):
+        return _of_one_problem(run, own, config)._replace(world=world)
+    path = program or best_of(run)
+    return Source(path, read_text(path), config, world)
 
 
 def _of_one_problem(run: Path, programs: dict[str, InputFile], config: configs.Config | None) -> Source:
     """Of a run's programs for several problems, that for the one to which the settings narrow its task."""
-    config = None if config and config["task"]["name"] == configs.OWN else config
     problems: Sequence[str] = ()
     if config:
         from jaxevo.config.loading import build_task
