@@ -235,6 +235,14 @@ def test_what_a_run_keeps_of_a_task_made_in_python_exports_as_the_task_does(text
     assert "def act(" in kept.python() and (kept.python(), kept.c("it")) == (whole.python(), whole.c("it"))
 
 
+def test_a_report_tabulates_an_episodes_length_and_return(here):
+    (here / "mine.py").write_text("from tests.ramp import task")
+    assert command("train", "task=mine.py", "population=8", "generations=1", "shrink=0", "out=run").returncode == 0
+    assert command("report", "run", "out=page.html").returncode == 0
+    header = (here / "page-files/setting-001-trajectories.csv").read_text("utf-8-sig").splitlines()[0]
+    assert {"length", "total"} <= {*header.split(",")}
+
+
 def test_a_stage_may_not_read_what_the_next_hides(here):
     (here / "mine.py").write_text(
         "import jaxevo\nfrom tests.ramp import PlainRamp\n"

@@ -109,9 +109,6 @@ class EpisodeWorld(World):
         real = readings_of(self).dtype == np.float32
         return export.additions(self.sensors, real, self.env.values, self.patience, place, draws)
 
-    def readable_state(self, state: Episode) -> dict[str, Any]:
-        return {"length": state.length, "return": state.total}
-
     def draw(self, axes: Any, case: Array, states: Episode) -> None:  # type: ignore[override]
         """Over the episode's time, a band for each register, from its least value to its greatest, and the action."""
         times, firsts = np.unique(states.length, return_index=True)
