@@ -1,4 +1,4 @@
-"""Where one core's time goes, for every task and genome, small and ten times larger."""
+"""Where one core's time goes, for the main tasks and genomes, small and ten times larger."""
 
 import json
 import tempfile
