@@ -9,7 +9,9 @@ defaults:
 seed: 0
 runs: 1
 population: 300
-generations: 1000
+generations: 1000  # Giving one of the next two budgets lifts this bound, unless it is given too.
+evaluations: null  # The programs that a run may score.
+seconds: null  # The time that a run may search for.
 max_steps: null  # A whole number replaces the task's own budget, for every case and kind of program.
 shrink: 4  # Rounds without a smaller program that end the search for one; 0 only trims.
 checkpoint_seconds: 5.0

@@ -18,6 +18,7 @@ Evolve a program for a task, print it, and keep the run in a folder.
   algorithm.selection=FILE.py                    your own choice of parents
   experiment=   {experiment}
   seed=0 runs=1 population=300 generations=1000
+  evaluations=N seconds=N                        budgets in place of generations
   max_steps=N   replaces the task's own step budget
   out=DIR       where to write; by default a new folder under runs/
   resume=DIR    go on with an interrupted or unsolved search

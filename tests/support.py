@@ -153,7 +153,7 @@ def strict_json(path):
 
 def saved_runs(folder):
     """The runs of result.json, without their times."""
-    return [run | {"seconds": None} for run in strict_json(folder / "result.json")["runs"]]
+    return [run | {"seconds": None, "search_seconds": None} for run in strict_json(folder / "result.json")["runs"]]
 
 
 def timeless(result):

@@ -61,6 +61,7 @@ class Scorer:
     """A number's errors are the number, and its descriptor is its last two digits."""
 
     task = jaxevo.Task(None, jaxevo.listed([0]), None, None, descriptors=[jaxevo.Descriptor("end", 0, 1, "steps")])
+    allowance = 2**31 - 1
 
     def __call__(self, programs):
         return jaxevo.Outcome(programs.digits, 0 * programs.digits)
@@ -73,6 +74,9 @@ class Scorer:
 
     def full_score(self):
         return jnp.float32(0)
+
+    def shared(self, parts):
+        return self
 
     def anew(self, number):
         return self

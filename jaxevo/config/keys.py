@@ -13,7 +13,7 @@ import yaml
 
 from jaxevo.config import yaml_text
 from jaxevo.config.groups import CHOICES, GROUPS, Config, copied, unsaved_keys
-from jaxevo.config.values import ANY, mapping_of, number_of, programs_of, stages_of, typed
+from jaxevo.config.values import ANY, is_null, mapping_of, number_of, programs_of, stages_of, typed
 from jaxevo.core.checks import MAX_KEY, InputError, prefixed, quoted, within
 from jaxevo.core.files import InputFile, read_text
 
@@ -22,7 +22,9 @@ BASE = "algorithm.base"  # The algorithm within another, such as that of each is
 SELECTION = "algorithm.selection"
 MAX_RUNS, MAX_POPULATION = 100_000, 1 << 24
 _LISTS = {"stages": stages_of, "initial": programs_of}
-_OF_WHOLE_SEARCH = (*CHOICES, BASE, "seed", "runs", "population", "generations", "stages", "initial")
+BUDGETS = ("generations", "evaluations", "seconds")  # A run ends at the first that it reaches.
+_OPTIONAL = {"max_steps": 0, "generations": 0, "evaluations": 0, "seconds": 0.0}  # Null, or of this type.
+_OF_WHOLE_SEARCH = (*CHOICES, BASE, *BUDGETS, "seed", "runs", "population", "stages", "initial")
 
 
 def flattened(config: Mapping[str, Any]) -> dict[str, Any]:
@@ -58,7 +60,7 @@ def known_keys(config: Config) -> list[str]:
 def override(config: Config, settings: Mapping[str, Any]) -> Config:
     """A checked copy of `config` with new values, given as text or as Python values."""
     config = copied(config)
-    for key, value in settings.items():
+    for key, value in with_lifted_generations(config, settings).items():
         _set(config, key, value)
     _check(config)
     # With their types, so that stages are the same whether they were typed, preset or saved.
@@ -67,6 +69,12 @@ def override(config: Config, settings: Mapping[str, Any]) -> Config:
         for stage, full in zip(config["stages"], stage_configs(config), strict=False)
     ]
     return config
+
+
+def with_lifted_generations(before: Mapping[str, Any], settings: Mapping[str, Any]) -> dict[str, Any]:
+    """A first budget of evaluations or seconds takes the place of `generations`, which would otherwise cut it short."""
+    had, has = (any(not is_null(one.get(key)) for key in BUDGETS[1:]) for one in (before, settings))
+    return {"generations": None, **settings} if has and not had else {**settings}
 
 
 def stage_configs(config: Config) -> list[Config]:
@@ -117,7 +125,7 @@ def _check(config: Config) -> None:
     within("runs", config["runs"], 1, MAX_RUNS)
     if config["population"] > MAX_POPULATION:  # Each algorithm knows its own minimum.
         raise InputError(f"population is {config['population']}, but must be at most {MAX_POPULATION}")
-    within("generations", config["generations"], 1)
+    _check_budgets(config)
     within("shrink", config["shrink"], 0)
     within("checkpoint_seconds", config["checkpoint_seconds"], 0)
     if config["max_steps"] is not None:
@@ -127,6 +135,14 @@ def _check(config: Config) -> None:
     within("study.every", config["study"]["every"], 1)
     within("study.parents", config["study"]["parents"], 2, 1000)
     within("study.children", config["study"]["children"], 1, (1 << 26) // config["study"]["parents"] ** 2)
+
+
+def _check_budgets(config: Config) -> None:
+    if all(config[key] is None for key in BUDGETS):
+        raise InputError("generations, evaluations and seconds are all null, but a run needs one of them to end")
+    for key, bounds in {"generations": (1,), "evaluations": (1, 10**15), "seconds": (0.001, 10**9)}.items():
+        if config[key] is not None:
+            within(key, config[key], *bounds)
 
 
 def _place(config: Config, key: str) -> tuple[dict[str, Any], str]:
@@ -142,8 +158,10 @@ def _place(config: Config, key: str) -> tuple[dict[str, Any], str]:
 
 def _set(config: Config, key: str, value: Any) -> None:
     holder, name = _place(config, key)
-    default = None if key == "max_steps" else holder.get(name)
-    if holder is not config and holder is not config[key.partition(".")[0]]:
+    default = holder.get(name)
+    if key in _OPTIONAL:
+        config[key] = None if is_null(value) else typed(key, value, _OPTIONAL[key])
+    elif holder is not config and holder is not config[key.partition(".")[0]]:
         holder[name] = number_of(key, value)
     elif isinstance(default, dict):
         for inner, weight in mapping_of(key, value).items():

@@ -9,7 +9,7 @@ from typing import Any
 
 from jaxevo.config import user_files
 from jaxevo.config.groups import CHOICES, GROUPS, Config, defaults, options
-from jaxevo.config.keys import BASE, SECTIONS, SELECTION, hint, known_keys, override
+from jaxevo.config.keys import BASE, SECTIONS, SELECTION, hint, known_keys, override, with_lifted_generations
 from jaxevo.config.makers import OWN, Maker
 from jaxevo.config.paths import Files, user_file, with_files
 from jaxevo.config.values import ANY, stages_of, typed
@@ -45,7 +45,8 @@ def layered(saved: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any
     if BASE in saved and not is_same(given.get(BASE, saved[BASE]), saved[BASE]):
         replaced, given = [*replaced, "algorithm"], {"algorithm": saved["algorithm"]} | dict(given)
     dropped = tuple(f"{key}." for key in replaced)
-    return {key: value for key, value in saved.items() if not f"{key}.".startswith(dropped)} | dict(given)
+    kept = {key: value for key, value in saved.items() if not f"{key}.".startswith(dropped)}
+    return kept | (with_lifted_generations(saved, given) if saved else dict(given))
 
 
 def is_same(choice: Any, saved: Any) -> bool:

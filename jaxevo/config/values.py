@@ -28,11 +28,15 @@ def typed(key: str, value: Any, default: Any) -> Any:
         return str(value).lower() == "true"
     if isinstance(default, float):
         return number_of(key, value)
-    if default is None and str(value).lower() in ("none", "null"):
+    if default is None and is_null(value):
         return None
     if not (number := number_of(key, value, "a whole number")).is_integer():
         raise InputError(f"{key} is {number}, but must be a whole number")
     return int(number)
+
+
+def is_null(value: Any) -> bool:
+    return str(value).lower() in ("none", "null")
 
 
 def text_of(key: str, value: Any) -> str:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from jaxevo import config as configs
 from jaxevo.config import Config, paths, user_files
-from jaxevo.config.keys import BASE, SELECTION
+from jaxevo.config.keys import BASE, BUDGETS, SELECTION
 from jaxevo.core.checks import InputError
 from jaxevo.core.files import InputFile
 from jaxevo.runs.store import folder, inputs, results
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Runner = Callable[[Config, Path | None], Result]
 
-_BOUNDS = ("generations", "runs", "checkpoint_seconds")  # A change of these leaves what is done as it was.
+_BOUNDS = (*BUDGETS, "runs", "checkpoint_seconds")  # A change of these leaves what is done as it was.
 
 
 def evolve(
@@ -187,4 +187,4 @@ def _runs_done(path: Path) -> int:
 
 
 def _unchangeable(key: str) -> str:
-    return f"{key} cannot change on resume; only generations, runs and checkpoint_seconds can"
+    return f"{key} cannot change on resume; only generations, evaluations, seconds, runs and checkpoint_seconds can"

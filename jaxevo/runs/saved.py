@@ -10,10 +10,12 @@ import numpy as np
 
 from jaxevo import config as configs
 from jaxevo.config import Config
+from jaxevo.config.keys import BUDGETS
 from jaxevo.core.checks import InputError
 from jaxevo.core.files import read_text
 from jaxevo.core.heatmap import Heatmap
 from jaxevo.runs.evolve import reopened
+from jaxevo.runs.schedule.state import Budget, RunState
 from jaxevo.runs.store import checkpoint, folder, results
 from jaxevo.runs.store.journal import PREFIX
 from jaxevo.runs.store.results import RunResult
@@ -94,13 +96,15 @@ class SavedRun:
         return {
             run: results.run_from(record["result"])
             for run, (record, arrays) in self._checkpoints.items()
-            if record["result"] and not self._extended(record["result"], arrays)
+            if record["result"] and not self._extended(record, arrays)
         }
 
-    def _extended(self, result: dict[str, Any], arrays: Columns) -> bool:
-        """Whether a run that had ended has since been given more generations."""
-        open_ended = not result["solved"] or self.config["task"].get("minimize")
-        return bool(open_ended and len(arrays["evaluations"]) < self.config["generations"] and not arrays[_FINISHED])
+    def _extended(self, record: dict[str, Any], arrays: Columns) -> bool:
+        """Whether a run that had ended has since been given a larger budget."""
+        open_ended = not record["result"]["solved"] or self.config["task"].get("minimize")
+        budget = Budget(*(self.config[key] for key in BUDGETS))
+        spent = budget.is_spent(RunState(**record["tally"]), len(arrays["evaluations"]))
+        return bool(open_ended and not spent and not arrays[_FINISHED])
 
     @property
     def programs(self) -> list[str]:

@@ -149,16 +149,16 @@ def _moved(key: Array, move: Array, temperature: Array, walk: Walk, there: Point
     return Walk(arrays.keep(accepted, there, walk.here), arrays.keep(improved, there, walk.best))
 
 
-def _summed_up(settings: Settings, state: Chains, walks: Walk) -> tuple[Chains, Report]:
-    """The end of a generation. `state.best_fitness` must be on this generation's cases."""
+def _summed_up(settings: Settings, state: Chains, walks: Walk, made: Array | int) -> tuple[Chains, Report]:
+    """The end of a generation of `made` moves. `state.best_fitness` must be on this generation's cases."""
     former = arrays.stack((state.best, state.best_fitness, _first_origin(state)))
     candidates = arrays.join(former, (walks.best.program, walks.best.fitness, walks.best.origin))
     best, fitness, origin = arrays.at(candidates, best_of(candidates[1]))
     idle = jnp.where(ordinal(fitness.loss) < ordinal(state.best_fitness.loss), 0, state.idle + 1)
-    spent = jnp.int32(1 + settings.population * (settings.moves + 1))
+    spent = jnp.int32(1 + settings.population * (made + 1))
     metrics = {"anneal/temperature": _temperatures(settings, state)[0]}
     finished = (settings.patience > 0) & (idle >= settings.patience)
-    moves = (state.moves + settings.moves) % (settings.cycle * settings.moves)
+    moves = (state.moves + made) % (settings.cycle * settings.moves)
     state = Chains(walks.here.program, walks.here.guide, best, fitness, moves, idle, state.scratch)
     return state, Report(*walks.here[:3], best, fitness, origin, spent, metrics, finished)
 
@@ -171,6 +171,10 @@ def _generation(
         origins = jnp.full(arrays.count(programs), origin, jnp.int32)
         return Point(programs, outcome.errors, fitness_of(programs, *outcome), guides, origins)
 
+    def moves(score: Scorer) -> Array:
+        """Fewer at the end of the run's budget. Scoring the chains again costs as much as one move."""
+        return jnp.clip((score.allowance - settings.population // 2 - 1) // settings.population, 0, settings.moves)
+
     def walk(item: tuple[Array, Array, Point], score: Scorer) -> Walk:
         key, temperature, start = item
 
@@ -179,14 +183,14 @@ def _generation(
             there = arrays.at(scored(score.anew(random.bits(used)), arrays.stack(child), MUTATION), 0)
             return _moved(key, move, temperature, walk, there)
 
-        return lax.fori_loop(0, settings.moves, step, Walk(start, start))
+        return lax.fori_loop(0, moves(score), step, Walk(start, start))
 
     programs = arrays.join(arrays.stack(state.best), replace_worst(state.programs, migrants, state.guides.loss))
     points = scored(score, programs, _first_origin(state))
     starts = jax.tree.map(lambda leaf: leaf[1:], points)
     chains = random.split_array(key, settings.population), _temperatures(settings, state), starts
     walks = arrays.sharded_map(walk, chains, score)
-    return _summed_up(settings, state._replace(best_fitness=arrays.at(points.fitness, 0)), walks)
+    return _summed_up(settings, state._replace(best_fitness=arrays.at(points.fitness, 0)), walks, moves(score))
 
 
 def _ask(settings: Settings, key: Array, state: Chains, migrants: Newcomers | None = None) -> tuple[Programs, Chains]:
@@ -207,7 +211,7 @@ def _tell(
     moved = arrays.batch_map(lambda item: _moved(item[0], batch - _MOVES, *item[1:]), chains)
     walks = arrays.choose(batch == _CHAINS, Walk(points, points), arrays.choose(batch == _BEST, walks, moved))
     state = state._replace(best_fitness=arrays.choose(batch == _BEST, arrays.at(fitness, 0), state.best_fitness))
-    after, report = _summed_up(settings, state, walks)
+    after, report = _summed_up(settings, state, walks, settings.moves)
     last = batch == _MOVES + settings.moves - 1
     state = arrays.choose(last, after, state._replace(programs=after.programs))
     spent = jnp.int32(settings.population)

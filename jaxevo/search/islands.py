@@ -171,7 +171,7 @@ def _generation(settings: Settings, key: Array, state: IslandsState, score: Scor
     def share(group: Group, items: tuple, key: Array, arriving: Array, score: Scorer) -> tuple[Any, Report]:
         def one(item: tuple[Array, Any, Programs]) -> tuple[Any, Report]:
             number, island, migrants = item
-            own = jax.random.fold_in(key, number), island, score.anew(number)
+            own = jax.random.fold_in(key, number), island, score.anew(number).shared(settings.islands)
             return next_generation(group.algorithm, *own, Newcomers(migrants, arriving))
 
         return arrays.inner_map(one, items)

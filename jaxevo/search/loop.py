@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.algorithm import COPY, ELITE, Algorithm, Newcomers, Report, without_scratch
+from jaxevo.core.checks import MAX_INT32
 from jaxevo.core.fitness import LAST, Fitness, beats, ordinal, unscored_fitness
 from jaxevo.core.genome import fingerprints
 from jaxevo.core.task import Task
@@ -97,12 +98,12 @@ def start(algorithm: Algorithm, key: Array, initial: Newcomers | None = None, ge
 
 
 def generation(
-    task: Task, algorithm: Algorithm, key: Array, progress: Progress, problem: Array
+    task: Task, algorithm: Algorithm, key: Array, progress: Progress, problem: Array, allowance: Any = MAX_INT32
 ) -> tuple[Progress, Report, Array]:
     """One generation on; its report, and the score of a program without errors."""
     cases = cases_in(task, algorithm, key, progress.generation, problem)
     for_breeding, for_scoring = _generation_keys(key, progress.generation)
-    score = Scorer(task, cases, random.from_bits(random.bits(for_scoring)))
+    score = Scorer(task, cases, random.from_bits(random.bits(for_scoring)), allowance)
     one_generation = coevolved_generation if task.population_errors else next_generation
     state, report = one_generation(completed(algorithm), for_breeding, progress.algorithm, score)
     best = report.best, report.best_fitness
@@ -123,16 +124,24 @@ def _comparable(task: Task, algorithm: Algorithm, program: Any) -> bool:
 
 
 def advance(
-    task: Task, algorithm: Algorithm, key: Array, progress: Progress, until: Array, eager_from: Array, problem: Array
+    task: Task,
+    algorithm: Algorithm,
+    key: Array,
+    progress: Progress,
+    until: Array,
+    eager_from: Array,
+    problem: Array,
+    allowance: Array | int = MAX_INT32,
 ) -> Block:
     """Run up to generation `until`, at most BLOCK further on, or until the algorithm's own rule stops it.
 
     From generation `eager_from` it also stops as soon as the best program makes no error, to have it validated.
+    It stops too when no more than half a batch is left of `allowance` evaluations.
     """
 
     @jax.jit  # Traced once, for its shapes and for the loop.
-    def measured(key: Array, before: Progress, problem: Array) -> Block:
-        progress, report, full_score = generation(task, algorithm, key, before, problem)
+    def measured(key: Array, before: Progress, problem: Array, left: Array) -> Block:
+        progress, report, full_score = generation(task, algorithm, key, before, problem, left)
         measures = measure(report._replace(best_fitness=progress.best_fitness), full_score)
         improvements = report.improvements
         if improvements is None:
@@ -143,14 +152,15 @@ def advance(
     def unfinished(block: Block) -> Array:
         now = block.progress
         flawless = task.solvable & (now.best_fitness.loss <= 0) & (now.generation >= eager_from)
-        return (now.generation < until) & ~now.finished & ~(flawless & (now.generation > progress.generation))
+        spent = allowance - block.evaluations.sum() <= len(block.scores) // 2
+        return (now.generation < until) & ~now.finished & ~((flawless | spent) & (now.generation > progress.generation))
 
     def step(block: Block) -> Block:
-        one = measured(key, block.progress, problem)
+        one = measured(key, block.progress, problem, allowance - block.evaluations.sum())
         rows = arrays.put(block[1:4], block.progress.generation - progress.generation, one[1:4])
         return Block(one.progress, *rows, one.scores)
 
-    shapes = measured.eval_shape(key, progress, problem)
+    shapes = measured.eval_shape(key, progress, problem, jnp.int32(0))
     rows = jax.tree.map(lambda row: jnp.zeros((BLOCK, *row.shape), row.dtype), shapes[1:4])
     return lax.while_loop(unfinished, step, Block(progress, rows[0], rows[1], rows[2], jnp.zeros(shapes.scores.shape)))
 

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxevo.core import arrays, random
+from jaxevo.core.checks import MAX_INT32
 from jaxevo.core.genome import Programs
 from jaxevo.core.task import Guide, Task
 from jaxevo.core.world import Case
@@ -24,6 +25,7 @@ class Scorer:
     task: Task = field(metadata={"static": True})
     cases: Case
     key: Array  # For the share of the cases, and the draws of weighted programs.
+    allowance: Array | int = MAX_INT32  # The evaluations left in the run's budget. A long generation stops there.
 
     def __call__(self, programs: Programs, share: float = 1.0) -> Outcome:
         """Run the programs on the cases, or on a random share of them that is the same in every call."""
@@ -54,6 +56,10 @@ class Scorer:
     def full_score(self) -> Array:
         """The score of a program without errors."""
         return jnp.mean(jax.vmap(self.task.full_score)(self.cases), dtype=jnp.float32)
+
+    def shared(self, parts: int) -> "Scorer":
+        """For one of several populations, which have equal parts of the allowance."""
+        return replace(self, allowance=self.allowance // parts)
 
     def anew(self, number: Array) -> "Scorer":
         """The same cases with other draws, for one of many calls in a generation."""

@@ -5,7 +5,6 @@ steps in one compiled loop, and `_ask` and `_tell` take one of them a call.
 """
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -185,9 +184,19 @@ def _generation(
 
     def events(key: Array, pool: Pool, strength: Array, score: Scorer) -> tuple[Pool, Array, Array]:
         draws, first = _draws(settings, key, jnp.arange(settings.events)), pool.record
-        pool, records = lax.scan(partial(event, score, strength), pool, draws)
-        spent = 2 * (settings.events + settings.spare_best * draws.crossed.sum(dtype=jnp.int32))
-        return pool, spent, improvements_of(first, *records)
+        allowance = score.allowance - 2 * (settings.population + 1)  # The end of the run's budget ends the events.
+
+        def step(carry: tuple) -> tuple:
+            done, spent, pool, records = carry
+            pool, record = event(score, strength, pool, own := arrays.at(draws, done))
+            return done + 1, spent + 2 + 2 * settings.spare_best * own.crossed, pool, arrays.put(records, done, record)
+
+        start = jnp.int32(0), jnp.int32(0), pool, (jnp.zeros(settings.events), jnp.zeros(settings.events, jnp.int32))
+        done, spent, pool, (losses, origins) = lax.while_loop(
+            lambda carry: (carry[0] < settings.events) & (carry[1] < allowance), step, start
+        )
+        losses = jnp.where(jnp.arange(settings.events) < done, losses, pool.record.loss)
+        return pool, spent, improvements_of(first, losses, origins)
 
     pool = with_migrants(state.pool, migrants)
     pool = rescored(pool, scored(pool, score)[1].loss)

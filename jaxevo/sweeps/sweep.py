@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxevo.config import Config, compose, declared, flattened, paths, recalled
+from jaxevo.config.keys import BUDGETS
 from jaxevo.core.checks import InputError, prefixed
 from jaxevo.core.files import read_text
 from jaxevo.runs.evolve import changeable, continued, reopened, save, undone_if_refused
@@ -105,8 +106,10 @@ def _by_content(config: Config) -> dict[str, Any]:
 
 def _repeated(path: Path, settings: Mapping[str, str], files: paths.Files) -> Config:
     """A sweep's first command, repeated after it has been extended, does not cut it short again."""
-    config = continued(path, settings, files)
-    return config | {"generations": max(config["generations"], recalled(folder.saved_settings(path))["generations"])}
+    config, saved = continued(path, settings, files), recalled(folder.saved_settings(path))
+    config |= {key: max(config[key], saved[key]) for key in BUDGETS if config[key] and saved[key]}
+    lifted = saved["generations"] is None and (config["evaluations"] or config["seconds"])
+    return config | {"generations": None} if lifted else config
 
 
 @contextmanager

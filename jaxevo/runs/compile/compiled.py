@@ -20,7 +20,7 @@ from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import with_draws
 from jaxevo.evaluation.strays import stray_reading
-from jaxevo.runs.compile import cache, distributed, placement
+from jaxevo.runs.compile import cache, clock, distributed, placement
 from jaxevo.search import loop, studies
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer
@@ -71,7 +71,9 @@ class Function:
         return self._compiled
 
     def __call__(self, *arguments: Any) -> Any:
-        return self.prepare().result()(*arguments)
+        with clock.paused():
+            compiled = self.prepare().result()
+        return compiled(*arguments)
 
 
 def _lowered(
@@ -123,10 +125,12 @@ class Compiled:
         ):
             function.prepare()
 
-    def advance(self, runs: Sequence[tuple[RunId, Progress, np.int32, np.int32]]) -> tuple[list[Block], float]:
+    def advance(
+        self, runs: Sequence[tuple[RunId, Progress, np.int32, np.int32, np.int32]]
+    ) -> tuple[list[Block], float]:
         """Give each run's arguments to `loop.advance`, in one call, and time it. A spare place has nothing to do."""
         width = min(width for width in self._advances if width >= len(runs))
-        idle = (*runs[0][:2], np.int32(0), runs[0][3])
+        idle = (*runs[0][:2], np.int32(0), *runs[0][3:])
         function = self._advances[width].prepare().result()  # Waiting for the compiler is no part of a run's time.
         began = time.perf_counter()
         blocks = jax.block_until_ready(function([*runs, *[idle] * (width - len(runs))]))
@@ -148,7 +152,7 @@ class Compiled:
             blocks = arrays.sharded(partial(arrays.inner_map, one), arrays.stack(*runs))
             return [arrays.at(blocks, index) for index in range(width)]
 
-        runs, block = [(self._run, self.shapes, np.int32(0), np.int32(0))] * width, Block(self.shapes, 0, 0, 0, 0)  # type: ignore[arg-type]
+        runs, block = [(self._run, self.shapes, *[np.int32(0)] * 3)] * width, Block(self.shapes, 0, 0, 0, 0)  # type: ignore[arg-type]
         return self._function(["advance", width], advance, (runs,), [block] * width, large=True)
 
     def _on_host(self, function: Callable, arguments: tuple, results: Any, *sizes: int) -> Function:
@@ -172,8 +176,9 @@ def _start(parts: Parts, key: Array, problem: Array, initial: Newcomers | None, 
     return loop.start(parts.algorithm, key, initial, generation)
 
 
-def _advance(parts: Parts, key: Array, problem: Array, progress: Progress, until: Array, eager_from: Array) -> Block:
-    return loop.advance(parts.task, parts.algorithm, key, progress, until, eager_from, problem)
+def _advance(parts: Parts, key: Array, problem: Array, progress: Progress, *limits: Array) -> Block:
+    until, eager_from, allowance = limits
+    return loop.advance(parts.task, parts.algorithm, key, progress, until, eager_from, problem, allowance)
 
 
 def _validate(

@@ -11,7 +11,7 @@ from jaxevo.runs.schedule.run import Run
 class Bar(tqdm):
     """It counts the generations of a single run, or else the runs that have ended."""
 
-    def __init__(self, title: str | None, runs: int, generations: int) -> None:
+    def __init__(self, title: str | None, runs: int, generations: int | None) -> None:
         """Without a title it is not shown."""
         self._single, self._solved = runs == 1, 0
         total, unit = (generations, "generation") if self._single else (runs, "run")
@@ -28,6 +28,8 @@ class Bar(tqdm):
             self._solved += bool(run.result and run.result.solved)
             if self._single:
                 self.set_postfix_str(phase or f"loss {float(run.now.progress.best_fitness.loss):.4g}", refresh=False)
+                if share := run.stage.rules.budget.share_spent(run.now.state, run.generation):
+                    self.total = max(run.generation, round(run.generation / share))  # At the pace so far.
                 self.update(run.generation - self.n)
             else:
                 doing = phase or f"at generation {run.generation}"

@@ -15,7 +15,7 @@ from jaxevo.core import arrays
 from jaxevo.core.checks import InputError
 from jaxevo.core.fitness import ALL_NAN
 from jaxevo.core.kind import states_of
-from jaxevo.runs.compile import distributed
+from jaxevo.runs.compile import clock, distributed
 from jaxevo.runs.schedule import champion as champions
 from jaxevo.runs.schedule import state as machine
 from jaxevo.runs.schedule.champion import Tested
@@ -62,12 +62,13 @@ class Run:
             self._restored(saved, record) if record else Snapshot(RunState(), first.start(number, search.initial, 0))
         )
         if self.result and not self.is_over:
-            self.now = self.now._replace(result=None)  # It has been given more generations.
+            self.now = self.now._replace(result=None)  # It has been given a larger budget.
         self._recorder = Recorder(search.path, number, saved, search.paint) if search.path and not self.result else None
         if self._recorder and not record:
             self._recorder.study(first, self.now.progress)
         self._journal = self._recorder and self._recorder.journal.copy()
         self._stride, self._save_at = 1, time.monotonic() + self.stage.rules.checkpoint_seconds
+        self._speed = self.now.state.evaluations / (self.now.state.seconds or math.inf)
 
     @property
     def stage(self) -> Stage:
@@ -91,20 +92,25 @@ class Run:
         """For `Compiled.advance`."""
         state, generation = self.now.state, self.generation
         until = min(generation + self._stride, machine.next_stop(state, self.stage.rules, generation))
-        return self.stage.run_id(self.number), self.now.progress, np.int32(until), np.int32(state.eager_from)
+        limits = until, state.eager_from, self.stage.rules.budget.allowance(state, self._speed)
+        return self.stage.run_id(self.number), self.now.progress, *map(np.int32, limits)
 
     def take(self, block: Block, seconds: float) -> None:
         """Take in the generations that `arguments` asked for, which took `seconds`."""
-        began, before, stage, reached = time.monotonic(), self.generation, self.stage, block.progress
+        began, before, stage, reached = clock.now(), self.generation, self.stage, block.progress
         block = jax.device_get(block._replace(progress=reached._replace(algorithm=None)))
         generation, best = int(block.progress.generation), block.progress.best
         if np.isnan(block.measures["fitness/best"][: generation - before]).any():
             raise InputError(ALL_NAN)
         evaluations = self.now.state.evaluations + int(block.evaluations.sum(dtype=np.int64))
-        now = self._judged(self.now._replace(state=self.now.state._replace(evaluations=evaluations), progress=reached))
-        now = _later(now, seconds + time.monotonic() - began)
+        state = self.now.state._replace(evaluations=evaluations, batch=len(block.scores))
+        now = self._judged(self.now._replace(state=state, progress=reached))
+        spent = seconds + distributed.greatest(clock.now() - began)
+        now = now._replace(state=now.state._replace(seconds=now.state.seconds + spent))
+        self._speed = (evaluations - self.now.state.evaluations) / seconds
         if not self.search.callback:  # It sees every generation.
-            self._stride = max(1, min(BLOCK, generation // 2, int(_BLOCK_SECONDS * (generation - before) / seconds)))
+            span = min(_BLOCK_SECONDS, stage.rules.budget.seconds_left(now.state) / 2)
+            self._stride = max(1, min(BLOCK, generation // 2, int(span * (generation - before) / seconds)))
         due, first_solution = time.monotonic() >= self._save_at, now.state.solved and not self.now.state.solved
         trimmed = stage.trim(self.number, best) if self._recorder or self.search.callback else best
         if self._recorder:
@@ -122,7 +128,7 @@ class Run:
 
     def finish(self, tell: Callable[[str], None]) -> None:
         """Make the result of a run that is over. This changes no state, so an unsolved run can be extended."""
-        began, last, now = time.monotonic(), self.search.stages[-1], self.now
+        began, last, now = clock.now(), self.search.stages[-1], self.now
 
         def shrinking(solution: Tested) -> None:
             self._check_open()
@@ -135,13 +141,13 @@ class Run:
             final = champions.shrunk(last, self.number, now.state.attempts + 1, trimmed, shrinking)
         else:
             final = champions.reported(last, self.number, now.state.attempts + 1, found)
-        now = _later(now, time.monotonic() - began)
+        seconds = now.state.seconds + clock.now() - began
         last.check_readings(self.number, final.program)
         if self._recorder:
             self._recorder.study(self.stage, now.progress, last=True)
             self._recorder.archive(self.stage, now.progress, last=True)
             self._recorder.show(last.task, final.program, final=True)
-        result = self._result(now.state, found, final)
+        result = self._result(now.state, found, final, seconds)
         self._commit(now._replace(result=result), lambda recorder: recorder.flush(self.generation), save=True)
 
     def close(self) -> None:
@@ -228,7 +234,7 @@ class Run:
             best, champion = jax.device_get(arrays.at(last.adopted(alone(best), self.stage), 0)), None
         return champions.challenge(last, self.number, state.attempts, best, champion)
 
-    def _result(self, state: RunState, found: Tested, final: Tested) -> RunResult:
+    def _result(self, state: RunState, found: Tested, final: Tested, seconds: float) -> RunResult:
         last, verdict = self.search.stages[-1], final.verdict
         task, effort = last.task, (self.stage is last and state.solved) or (self.generation, state.evaluations)
         finite = math.isfinite(verdict.errors)
@@ -238,7 +244,8 @@ class Run:
             solved=final.solved,
             generations=effort[0],
             evaluations=effort[1],
-            seconds=round(state.seconds, 3),
+            seconds=round(seconds, 3),
+            search_seconds=round(state.seconds, 3),
             score=(verdict.full_score - verdict.errors) / verdict.cases if finite else None,
             loss=verdict.errors / verdict.cases if finite else None,
             size=champions.size_of(final.program),
@@ -254,7 +261,3 @@ class Run:
             threshold=verdict.full_score / verdict.cases if task.solvable and task.averaged_over else None,
             metrics={name: float(value) for name, value in figures.items() if math.isfinite(value)},  # As JSON has.
         )
-
-
-def _later(now: Snapshot, seconds: float) -> Snapshot:
-    return now._replace(state=now.state._replace(seconds=now.state.seconds + seconds))

@@ -1,5 +1,6 @@
 """What a run does next, as a state machine: pure functions of a few counts. `Run` carries out what they decide."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -8,12 +9,13 @@ from jaxevo.core.checks import MAX_INT32
 NEVER = MAX_INT32
 _LONGEST_WAIT = 8  # Generations between validations of flawless programs that keep failing them.
 _FIRST_CHECK, _CHECKS = 100, 25  # From this generation, and this often, the best is validated even with errors.
+_NEARLY_ALL = 0.99  # Of a budget of seconds. The time of a last, short generation cannot be foreseen exactly.
 
 
 class Rules(NamedTuple):
     """What is fixed for a stage: the settings of these names, and what its task is like."""
 
-    generations: int
+    generations: int | None
     extra_generations: int
     validate_stages: bool
     freeze: bool
@@ -24,6 +26,12 @@ class Rules(NamedTuple):
     solvable: bool = True
     minimize: bool = False
     fixed_cases: bool = False  # Training shows all that validation would.
+    evaluations: int | None = None
+    seconds: float | None = None
+
+    @property
+    def budget(self) -> "Budget":
+        return Budget(self.generations, self.evaluations, self.seconds)
 
 
 class RunState(NamedTuple):
@@ -36,13 +44,42 @@ class RunState(NamedTuple):
     trained: int | None = None  # The first generation of the last stage whose best was flawless.
     solved: tuple[int, int] | None = None  # Generations and evaluations up to this stage's first solution.
     stages: tuple[int, ...] = ()  # The generation at which each earlier stage ended.
+    batch: int = 0  # The programs in the last generation's report, which is the least that another would score.
+
+
+class Budget(NamedTuple):
+    """What a run may use, over all its stages. None sets no bound."""
+
+    generations: int | None
+    evaluations: int | None
+    seconds: float | None
+
+    def is_spent(self, state: RunState, generation: int) -> bool:
+        """Evaluations are spent once another batch would end further from the budget than the run is now."""
+        return (
+            generation >= (self.generations or NEVER)
+            or (self.evaluations or math.inf) - state.evaluations <= state.batch // 2
+            or state.seconds >= _NEARLY_ALL * (self.seconds or math.inf)
+        )
+
+    def share_spent(self, state: RunState, generation: int) -> float:
+        used = generation, state.evaluations, state.seconds
+        return max(amount / bound for amount, bound in zip(used, self, strict=True) if bound)
+
+    def seconds_left(self, state: RunState) -> float:
+        return (self.seconds or math.inf) - state.seconds
+
+    def allowance(self, state: RunState, speed: float) -> int:
+        """The evaluations that are left, or that the time left allows at `speed` a second, which is 0 if unknown."""
+        in_time = speed * self.seconds_left(state) if speed else math.inf
+        return int(min((self.evaluations or math.inf) - state.evaluations, in_time, MAX_INT32))
 
 
 def next_stop(state: RunState, rules: Rules, generation: int) -> int:
     """The next generation at which the host has something to do, unless a flawless program comes first."""
     every, studied = rules.study["every"], rules.study["offspring"] or rules.study["connections"]
     snapshot = (generation // every + 1) * every if studied else NEVER
-    return min(rules.generations, _next_check(state, rules, generation), _stage_end(state, rules), snapshot)
+    return min(rules.generations or NEVER, _next_check(state, rules, generation), _stage_end(state, rules), snapshot)
 
 
 def is_flawless(state: RunState, rules: Rules, generation: int, loss: float) -> bool:
@@ -77,7 +114,8 @@ def after_stage(state: RunState, generation: int) -> RunState:
 
 
 def is_over(state: RunState, rules: Rules, generation: int, finished: bool) -> bool:
-    return finished or generation >= rules.generations or bool(rules.last and state.solved and not rules.minimize)
+    solved = bool(rules.last and state.solved and not rules.minimize)
+    return finished or solved or rules.budget.is_spent(state, generation)
 
 
 def _next_check(state: RunState, rules: Rules, generation: int) -> int:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from jaxevo import __version__
 from jaxevo.config import Config
+from jaxevo.config.keys import BUDGETS
 from jaxevo.core.checks import InputError
 from jaxevo.core.files import InputFile
 from jaxevo.runs.store import folder
@@ -75,6 +76,7 @@ class RunResult:
         metrics: The task's own figures, from `Task.metrics`, such as the accuracy for each label.
         solvable: If false, the task has only a score, and `solved` and `validation.failed` mean nothing.
         threshold: The mean score that a solution must reach, in a task where only the mean counts; otherwise None.
+        search_seconds: The part of `seconds` before its program was simplified, which the setting `seconds` bounds.
     """
 
     solved: bool
@@ -95,6 +97,7 @@ class RunResult:
     metrics: dict[str, float] = field(default_factory=dict)
     solvable: bool = True
     threshold: float | None = None
+    search_seconds: float | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -170,7 +173,7 @@ def run_from(saved: dict) -> RunResult:
 
 def _bounds(config: Config) -> dict[str, int]:
     """What a resume may raise. A result is out of date if its bounds are not those of its config.yaml."""
-    return {key: config[key] for key in ("generations", "runs")}
+    return {key: config[key] for key in (*BUDGETS, "runs") if config[key] is not None}
 
 
 def current(path: Path, config: Config) -> list[RunResult] | None:
