@@ -18,7 +18,7 @@ Run a program, as written, on inputs, and draw what it does.
   max_steps=N   replaces the task's own step budget
   seed=0        for the task's own cases, and the draws of a weighted program
   format=       text, or json for one object a case
-  to=FILE       also draw a picture: .png, .svg or .gif
+  to=FILE       also draw a picture: .png, .svg, .pdf or .gif
   view=         runs, of the first cases; or map, of a robot's final distance from every start;
                 or generations, of the best programs that a run logged
   heading=0     of the starts of a map

@@ -1,14 +1,14 @@
 """usage: python -m jaxevo.show [key=value ...]
 
-Draw a program as a state diagram or a tree, in SVG.
+Draw a program as a state diagram or a tree, in SVG or PDF.
 
   python -m jaxevo.show run=runs/switch to=switch.svg
   python -m jaxevo.show program=best.txt > picture.svg
 
   program=FILE  a program in text form
   run=DIR       that run's best program
-  to=FILE.svg   without it the picture goes to standard output, or if that is
-                a terminal to the program's file name with .svg added
+  to=FILE       ends in .svg or .pdf; without it SVG goes to standard output, or
+                if that is a terminal to the program's file name with .svg added
   task=NAME     checks the program's registers and actions against the task
 """
 
@@ -26,9 +26,12 @@ def main(arguments: Sequence[str]) -> None:
         target, run = shell.path_from(settings, "to"), shell.path_from(dict(settings), "run")
         source = files.source_from(settings, ("to",), runs_task=False)
         target = target or (Path(f"{source.path}.svg") if sys.stdout.isatty() else None)
-        if target:
-            files.format_of(target, ("svg",), source.path, *files.inputs_of(run))
+        form = target and files.format_of(target, ("svg", "pdf"), source.path, *files.inputs_of(run))
         picture = _diagram(source)
+        if form == "pdf":
+            from jaxevo.pictures import pdf
+
+            picture = pdf.of_diagram(picture.decode())
         if target:
             files.write(target, picture, source.config)
         else:

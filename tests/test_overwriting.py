@@ -16,7 +16,7 @@ from tests.programs import FILL
 from tests.support import ROOT, assert_refused, command, contents
 
 RELEASED = ROOT / "tests" / "released"
-WRITERS = [("export", "a.c"), ("export", "a.PY"), ("export", "a.dot"), ("show", "a.svg")]
+WRITERS = [("export", "a.c"), ("export", "a.PY"), ("export", "a.dot"), ("show", "a.svg"), ("show", "a.pdf")]
 PAINTERS = [("replay", "a.png"), ("replay", "a.gif"), ("replay", "a.svg")]
 PAGE = f'<!DOCTYPE html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n{output.MARK}\n</head>\n</html>'
 
@@ -52,7 +52,7 @@ def test_a_signed_picture_is_the_same_picture(form):
 @pytest.mark.parametrize("file", sorted((RELEASED / "exports").iterdir()), ids=lambda file: file.name)
 def test_what_the_first_release_wrote_is_replaced(file, here):
     shutil.copy(file, here)
-    assert write("show" if file.suffix == ".svg" else "export", file.name).returncode == 0
+    assert write("show" if file.suffix in (".svg", ".pdf") else "export", file.name).returncode == 0
     assert (here / file.name).read_bytes() != file.read_bytes()
 
 

@@ -195,6 +195,10 @@ def test_an_outside_world_is_not_started_and_only_an_earlier_report_is_replaced(
         (["run", "out=run/result.json"], "must end in .html"),
         (["run", "out=mine.html/report.html"], "cannot write"),
         (["run", "format=gif"], "png, pdf"),
+        (["run", "format=pdf,eps"], "png, pdf, svg"),
+        (["run", "label.2=Trees"], "label.2: unknown setting '2'"),
+        (["run", "label={populaton}"], "Did you mean 'population'"),
+        (["run", "axis=Boxes"], "axis.mean_best_fitness"),
         (["run", "fromat=pdf"], "Did you mean 'format'"),
     ],
 )

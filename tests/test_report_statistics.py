@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 import scipy.stats
 
-from jaxevo.reporting import across, canvas, page, rank_test, stats, within
+from jaxevo.reporting import across, canvas, rank_test, stats, within
 from jaxevo.reporting.figures import csv_of
+from jaxevo.runs.store.results import percent
 
 INF = math.inf
 
@@ -92,7 +93,7 @@ def test_large_samples_agree_with_scipy_by_either_method():
 
 def test_nearly_all_is_not_rounded_to_all():
     shares = (1, 0.9996, 0.996, 0.5, 0.004, 0)
-    assert [page.percent(share, 0) for share in shares] == ["100%", "99.96%", "99.6%", "50%", "0.4%", "0%"]
+    assert [percent(share, 0) for share in shares] == ["100%", "99.96%", "99.6%", "50%", "0.4%", "0%"]
 
 
 def test_unsolved_runs_tie_in_the_last_rank():

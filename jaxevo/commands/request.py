@@ -13,7 +13,7 @@ KEYS = ("to", "view", "heading")
 
 class Request(NamedTuple):
     target: Path
-    form: str  # png, svg or gif
+    form: str  # png, svg, pdf or gif
     view: str  # runs, map or generations
     heading: float  # Of every start of a map.
 
@@ -28,7 +28,7 @@ def request_from(settings: dict[str, str], *inputs: Path | None) -> Request | No
             raise InputError("view needs a file to draw in: give to=picture.png")
         return None
     one_of("view", view := view or "runs", ("runs", "map", "generations"))
-    form = format_of(target, ("png", "svg") if view == "map" else ("png", "svg", "gif"), *inputs)
+    form = format_of(target, ("png", "svg", *["gif"] * (view != "map"), "pdf"), *inputs)
     return Request(target, form, view, _degrees(heading or "0"))
 
 

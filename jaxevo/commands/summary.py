@@ -1,11 +1,20 @@
 """What `train` prints when it is done."""
 
+import math
 import shlex
 import statistics
 from collections.abc import Mapping
 from pathlib import Path
 
-from jaxevo.runs.store.results import Result, RunResult, mean_metrics, metric_text, percent
+from jaxevo.runs.store.results import (
+    Result,
+    RunResult,
+    count_text,
+    mean_metrics,
+    median_to_solution,
+    metric_text,
+    percent,
+)
 
 
 def of_search(result: Result) -> str:
@@ -21,17 +30,17 @@ def of_search(result: Result) -> str:
 
 
 def of_sweep(path: Path, outcomes: Mapping[str, Result | str]) -> str:
-    """A line for each setting, from its result or from why it has none."""
-    width = max(map(len, outcomes))
-    lines = [
-        f"{name:{width}}  "
-        + (
-            f"Failed: {end}"
-            if isinstance(end, str)
-            else " ".join(_statistics(end) or [_verdict(end.best_run), *_figures(end.best_run)])
-        )
-        for name, end in outcomes.items()
-    ]
+    """A line for each setting, from its result or from why it has none. As in a report, each problem is a setting."""
+    ends: dict[str, str] = {}
+    for name, end in outcomes.items():
+        if isinstance(end, str):
+            ends[name] = f"Failed: {end}"
+            continue
+        for problem, part in (problems := end.by_problem()).items():
+            words = _statistics(part) or [_verdict(part.best_run), *_figures(part.best_run)]
+            ends[name + f" {problem}" * (len(problems) > 1)] = " ".join(words)
+    width = max(map(len, ends))
+    lines = [f"{name:{width}}  {text}" for name, text in ends.items()]
     return "\n".join([*lines, f"Written to {path}. For its figures: python -m jaxevo.report {shlex.quote(str(path))}"])
 
 
@@ -41,17 +50,19 @@ def _statistics(result: Result) -> list[str]:
     if not result.runs[0].solvable:
         scores = f"Mean score of {len(result.runs)} runs: {result.mean_score:.5g}."
         return [scores, *_metrics(mean_metrics(result.runs), "Mean ")]
-    solved = [run.generations for run in result.runs if run.solved]
-    median = f", in a median of {statistics.median(solved):g} generations" if solved else ""
+    solved = sum(run.solved for run in result.runs)
+    generations, evaluations = (median_to_solution(result.runs, count) for count in ("generations", "evaluations"))
+    cost = f"{count_text(generations)} generation{'s' * (generations > 1)} and {count_text(evaluations)} evaluations"
+    median = f", in a median of {cost}" * math.isfinite(generations)
     trained = sum(run.trained is not None for run in result.runs)
     averaged = result.runs[0].threshold is not None
-    training = f"; {trained} made no error in training" if trained > len(solved) and not averaged else ""
+    training = f"; {trained} made no error in training" if trained > solved and not averaged else ""
     tests = [1 - run.test.failed / run.test.cases for run in result.runs if run.test]
     means = f"Mean score {result.mean_score:.5g}" + (
         f", held-out accuracy {percent(statistics.mean(tests), 2)}" if tests else ""
     )
     return [
-        f"{len(solved)} of {len(result.runs)} runs solved{median}{training}. {means}.",
+        f"{solved} of {len(result.runs)} runs solved{median}{training}. {means}.",
         *_metrics(mean_metrics(result.runs), "Mean "),
     ]
 

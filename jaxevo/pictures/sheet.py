@@ -25,6 +25,7 @@ _STYLE = {
     "axes.linewidth": 0.6,
     "text.parse_math": False,  # A `$` in a user's name is only that.
     "svg.hashsalt": "jaxevo",  # The same picture gives the same file.
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
 }
 _STYLED = threading.Lock()  # A style is global while it holds.
 _COLUMNS, _LAST_FRAME_MS = 3, 2000
@@ -68,7 +69,7 @@ def add_legend(figure: Figure, entries: Sequence[Artist]) -> None:
 
 def still(figure: Figure, form: str) -> bytes:
     file = io.BytesIO()
-    figure.savefig(file, format=form, metadata={"Date": None} if form == "svg" else None)
+    figure.savefig(file, format=form, metadata={"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form))
     return file.getvalue()
 
 

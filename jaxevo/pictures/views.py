@@ -51,7 +51,7 @@ def generations(task: Task, programs: Programs, numbers: Sequence[int], cases: C
     painter = painter_of(task.world)
     cases = arrays.first(jax.device_get(cases), _PATHS_A_GENERATION if painter.one_scene else 1)
     panels = [
-        Panel(f"generation {number}: {_summary(task, traces)}", _strokes(traces, math.inf))
+        Panel(f"generation {number}: {summary(task, traces)}", _strokes(traces, math.inf))
         for number, traces in zip(numbers, record(task, painter.keep, programs, cases, key), strict=True)
     ]
     if form != "gif" and painter.overlays:
@@ -84,7 +84,7 @@ def _panels(task: Task, painter: Painter, traces: Sequence[Trace], step: float) 
     groups = [traces] if painter.one_scene else [[trace] for trace in traces]
     return [
         Panel(
-            _summary(task, group) if all(step >= trace.steps[-1] for trace in group) else f"step {step:,}",
+            summary(task, group) if all(step >= trace.steps[-1] for trace in group) else f"step {step:,}",
             _strokes(group, step),
         )
         for group in groups
@@ -95,10 +95,11 @@ def _strokes(traces: Sequence[Trace], step: float) -> list[Stroke]:
     return [Stroke(trace, trace.until(step), line_colour(number)) for number, trace in enumerate(traces)]
 
 
-def _summary(task: Task, traces: Sequence[Trace]) -> str:
+def summary(task: Task, traces: Sequence[Trace]) -> str:
+    """How the runs in one panel ended, as its title."""
     stride = max(np.diff(trace.steps).max(initial=1) for trace in traces)
     sampled = f"\ndrawn every {stride:,} steps" * int(stride > 1)
-    if task.averaged_over:
+    if task.averaged_over or not task.solvable:
         return f"score {np.mean([task.full_score(trace.case) - trace.errors for trace in traces]):,.6g}{sampled}"
     if len(traces) > 1:
         return f"{sum(trace.errors == 0 for trace in traces)} of {len(traces)} cases solved{sampled}"

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from jaxevo.pictures.palette import BLUE, GREY, INK, PALE_BLUE, VERMILION, line_colour
 from jaxevo.reporting import canvas
-from jaxevo.reporting.stats import LEVEL, Band, Comparison, Interval, quantiles
+from jaxevo.reporting.stats import LEVEL, Band, Comparison, Curve, Interval, quantiles
 
 _LETTER, _LINE, _ROW = 0.071, 0.135, 0.2  # Inches of a label's letter and line, and of a setting's row.
 _MONO: dict[str, Any] = {"family": "monospace", "size": 8}
@@ -101,19 +102,75 @@ def effects(comparisons: Sequence[Comparison], names: Sequence[str], measure: st
 
 
 @canvas.styled()
-def curves(bands: Sequence[Band], labels: Sequence[str], name: str = "mean best fitness") -> Figure:
-    """A few settings' means, one over the other."""
-    figure, (axes,) = canvas.grid((1, 1), (6.2, 2.8), (0.85, 0.3, 0.2 + 0.18 * len(labels), 0.5))
-    for place, (band, label) in enumerate(zip(bands, labels, strict=True)):
+def curves(
+    bands: Sequence[Band | Curve],
+    labels: Sequence[str],
+    name: str = "mean best fitness",
+    x: str = "generation",
+    *,
+    shaded: bool = False,
+    log: bool = False,
+    shares: bool = False,
+    steps: bool = False,
+    least: bool = False,
+) -> Figure:
+    """A line for each setting, one over the other. Those with an empty label are thin and grey.
+
+    Args:
+        bands: Each line's places, its values, and their low and high ends.
+        labels: What the legend calls each.
+        name: The title of the vertical axis.
+        x: That of the horizontal one.
+        shaded: Whether the space between the ends is filled.
+        log: Whether the horizontal axis is logarithmic.
+        shares: Whether the values are shares, to be shown from 0% to 100%.
+        steps: Whether a value holds until the next.
+        least: Whether the one marker of a line is on its least value.
+    """
+    named = [(band, canvas.short(label, 80)) for band, label in zip(bands, labels, strict=True) if label]
+    columns = max(1, min(4, int(5.2 / (0.75 + 0.062 * max((len(label) for _, label in named), default=0)))))
+    figure, (axes,) = canvas.grid((1, 1), (4.3, 2.5), (0.95, 0.3, 0.2 + 0.17 * math.ceil(len(named) / columns), 0.5))
+    drawstyle, entries = "steps-post" if steps else "default", list[Artist]()
+    for band in (band for band, label in zip(bands, labels, strict=True) if len(band[0]) and not label):
+        axes.plot(*band[:2], color="#CCCCCC", linewidth=0.6, drawstyle=drawstyle, zorder=1)
+    for place, ((times, values, low, high, *_), label) in enumerate(named):
+        if not len(times):  # It keeps its colour from the others, so that figures match.
+            continue
+        marked = [values.argmin()] if least else _spread(np.log(times) if log else times, place / len(named))
         style: dict[str, Any] = {"marker": canvas.MARKERS[place % 8], "linestyle": canvas.DASHES[place % 4]}
-        marked = np.linspace(0, len(band.mean) - 1, 6).astype(int).tolist()
-        axes.plot(band.generation, band.mean, color=line_colour(place), markevery=marked, markersize=5, **style)
-        axes.lines[-1].set_label(canvas.short(label, 100))
+        style |= {"color": line_colour(place), "linewidth": 1.3, "markersize": 4 + 3 * least, "markevery": marked}
+        entries += axes.plot(times, values, label=label, drawstyle=drawstyle, **style)
+        if shaded:
+            fill: dict[str, Any] = {"color": line_colour(place), "alpha": 0.16 if len(named) < 7 else 0.08, "lw": 0}
+            axes.fill_between(times, low, high, step="post" if steps else None, **fill)
+    axes.set_xscale("log" if log else "linear")
     canvas.numbered(axes.xaxis, whole=True)
-    canvas.fit_scale(axes.yaxis, np.concatenate([band.mean for band in bands]))
-    canvas.name_axes(axes, "generation", name)
-    canvas.legend(figure, axes.lines, 1, fontsize=8, handlelength=3.5)
+    if shares:
+        axes.set_ylim(-0.03, 1.03)
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+    else:
+        canvas.fit_scale(axes.yaxis, _in_view(bands, shaded), small=0.5 if shaded else 0.05)
+    ticks = axes.yaxis.get_major_formatter().format_ticks(axes.get_yticks().tolist())
+    canvas.name_axes(axes, x, name, (0.27, min(0.8, 0.15 + 0.065 * max(map(len, ticks)))))
+    canvas.legend(figure, entries, columns, fontsize=8, handlelength=3.5)
     return figure
+
+
+def _spread(places: np.ndarray, shift: float) -> list[int]:
+    """Where a line has its markers: evenly along it, and shifted by a share of the gap so that lines hide none."""
+    wanted = places[0] + np.ptp(places) * (np.arange(5) + shift) / 5
+    return np.searchsorted(places, wanted).clip(max=len(places) - 1).tolist()
+
+
+def _in_view(bands: Sequence[Band | Curve], shaded: bool) -> np.ndarray:
+    """The values, and what is near them of their intervals, which for few runs would flatten the lines."""
+    values = np.concatenate([band[1] for band in bands])
+    if not (shaded and len(finite := values[np.isfinite(values)])):
+        return values
+    ends = np.concatenate([end for band in bands for end in band[2:4]])
+    low, high, room = finite.min(), finite.max(), np.ptp(finite) / 4
+    near = (ends >= low - room) & (ends <= high + room) & ~((ends < 0) & (low >= 0)) & ~((ends > 0) & (high <= 0))
+    return np.r_[values, ends[near]]
 
 
 def _rows(labels: Sequence[str], heading: str, panels: int, beside: float) -> tuple[Figure, list[Axes]]:

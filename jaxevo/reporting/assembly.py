@@ -4,7 +4,7 @@ import gc
 import multiprocessing
 import signal
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -12,9 +12,11 @@ from typing import Any
 
 from tqdm import tqdm
 
+from jaxevo.core.checks import one_of
 from jaxevo.reporting import details, output, overview, page
 from jaxevo.reporting.details import Details
-from jaxevo.reporting.settings import Section, Setting, sections, task_key
+from jaxevo.reporting.figures import Style
+from jaxevo.reporting.settings import Section, Setting, task_key
 
 _SETTINGS_A_PROCESS = 8  # With fewer, starting it takes longer than drawing them.
 _MOST_PROCESSES = 8  # Each holds JAX and matplotlib.
@@ -23,58 +25,65 @@ _GARBAGE = 50_000  # Objects between collections. At the default, these take a f
 _FEW = 24  # Up to this many settings, a study is shown at more of its moments.
 
 
-def write(settings: Sequence[Setting], target: Path, form: str, prepare: Callable[[], None] = lambda: None) -> None:
+def write(sections: Sequence[Section], target: Path, style: Style, prepare: Callable[[], None] = lambda: None) -> None:
     """`prepare` is called in each process before it uses JAX."""
-    parts = {f"task-{number}": section for number, section in enumerate(sections(settings), 1)}
-    ended = [setting for section in parts.values() for setting in section.settings if setting.runs]
-    jobs = [*_program_jobs(ended, form, prepare), *_search_jobs(ended, form)]
-    done = _work([partial(overview.of_section, *part, form) for part in parts.items()] + jobs, len(settings))
-    cards: dict[int, list[Details]] = defaultdict(list)
-    for found in done[len(parts) :]:
+    parts = {f"task-{number}": section for number, section in enumerate(sections, 1)}
+    ended = [setting for section in sections for setting in section.settings if setting.runs]
+    budgets = {
+        one.number: budget for section in sections for budget in [section.least_budget] for one in section.settings
+    }
+    cards: dict[str, list[Details]] = defaultdict(list)
+    for found in _work([*_program_jobs(ended, style, prepare), *_search_jobs(ended, style, budgets)], len(budgets)):
         for number, some in found.items():
             cards[number].append(some)
-    bands = {number: some.band for number, card in cards.items() for some in card if some.band}
-    shown: list[tuple[str, Section, overview.Overview]] = []
-    for (name, section), found in zip(parts.items(), done, strict=False):
-        found.figures.extend(overview.curves(name, section, bands, form))
-        shown.append((name, section, found))
-    figures = [one for *_, found in shown for one in (*found.figures, *found.matrices, *found.tables.values())]
+    jobs = [partial(overview.of_section, name, part, _progress(part, cards), style) for name, part in parts.items()]
+    shown = [(*part, found) for part, found in zip(parts.items(), _work(jobs, len(budgets)), strict=True)]
+    figures = [one for *_, found in shown for one in (*found.figures, *found.matrices, *found.files.values())]
     figures += [one for card in cards.values() for some in card for one in some.figures]
+    for key in style.axes:
+        one_of("axis", key, dict.fromkeys(key for one in figures for key in one.axes))
     files = {name: content for one in figures for name, content in one.files.items()}
     output.write(target, page.html(shown, cards, output.folder_of(target).name), files)
 
 
-def _program_jobs(settings: Sequence[Setting], form: str, prepare: Callable[[], None]) -> list[Callable]:
+def _progress(section: Section, cards: Mapping[str, Sequence[Details]]) -> dict[str, details.Progress]:
+    return {
+        one.number: some.progress for one in section.settings for some in cards.get(one.number, ()) if some.progress
+    }
+
+
+def _program_jobs(settings: Sequence[Setting], style: Style, prepare: Callable[[], None]) -> list[Callable]:
     alike = defaultdict(list)
     for setting in settings:
         task = tuple(item for item in task_key(setting) if item[0] != "problem")  # One task has all its problems.
         alike[task, setting.values.get("max_steps"), setting.values.get("genome")].append(setting)
     return [
-        partial(_programs, group[start : start + _PROGRAMS_A_JOB], form, prepare)
+        partial(_programs, group[start : start + _PROGRAMS_A_JOB], style, prepare)
         for group in alike.values()
         for start in range(0, len(group), _PROGRAMS_A_JOB)
     ]
 
 
-def _programs(settings: Sequence[Setting], form: str, prepare: Callable[[], None]) -> dict[int, Details]:
+def _programs(settings: Sequence[Setting], style: Style, prepare: Callable[[], None]) -> dict[str, Details]:
     from jaxevo.reporting import programs  # Only a process that gets such a job waits for JAX.
 
     prepare()
-    return programs.of_task(settings, form)
+    return programs.of_task(settings, style)
 
 
-def _search_jobs(settings: Sequence[Setting], form: str) -> list[Callable]:
+def _search_jobs(settings: Sequence[Setting], style: Style, budgets: Mapping[str, int | None]) -> list[Callable]:
     folders = defaultdict(list)
     for setting in settings:
         folders[setting.folder].append(setting)
-    return [partial(details.of_folder, group, form, 4 if len(settings) <= _FEW else 2) for group in folders.values()]
+    moments = 4 if len(settings) <= _FEW else 2
+    return [partial(details.of_folder, group, style, moments, budgets) for group in folders.values()]
 
 
 def _work(jobs: Sequence[Callable], settings: int) -> list[Any]:
     from jaxevo.core.xla import cores
 
     counted = partial(tqdm, total=len(jobs), desc="drawing", unit="part", leave=False, disable=None)
-    if (processes := min(cores(), _MOST_PROCESSES, settings // _SETTINGS_A_PROCESS)) < 2:
+    if (processes := min(cores(), _MOST_PROCESSES, len(jobs), settings // _SETTINGS_A_PROCESS)) < 2:
         return [job() for job in counted(jobs)]
     context = multiprocessing.get_context("spawn")  # JAX's threads do not survive a fork.
     others = set(multiprocessing.active_children())

@@ -19,6 +19,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 from PIL import Image
 
 from jaxevo.core.escaping import printable
+from jaxevo.pictures import pdf
 
 DPI = 100
 MARKERS = "o^sDvP*X"  # These and the dashes tell apart whatever colours do.
@@ -34,8 +35,8 @@ _STYLE = {
     "xtick.labelsize": 8,
     "ytick.labelsize": 8,
     "legend.frameon": False,
-    "text.parse_math": False,  # A `$` in a user's name is only that.
-    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "svg.hashsalt": "jaxevo",  # Otherwise each file has random names in it.
+    **pdf.STYLE,
 }
 
 
@@ -91,11 +92,14 @@ def numbered(axis: Axis, whole: bool = False) -> None:
     axis.set_minor_locator(NullLocator())
 
 
-def fit_scale(axis: Axis, values: Any) -> None:
-    """Show these values. If of one sign and many sizes, as penalties and efforts are, on a logarithmic scale."""
+def fit_scale(axis: Axis, values: Any, small: float = 0.05) -> None:
+    """Show these values. If of one sign and many sizes, as penalties and efforts are, on a logarithmic scale.
+
+    The share `small` of the values, those nearest to zero, need not be told apart.
+    """
     finite = np.asarray(values, float)[np.isfinite(values)]
     sizes, name = np.abs(finite[finite != 0]), "x" if isinstance(axis, XAxis) else "y"
-    if len(sizes) and finite.min() * finite.max() >= 0 and sizes.max() > 50 * (least := np.quantile(sizes, 0.05)):
+    if len(sizes) and finite.min() * finite.max() >= 0 and sizes.max() > 50 * (least := np.quantile(sizes, small)):
         linear_below = 10 ** np.floor(np.log10(max(least, sizes.max() / 1e5)))
         scale = SymmetricalLogScale(axis, linthresh=linear_below, linscale=0.5)
         axis.axes.set(**{f"{name}scale": scale})
@@ -121,10 +125,10 @@ def short(text: str, most: int) -> str:
 
 @styled()
 def render(figure: Figure, form: str = "png") -> bytes:
-    """The bytes of a PNG or a PDF."""
+    """The bytes of a PNG, a PDF or an SVG, which are the same each time."""
     file = io.BytesIO()
-    if form == "pdf":
-        figure.savefig(file, format="pdf", metadata={"CreationDate": None})
+    if form != "png":
+        figure.savefig(file, format=form, metadata={"CreationDate" if form == "pdf" else "Date": None})
     else:
         renderer = _renderer(*map(round, figure.bbox.size))
         renderer.clear()

@@ -11,23 +11,43 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from jaxevo.core.escaping import printable
 from jaxevo.reporting import canvas
 
 # A spreadsheet runs a cell that begins so, even after spaces. A plain number such as -1 is harmless.
 _FORMULA = re.compile(r"[\t\r\n]|\s*(?!-[0-9.]+(e[+-]?[0-9]+)?\Z)[=+@-]")
 
 
+class Style(NamedTuple):
+    """What the user asks of every figure."""
+
+    formats: Sequence[str]  # Of its files: png, pdf, svg.
+    axes: Mapping[str, str]  # Their own title for an axis, by the `axis_key` of ours.
+
+
 class CaptionedFigure(NamedTuple):
     caption: str
     files: dict[str, bytes]  # By name.
     picture: bytes = b""  # What the page shows: a PNG or an SVG.
+    axes: Sequence[str] = ()  # The `axis_key` of each axis that has a title.
 
 
-def captioned(name: str, caption: str, figure: Figure, form: str, data: Mapping[str, bytes]) -> CaptionedFigure:
+def captioned(name: str, caption: str, figure: Figure, style: Style, data: Mapping[str, bytes]) -> CaptionedFigure:
+    titles = [axis.label for axes in figure.axes for axis in (axes.xaxis, axes.yaxis) if axis.label.get_text()]
+    keys = [axis_key(title.get_text()) for title in titles]
+    for title, key in zip(titles, keys, strict=True):
+        title.set_text(printable(style.axes.get(key, title.get_text())))
     png = canvas.render(figure)
-    return CaptionedFigure(
-        caption, {f"{name}.{form}": png if form == "png" else canvas.render(figure, form), **data}, png
-    )
+    files = {f"{name}.{form}": png if form == "png" else canvas.render(figure, form) for form in style.formats}
+    return CaptionedFigure(caption, {**files, **data}, png, keys)
+
+
+def axis_key(title: str) -> str:
+    """
+    >>> axis_key("Held-out accuracy (A)")
+    'held_out_accuracy_a'
+    """
+    return "_".join(re.findall(r"[^\W_]+", title.lower()))
 
 
 def csv_of(columns: Mapping[str, Iterable]) -> bytes:

@@ -1,6 +1,7 @@
 """What a report is about: its settings, what each is called, and which of them can be compared."""
 
 import hashlib
+import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple
 
 from jaxevo import config as configs
 from jaxevo.core.checks import InputError
+from jaxevo.reporting import naming
 from jaxevo.runs import saved
 from jaxevo.runs.store import inputs
 from jaxevo.runs.store.folder import RESULT
@@ -18,6 +20,7 @@ from jaxevo.runs.store.results import Result, RunResult
 
 MOST_SETTINGS = 1000  # Rank tests grow with the square of this.
 _MOST_KEYS = 6  # In a label. Of more keys that differ, it has those that tell settings apart.
+_LIKE_COSTS, _LIKE_BUDGETS = 1.05, 1.1  # Up to these ratios, evaluations a generation and a run count as equal.
 _UNTOLD = ("runs", "checkpoint_seconds", "study.", *configs.unsaved_keys())  # These change no run.
 _SEARCH_KEYS = ("cases", "minimize", *configs.VOCABULARY)
 _UNKNOWNS = (configs.OWN, "outside")  # Their settings do not say what they are.
@@ -28,11 +31,11 @@ class Setting:
     """The runs of one folder, or of one of its task's problems."""
 
     folder: Path
-    values: Mapping[str, str] = field(default_factory=dict)  # By dotted key; a problem's name is under `problem`.
+    values: Mapping[str, str] = field(default_factory=dict)  # By dotted key; with its `problem` and `label`, if any.
     runs: Mapping[int, RunResult] = field(default_factory=dict)  # Those that have ended, by number.
     planned: int = 0
     error: str | None = None
-    number: int = 0  # In the report, from 1.
+    number: str = ""  # In the report; see `naming.numbers`.
     digests: Mapping[str, str] = field(default_factory=dict)  # Of the files that its task read, by path.
 
     @property
@@ -43,6 +46,12 @@ class Setting:
     def solvable(self) -> bool:
         """False if its task has only a score."""
         return all(run.solvable for run in self.runs.values())
+
+    @property
+    def budget(self) -> float:
+        """The evaluations at which its unsolved runs had all stopped; infinite if it has none."""
+        unsolved = (run.evaluations for run in self.runs.values() if not (run.solved and run.solvable))
+        return max(unsolved, default=math.inf)
 
     @property
     def status(self) -> str:
@@ -72,7 +81,32 @@ class Section(NamedTuple):
         tasks = {key.removeprefix("task.") for key in differing(self.settings) if key.startswith("task.")}
         return self.comparable and tasks <= set(_SEARCH_KEYS)
 
+    @property
+    def solvable(self) -> bool:
+        """False if all its runs are on tasks that have only a score."""
+        return any(setting.solvable for setting in self.settings if setting.runs)
+
+    @property
+    def generations_alike(self) -> bool:
+        """Whether a generation costs the same evaluations in every setting, so that generations can be compared."""
+        costs = [
+            sum(run.evaluations for run in runs) / max(1, sum(run.generations for run in runs))
+            for setting in self.settings
+            if (runs := setting.runs.values())
+        ]
+        return max(costs, default=0) <= _LIKE_COSTS * min(costs, default=0)
+
+    @property
+    def least_budget(self) -> int | None:
+        """The least `budget` of a complete setting, if another went on for longer. Final scores are then unfair."""
+        complete = [setting for setting in self.settings if setting.complete]
+        least = min((setting.budget for setting in complete), default=math.inf)
+        longer = any(run.evaluations > _LIKE_BUDGETS * least for setting in complete for run in setting.runs.values())
+        return int(least) if longer else None
+
     def label(self, setting: Setting) -> str:
+        if "label" in setting.values:
+            return setting.values["label"]
         told = (f"{key}={setting.values[key]}" for key in self.keys if key in setting.values)
         return ", ".join(told) or setting.values["folder"]
 
@@ -94,19 +128,23 @@ def gather(paths: Sequence[Path]) -> list[Setting]:
     return _told_apart_by_contents(settings)
 
 
-def sections(settings: Sequence[Setting]) -> list[Section]:
-    """One for each task that several settings share, and one for the rest of each task's name. This numbers them."""
+def sections(settings: Sequence[Setting], labels: Mapping[str, str] | None = None) -> list[Section]:
+    """One for each task that several settings share, and one for the rest of each task's name.
+
+    This numbers the settings, and gives them the user's `labels`, which `naming.labels` describes.
+    """
     alike = _grouped((task_key(setting), setting) for setting in settings)
     groups = _grouped((key if len(group) > 1 else key[:1], one) for key, group in alike.items() for one in group)
-    found, count = [], 0
+    ordered = [setting for group in groups.values() for setting in group]
+    numbers = dict(zip(map(id, ordered), naming.numbers([setting.folder for setting in ordered]), strict=True))
+    chosen, found = naming.labels(labels or {}, {numbers[id(one)]: one.values for one in settings}), []
     for key, group in groups.items():
         tasks = [dict(other[1:]) for other in alike if other[0] == key[0]]
         telling = [f"{name}={value}" for name, value in key[1:] if len({task.get(name, value) for task in tasks}) > 1]
-        numbered = [replace(setting, number=count + place) for place, setting in enumerate(group, 1)]
+        numbered = [replace(setting, number=numbers[id(setting)]) for setting in group]
         comparable = len({task_key(setting) for setting in group}) == 1
         found.append(Section(", ".join([Path(key[0]).name, *telling]), numbered, _label_keys(group), comparable))
-        count += len(group)
-    return found
+    return [_labelled(section, chosen) for section in found]
 
 
 def task_key(setting: Setting) -> tuple:
@@ -123,6 +161,15 @@ def differing(settings: Sequence[Setting]) -> list[str]:
     values = _grouped(item for setting in settings for item in setting.values.items())
     keys = [key for key, found in values.items() if len(set(found)) > 1 and key != "folder"]
     return sorted(keys, key=lambda key: key not in configs.GROUPS)
+
+
+def _labelled(section: Section, labels: Mapping[str, str]) -> Section:
+    """Once one setting has the user's label, the others' keys become their labels."""
+    if not any(setting.number in labels for setting in section.settings):
+        return section
+    own = [(setting, labels.get(setting.number) or section.label(setting)) for setting in section.settings]
+    settings = [replace(setting, values={"label": label, **setting.values}) for setting, label in own]
+    return section._replace(settings=settings, keys=["label"])
 
 
 def _told_apart_by_contents(settings: Sequence[Setting]) -> list[Setting]:

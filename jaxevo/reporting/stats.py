@@ -44,6 +44,15 @@ class Band(NamedTuple):
     running: np.ndarray  # How many runs had not yet ended.
 
 
+class Curve(NamedTuple):
+    """An estimate and its 95% confidence interval, at each of some numbers of evaluations."""
+
+    evaluations: np.ndarray
+    value: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+
 def success_interval(solved: int, runs: int) -> Interval:
     """A share and its Wilson interval.
 
@@ -52,8 +61,14 @@ def success_interval(solved: int, runs: int) -> Interval:
     """
     if not runs:
         return Interval(math.nan)
-    low, high = stats.binomtest(solved, runs).proportion_ci(CONFIDENCE, "wilson")
-    return Interval(solved / runs, float(low), float(high))
+    return Interval(solved / runs, *map(float, wilson(np.array(solved), runs)))
+
+
+def wilson(solved: np.ndarray, runs: int) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of Wilson's interval, for each count of solved runs."""
+    ends = [stats.binomtest(int(count), runs).proportion_ci(CONFIDENCE, "wilson") for count in solved.ravel()]
+    low, high = np.transpose(ends).reshape(2, *solved.shape)
+    return low, high
 
 
 def mean_interval(values: ArrayLike, least: float = -math.inf, most: float = math.inf) -> Interval:
@@ -61,8 +76,13 @@ def mean_interval(values: ArrayLike, least: float = -math.inf, most: float = mat
     sample = np.asarray(values, float)
     if len(sample) < 2 or not np.isfinite(sample).all():
         return Interval(float(sample.mean()) if len(sample) else math.nan)
-    half = stats.t.ppf((1 + CONFIDENCE) / 2, len(sample) - 1) * sample.std(ddof=1) / math.sqrt(len(sample))
+    half = _half_width(sample)
     return Interval(float(sample.mean()), *np.clip(sample.mean() + np.array([-half, half]), least, most).tolist())
+
+
+def _half_width(sample: np.ndarray) -> np.ndarray:
+    """Of Student's interval for the mean over the first axis."""
+    return stats.t.ppf((1 + CONFIDENCE) / 2, len(sample) - 1) * sample.std(0, ddof=1) / math.sqrt(len(sample))
 
 
 def quantiles(values: ArrayLike, shares: ArrayLike) -> np.ndarray:
@@ -92,46 +112,75 @@ def holm(p_values: ArrayLike) -> np.ndarray:
     return corrected
 
 
-def rank_tests(samples: Sequence[ArrayLike]) -> list[Comparison]:
+def rank_tests(samples: Sequence[ArrayLike], floors: Sequence[float] | None = None) -> list[Comparison]:
     """A two-sided Mann-Whitney test of each pair of samples. Infinite values rank at the ends, and tie.
 
     Small or heavily tied samples get the exact permutation test, as three solved runs against three unsolved do:
 
     >>> round(rank_tests([[1, 1, 1], [0, 0, 0]])[0].p, 6)
     0.1
+
+    A sample's floor is the least value that it could have shown, such as minus its budget of evaluations. In each
+    pair, all values below the higher floor tie as the lowest, so that a larger budget is no advantage.
     """
+    floors = floors or [-math.inf] * len(samples)
     arrays = [np.asarray(sample, float) for sample in samples]
     work = min(max(_WORK / max(1, math.comb(len(arrays), 2)), _LEAST_WORK), _MOST_WORK)
-    found = [pair for first in range(len(arrays)) for pair in _against_later(arrays, first, work)]
+    found = [pair for first in range(len(arrays)) for pair in _against_later(arrays, floors, first, work)]
     corrected = holm([pair[-1] for pair in found]).tolist()
     return [Comparison(*pair, p) for pair, p in zip(found, corrected, strict=True)]
 
 
-def _against_later(samples: Sequence[np.ndarray], first: int, work: float) -> list[tuple[int, int, float, float]]:
-    """Samples of one size are tested together, since a call costs far more than a test."""
-    batches = defaultdict(list)
+def _against_later(
+    samples: Sequence[np.ndarray], floors: Sequence[float], first: int, work: float
+) -> list[tuple[int, int, float, float]]:
+    """Samples of one size that leave as much of the first are tested together, since a call costs more than a test."""
+    batches, own = defaultdict(list), np.sort(samples[first])
     found: list[tuple[int, int, float, float]] = []
-    for second in range(first + 1, len(samples)):
-        batches[len(samples[second])].append(second)
-    for seconds in batches.values():
-        effects, p_values = rank_test.against(samples[first], np.stack([samples[second] for second in seconds]), work)
+    for second, lost in enumerate(np.searchsorted(own, floors[first + 1 :]).tolist(), first + 1):
+        batches[len(samples[second]), lost].append(second)
+    for (_, lost), seconds in batches.items():
+        others = np.stack([samples[second] for second in seconds])
+        kept = np.r_[[-math.inf] * lost, own[lost:]], np.where(others < floors[first], -math.inf, others)
+        effects, p_values = rank_test.against(*kept, work)
         found += zip([first] * len(seconds), seconds, effects.tolist(), p_values.tolist(), strict=True)
     return sorted(found)
 
 
 def band(runs: ArrayLike, generations: ArrayLike, values: ArrayLike, points: int = 1000) -> Band:
     """The mean and range over runs, from tidy columns. A run that has ended keeps its last value."""
-    order = np.lexsort(np.array([generations, runs]))
-    number, generation, value = (np.asarray(column)[order] for column in (runs, generations, values))
-    starts = np.flatnonzero(np.diff(number)) + 1
-    first, last = max(generation[0], generation[starts].max(initial=0)), generation.max()
-    grid = np.unique(np.linspace(first, last, points).round().astype(int))
-    held = np.array(
-        [
-            own[np.searchsorted(times, grid, "right") - 1]
-            for times, own in zip(np.split(generation, starts), np.split(value, starts), strict=True)
-        ],
-        float,
-    )
-    ends = np.sort(generation[[*(starts - 1), -1]])
+    each = _by_run(runs, generations, values)
+    ends = np.sort([times[-1] for times, _ in each])
+    grid = np.unique(np.linspace(max(times[0] for times, _ in each), ends[-1], points).round().astype(int))
+    held = _held(each, grid)
     return Band(grid, held.mean(0), held.min(0), held.max(0), len(ends) - np.searchsorted(ends, grid))
+
+
+def mean_curve(runs: ArrayLike, evaluations: ArrayLike, values: ArrayLike, points: int = 100) -> Curve:
+    """The mean over runs with Student's interval, from tidy columns. A run that has ended keeps its last value.
+
+    It is taken at `points` evenly spaced places, and at as many that are evenly spaced on a logarithmic axis.
+    """
+    each = _by_run(runs, evaluations, values)
+    first, last = (max(1, *(times[end] for times, _ in each)) for end in (0, -1))
+    grid = np.unique(np.r_[np.linspace(first, last, points), np.geomspace(first, last, points)].round().astype(int))
+    held = _held(each, grid)
+    with np.errstate(invalid="ignore"):
+        mean, half = held.mean(0), _half_width(held) if len(held) > 1 else math.nan
+        return Curve(grid, mean, mean - half, mean + half)
+
+
+def values_at(runs: ArrayLike, evaluations: ArrayLike, values: ArrayLike, budget: int) -> np.ndarray:
+    """Each run's last value within a `budget` of evaluations, from tidy columns; minus infinity if it had none yet."""
+    return _held(_by_run(runs, evaluations, values), np.array([budget]))[:, 0]
+
+
+def _by_run(runs: ArrayLike, times: ArrayLike, values: ArrayLike) -> list[tuple[np.ndarray, np.ndarray]]:
+    order = np.lexsort(np.array([times, runs]))
+    number, time, value = (np.asarray(column)[order] for column in (runs, times, values))
+    starts = np.flatnonzero(np.diff(number)) + 1
+    return list(zip(np.split(time, starts), np.split(value, starts), strict=True))
+
+
+def _held(each: Sequence[tuple[np.ndarray, np.ndarray]], grid: np.ndarray) -> np.ndarray:
+    return np.array([np.r_[-math.inf, values][np.searchsorted(times, grid, "right")] for times, values in each], float)

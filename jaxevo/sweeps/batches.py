@@ -48,8 +48,8 @@ def _log_hparams(setting: Setting, result: Result) -> None:
     values = {
         key: typed[key] if isinstance(typed.get(key), int | float) else text for key, text in setting.varied.items()
     }
-    means = {
-        "result/solved": [statistics.mean(run.solved for run in result.runs)],
+    solved = {"result/solved": [statistics.mean(run.solved for run in result.runs)]} if result.runs[0].solvable else {}
+    means = solved | {
         "result/score": [result.mean_score],
         "result/generations": [statistics.mean(run.generations for run in result.runs)],
         "result/evaluations": [statistics.mean(run.evaluations for run in result.runs)],

@@ -33,5 +33,6 @@ class Bar(tqdm):
                 self.update(run.generation - self.n)
             else:
                 doing = phase or f"at generation {run.generation}"
-                self.set_postfix_str(f"{self._solved} solved, run {run.number} {doing}", refresh=False)
+                solved = f"{self._solved} solved, " * run.stage.rules.solvable
+                self.set_postfix_str(f"{solved}run {run.number} {doing}", refresh=False)
                 self.update(bool(run.result))

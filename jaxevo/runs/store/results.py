@@ -154,6 +154,16 @@ def mean_metrics(runs: Iterable[RunResult]) -> dict[str, float]:
     return {name: statistics.fmean(own) for name, own in values.items()}
 
 
+def median_to_solution(runs: Iterable[RunResult], count: str) -> float:
+    """Of "generations" or "evaluations". An unsolved run is later than any, so it is finite only if most are solved."""
+    return statistics.median(getattr(run, count) if run.solved else math.inf for run in runs)
+
+
+def count_text(count: float) -> str:
+    """A count, or a median of counts, in full."""
+    return f"{count:,.1f}".removesuffix(".0")
+
+
 def metric_text(name: str, value: float) -> str:
     """A percentage if the name says that it is an accuracy or a share."""
     return percent(value, 2) if "accuracy" in name or "share" in name else f"{value:.6g}"

@@ -25,6 +25,7 @@ _FORMATS = {
     ".py": (lambda note: b"# %b\n" % note, b""),
     ".svg": (lambda note: b"<!-- %b -->\n" % note, b"</svg>\n"),
     ".html": (lambda note: b"<!-- %b -->\n" % note, b"</html>"),
+    ".pdf": (lambda note: b"%% %b\n" % note, b""),
     ".png": (_png_text, b"\0\0\0\0IEND\xaeB`\x82"),
     ".gif": (lambda note: b"!\xfe%c%b\0" % (len(note), note), b";"),
 }
