@@ -159,7 +159,9 @@ def test_saved_elites_have_the_cells_and_scores_that_they_claim_and_keep_what_is
 
     state = jax.jit(run)()
     assert all("state 1\n  R1 == 3 -> 2 forward" in text for text in jaxevo.texts(state.programs, task))
-    heatmap, files = archives.heatmap_arrays(algorithm, task, state), archives.elites(algorithm, task, state)
+    archive = jax.device_get(algorithm.archive(state))
+    axes = descriptors.descriptors_of(task, archive.programs)
+    heatmap, files = archives.heatmap_arrays(archive, axes), archives.elites(archive, axes, task)
     assert (heatmap["columns"].tolist(), heatmap["values"].shape) == (list("01234"), (1, 5))
     assert len(files) == np.isfinite(heatmap["values"]).sum() >= 3
     for stem, text in files.items():
@@ -168,3 +170,10 @@ def test_saved_elites_have_the_cells_and_scores_that_they_claim_and_keep_what_is
         cell = min(4, max(0, world.to_go))
         assert (stem, heatmap["values"][0, cell]) == (f"cell-{cell + 1}", -world.errors())
         assert comment == f"# cells to go {cell}: score {0 - world.errors():g}"
+
+
+def test_the_states_used_by_a_hybrid_range_up_to_the_genomes_bound():
+    task = jaxevo.load_task("fill")
+    genome = jaxevo.load_genome("hybrid", task, states=5)
+    programs = jax.eval_shape(lambda: jaxevo.random_population(genome, KEY, 2))
+    assert descriptors.descriptors_of(task, programs, genome.most_states)[0] == ("states used", 0.5, 5.5, "states", 5)

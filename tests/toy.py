@@ -69,7 +69,7 @@ class Scorer:
     def guided(self, programs):
         return self(programs), jaxevo.Guide(jnp.float32(programs.digits[:, 0]), 0 * programs.digits[:, 0])
 
-    def described(self, programs):
+    def described(self, programs, most_states=None):
         return self(programs), (programs.digits % 100 + 0.5) / 100
 
     def full_score(self):

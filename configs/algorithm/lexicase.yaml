@@ -7,4 +7,4 @@ elites: 5
 crossover: 0.1
 mutation: 1.0
 mutations: 8
-restart: 40
+restart: null  # 40, or never in a task that has only a score.

@@ -7,7 +7,6 @@ search:
   algorithm: generational
   population: 1024
   generations: 3000
-  algorithm.restart: 0  # A population improves slowly, and for thousands of generations.
   algorithm.tournament_size: 4
   algorithm.crossover: 0.3
   algorithm.mutation: 0.5

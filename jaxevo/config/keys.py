@@ -14,7 +14,7 @@ import yaml
 from jaxevo.config import yaml_text
 from jaxevo.config.groups import CHOICES, GROUPS, Config, copied, unsaved_keys
 from jaxevo.config.values import ANY, is_null, mapping_of, number_of, programs_of, stages_of, typed
-from jaxevo.core.checks import MAX_KEY, InputError, prefixed, quoted, within
+from jaxevo.core.checks import MAX_INT32, MAX_KEY, InputError, prefixed, quoted, within
 from jaxevo.core.files import InputFile, read_text
 
 SECTIONS = (*GROUPS, "study")  # Their keys are written `section.key`.
@@ -140,9 +140,13 @@ def _check(config: Config) -> None:
 def _check_budgets(config: Config) -> None:
     if all(config[key] is None for key in BUDGETS):
         raise InputError("generations, evaluations and seconds are all null, but a run needs one of them to end")
-    for key, bounds in {"generations": (1,), "evaluations": (1, 10**15), "seconds": (0.001, 10**9)}.items():
+    for key, (low, high) in {
+        "generations": (1, MAX_INT32),
+        "evaluations": (1, 10**15),
+        "seconds": (0.001, 10**9),
+    }.items():
         if config[key] is not None:
-            within(key, config[key], *bounds)
+            within(key, config[key], low, high)
 
 
 def _place(config: Config, key: str) -> tuple[dict[str, Any], str]:

@@ -57,6 +57,7 @@ class _Fields(NamedTuple):
     initial: Callable[[], Programs] | None = None
     strength: tuple[Any, Any] = (2, 2)
     origin: Origin = Origin()
+    most_states: int | None = None
 
 
 class Genome(_Fields):
@@ -80,6 +81,7 @@ class Genome(_Fields):
         initial: `() -> programs`, called outside `jit`. They join the first population.
         strength: the first counts of `mutate_by`.
         origin: set by `load_genome`, so that `load_algorithm` can check a replaced operator against the task.
+        most_states: the most states that the operators give a program, if that is less than its `Kind.capacity`.
     """
 
     __slots__ = ()

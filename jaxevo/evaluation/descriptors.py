@@ -18,22 +18,27 @@ from jaxevo.evaluation.population import Outcome, budgets_of, run, with_draws
 MOST_DESCRIPTORS = 16
 
 
-def descriptors_of(task: Task, programs: Programs) -> list[Descriptor]:
-    """The task's own, checked, or the default ones. Of the programs only the kind and the shape matter."""
+def descriptors_of(task: Task, programs: Programs, most_states: int | None = None) -> list[Descriptor]:
+    """The task's own, checked, or the default ones. Of the programs only the kind and the shape matter.
+
+    `most_states` is their genome's field of that name.
+    """
     if task.descriptors:
         within("the number of descriptors", len(task.descriptors), 1, MOST_DESCRIPTORS)
         return [_checked(descriptor) for descriptor in task.descriptors]
     if defaults := task.world.default_descriptors():
         return list(defaults)
     kind = kind_of(programs)
-    most = kind.capacity(jax.eval_shape(lambda programs: arrays.at(programs, 0), programs))
+    most = most_states or kind.capacity(jax.eval_shape(lambda programs: arrays.at(programs, 0), programs))
     name = f"{'states' if kind.states else kind.unit} used"
     return [Descriptor(name, 0.5, most + 0.5, "states", most), Descriptor("share of the step budget", 0, 1, "steps")]
 
 
-def described(task: Task, programs: Programs, cases: Case, key: Array) -> tuple[Outcome, Array]:
+def described(
+    task: Task, programs: Programs, cases: Case, key: Array, most_states: int | None = None
+) -> tuple[Outcome, Array]:
     """Run the programs, and place them: float32[programs, descriptors], scaled so that each range is [0, 1]."""
-    descriptors = descriptors_of(task, programs)
+    descriptors = descriptors_of(task, programs, most_states)
 
     def observe(case: Case, state: State) -> tuple[Array, list]:
         return task.errors(case, state), [_measured(descriptor, case, state) for descriptor in descriptors]

@@ -113,8 +113,8 @@ def _generation(
     """`ask` and `tell`, with what only the task knows: whether its cases change, its descriptors and their bins."""
     settings = settings._replace(fresh_cases=settings.fresh_cases and not score.task.training.fixed)
     batch, state = _ask(settings, key, state, migrants)
-    outcome, places = score.described(batch)
-    bins = [descriptor.bins for descriptor in descriptors_of(score.task, batch)]
+    outcome, places = score.described(batch, settings.genome.most_states)
+    bins = [descriptor.bins for descriptor in descriptors_of(score.task, batch, settings.genome.most_states)]
     return _tell(settings, key, state._replace(full_score=score.full_score()), batch, *outcome, places, bins)
 
 

@@ -62,7 +62,7 @@ class PopulationScorer(Scorer):
         # A task may use all of jax.random, and so gets a key of JAX's own sort.
         return population_outcome(self.task, jax.random.key(random.bits(self.key)), programs, self.cases)
 
-    def guided(self, programs: Programs) -> Any:
+    def guided(self, programs: Programs, *_: Any, **__: Any) -> Any:
         raise InputError("programs that play each other have errors only, and no guide or descriptors")
 
     described = guided

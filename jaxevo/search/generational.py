@@ -33,6 +33,7 @@ from jaxevo.search.scoring import Scorer
 from jaxevo.search.selection import selector
 
 NOBODY = -1
+_PATIENCE = 40
 
 
 class Settings(NamedTuple):
@@ -83,7 +84,7 @@ def generational(
     step_penalty: float = 0.0,
     refine: int = 0,
     refine_rate: float = 0.1,
-    restart: int = 0,
+    restart: int | None = 0,
     fresh_cases: bool = True,
 ) -> Algorithm:
     """Make a generational genetic `Algorithm`, in which elites survive and children replace all others.
@@ -111,11 +112,14 @@ def generational(
         step_penalty: What they add for each step of a case.
         refine: The policy-gradient steps on each weighted elite in a generation.
         refine_rate: The learning rate of those steps.
-        restart: The generations without progress after which the population is drawn anew; 0 is never.
+        restart: The generations without progress after which the population is drawn anew; 0 is never. None
+            is 40, or never if the genome's task has only a score, which may go on rising slowly for ever.
         fresh_cases: Whether each generation gets new training cases.
     """
     select = selector(selection, tournament_size, tournament_probability, normalize, epsilon, remove_after_select)
     within("population", population, 2)
+    if restart is None:
+        restart = _PATIENCE if getattr(genome.origin.task, "solvable", True) else 0
     amounts = {"elites": elites, "restart": restart, "size_penalty": size_penalty, "step_penalty": step_penalty}
     for name, amount in amounts.items():
         within(f"algorithm.{name}", amount, 0)
@@ -143,11 +147,11 @@ def generational(
 def lexicase(genome: Genome, population: int, **settings: Any) -> Algorithm:
     """Make the `Algorithm` of `generational`, with defaults that suit lexicase selection.
 
-    They are `selection="lexicase"`, `elites=5`, `crossover=0.1`, `mutation=1.0`, `mutations=8` and `restart=40`.
+    They are `selection="lexicase"`, `elites=5`, `crossover=0.1`, `mutation=1.0`, `mutations=8` and `restart=None`.
     `settings` are any keywords of `generational`.
     """
-    own: Any = {"selection": "lexicase", "elites": 5, "crossover": 0.1, "mutation": 1.0, "mutations": 8, "restart": 40}
-    return generational(genome, population, **own | settings)
+    own: Any = {"selection": "lexicase", "elites": 5, "crossover": 0.1, "mutation": 1.0, "mutations": 8}
+    return generational(genome, population, **own | {"restart": None} | settings)
 
 
 def _init(settings: Settings, key: Array, initial: Newcomers | None = None) -> Population:

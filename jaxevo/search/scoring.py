@@ -48,9 +48,9 @@ class Scorer:
         loss = guides.loss if self.task.guide else outcome.errors
         return outcome, Guide(loss.astype(jnp.float32).mean(1), guides.focus.min(1))
 
-    def described(self, programs: Programs) -> tuple[Outcome, Array]:
+    def described(self, programs: Programs, most_states: int | None = None) -> tuple[Outcome, Array]:
         """Also the task's descriptors, float32[programs, descriptors], each scaled from its range to [0, 1]."""
-        outcome, places = descriptors.described(quick(self.task), programs, self.cases, self.key)
+        outcome, places = descriptors.described(quick(self.task), programs, self.cases, self.key, most_states)
         return corrected(self.task, programs, self.cases, self.key, outcome), places
 
     def full_score(self) -> Array:

@@ -99,6 +99,7 @@ def hybrid(
         ),
         tighten=bind(_tighten, space),
         adopt=bind(_adopt, states, nodes, depth, jit=False),
+        most_states=min(states, nodes),
     )
 
 

@@ -1,30 +1,27 @@
 """A search's archive on the host: as a heatmap's arrays, and as programs in text form."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import jax
 import numpy as np
 
 from jaxevo.core import arrays
-from jaxevo.core.algorithm import Algorithm
+from jaxevo.core.algorithm import Archive
 from jaxevo.core.genome import Programs, texts
 from jaxevo.core.kind import trim
 from jaxevo.core.task import Descriptor, Task
-from jaxevo.evaluation.descriptors import descriptors_of
 from jaxevo.search.archive_grid import shape_of
 
 
-def heatmap_arrays(algorithm: Algorithm, task: Task, state: Any) -> dict[str, np.ndarray]:
-    """`values[rows, columns]` of scores, NaN where a cell is empty, with labels; nothing without an archive.
+def heatmap_arrays(archive: Archive, descriptors: Sequence[Descriptor]) -> dict[str, np.ndarray]:
+    """`values[rows, columns]` of scores, NaN where a cell is empty, with labels.
 
     Rows are the first descriptor and columns the second, each from low to high. Over any others the best is shown.
     A single descriptor gives one row.
     """
-    if not algorithm.archive:
-        return {}
-    _, descriptors, scores = _read(algorithm, task, state)
+    scores = _scores(archive, descriptors)
     axes = [
         (descriptor.name, _labels(descriptor, bins)) for descriptor, bins in zip(descriptors, scores.shape, strict=True)
     ]
@@ -34,11 +31,9 @@ def heatmap_arrays(algorithm: Algorithm, task: Task, state: Any) -> dict[str, np
     return {name: np.asarray(part) for name, part in named.items()}
 
 
-def elites(algorithm: Algorithm, task: Task, state: Any) -> dict[str, str]:
-    """Each elite's trimmed text, under a file stem that names its cell; nothing without an archive."""
-    if not algorithm.archive:
-        return {}
-    programs, descriptors, scores = _read(algorithm, task, state)
+def elites(archive: Archive, descriptors: Sequence[Descriptor], task: Task) -> dict[str, str]:
+    """Each elite's trimmed text, under a file stem that names its cell."""
+    programs, scores = archive.programs, _scores(archive, descriptors)
     filled = np.flatnonzero(~np.isnan(scores))
     trimmed = jax.tree.map(lambda leaf: leaf[filled], jax.device_get(_trimmed(task, programs)))
     labels = [_labels(descriptor, bins) for descriptor, bins in zip(descriptors, scores.shape, strict=True)]
@@ -53,12 +48,10 @@ def elites(algorithm: Algorithm, task: Task, state: Any) -> dict[str, str]:
     return files
 
 
-def _read(algorithm: Algorithm, task: Task, state: Any) -> tuple[Programs, list[Descriptor], np.ndarray]:
-    """The programs of all cells, the descriptors, and the scores with an axis for each."""
-    archive = jax.device_get(algorithm.archive(jax.device_get(state)))  # type: ignore[misc]
-    descriptors = descriptors_of(task, archive.programs)
+def _scores(archive: Archive, descriptors: Sequence[Descriptor]) -> np.ndarray:
+    """With an axis for each descriptor."""
     shape = shape_of(len(archive.fitness.loss), [descriptor.bins for descriptor in descriptors])
-    return archive.programs, descriptors, (archive.full_score - archive.fitness.loss)[: math.prod(shape)].reshape(shape)
+    return (archive.full_score - archive.fitness.loss)[: math.prod(shape)].reshape(shape)
 
 
 def _labels(descriptor: Descriptor, bins: int) -> list[str]:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from jaxevo.core.heatmap import Heatmap
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
-from jaxevo.runs.schedule import archives
+from jaxevo.evaluation.descriptors import descriptors_of
+from jaxevo.runs.schedule import archives, finalists
 from jaxevo.runs.schedule.search import Paint
 from jaxevo.runs.schedule.stages import Stage
 from jaxevo.runs.store import events, folder
@@ -48,12 +50,18 @@ class Recorder:
             shared = kind_of(members).connections(members, stage.task.world)  # type: ignore[misc]
             self._keep(f"connections/{generation}", "diversity/connections", shared)
 
-    def archive(self, stage: Stage, progress: Progress, last: bool = False) -> None:
-        if arrays := archives.heatmap_arrays(stage.algorithm, stage.task, progress.algorithm):
-            self._keep("archive", "archive/scores", Heatmap.from_arrays(arrays))
-        if arrays and last:
+    def archive(self, stage: Stage, progress: Progress, last_attempt: int | None = None) -> None:
+        """At the end of a run the elites are written too, and noisy scores give way to those of a last validation."""
+        if not stage.algorithm.archive:
+            return
+        archive = jax.device_get(stage.algorithm.archive(jax.device_get(progress.algorithm)))
+        if last_attempt is not None and stage.rules.noisy:
+            archive = finalists.rescored(stage, self._number, last_attempt, archive)
+        descriptors = descriptors_of(stage.task, archive.programs, stage.genome.most_states)
+        self._keep("archive", "archive/scores", Heatmap.from_arrays(archives.heatmap_arrays(archive, descriptors)))
+        if last_attempt is not None:
             home = self._path / folder.ELITES / folder.run_name(self._number)
-            folder.replace_all(home, archives.elites(stage.algorithm, stage.task, progress.algorithm))
+            folder.replace_all(home, archives.elites(archive, descriptors, stage.task))
 
     def show(self, task: Task, program: Any, final: bool) -> None:
         """Log a trimmed program, if it is a new one, and perhaps its picture."""

@@ -17,6 +17,7 @@ from jaxevo.core.fitness import ALL_NAN
 from jaxevo.core.kind import states_of
 from jaxevo.runs.compile import clock, distributed
 from jaxevo.runs.schedule import champion as champions
+from jaxevo.runs.schedule import finalists
 from jaxevo.runs.schedule import state as machine
 from jaxevo.runs.schedule.champion import Tested
 from jaxevo.runs.schedule.recorder import Recorder
@@ -145,7 +146,7 @@ class Run:
         last.check_readings(self.number, final.program)
         if self._recorder:
             self._recorder.study(self.stage, now.progress, last=True)
-            self._recorder.archive(self.stage, now.progress, last=True)
+            self._recorder.archive(self.stage, now.progress, last_attempt=now.state.attempts + 1)
             self._recorder.show(last.task, final.program, final=True)
         result = self._result(now.state, found, final, seconds)
         self._commit(now._replace(result=result), lambda recorder: recorder.flush(self.generation), save=True)
@@ -202,7 +203,7 @@ class Run:
         flawless = machine.is_flawless(state, rules, generation, float(progress.best_fitness.loss))
         if flawless or machine.is_check_due(state, rules, generation):
             best = jax.device_get(progress.best)
-            tested = champions.challenge(stage, self.number, state.attempts, best, champion)
+            tested = self._challenged(stage, state.attempts, champion, best)
             now = Snapshot(machine.after_validation(state, rules, generation, flawless), progress, tested)
             trusted = flawless and not (rules.last or rules.validate_stages)
             if trusted or (tested.solved and tested is not champion):
@@ -232,7 +233,13 @@ class Run:
         best = jax.device_get(progress.best)
         if self.stage is not last:
             best, champion = jax.device_get(arrays.at(last.adopted(alone(best), self.stage), 0)), None
-        return champions.challenge(last, self.number, state.attempts, best, champion)
+        others = finalists.of_population(last, progress) if last.rules.noisy and self.stage is last else ()
+        return self._challenged(last, state.attempts, champion, best, *others)
+
+    def _challenged(self, stage: Stage, attempt: int, champion: Tested | None, best: Any, *others: Any) -> Tested:
+        if stage.rules.noisy:
+            return finalists.best(stage, self.number, attempt, [*(champion or ())[:1], best, *others])
+        return champions.challenge(stage, self.number, attempt, best, champion)
 
     def _result(self, state: RunState, found: Tested, final: Tested, seconds: float) -> RunResult:
         last, verdict = self.search.stages[-1], final.verdict

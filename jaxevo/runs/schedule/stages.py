@@ -96,6 +96,7 @@ class Stage:
         self.compiled = shared.compiled[identity]
         self.blank, self.shapes = self.compiled.blank, self.compiled.shapes
         fixed = self.task.training.fixed and self.task.validation.fixed and not draws(self.blank)
+        rules = rules._replace(rounds=self.algorithm.rounds)
         self.rules = rules._replace(solvable=self.task.solvable, minimize=self.task.minimize, fixed_cases=fixed)
         self._run_id = partial(RunId, np.uint32(config["seed"]), parts.partition()[0])
 

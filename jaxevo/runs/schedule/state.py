@@ -28,6 +28,12 @@ class Rules(NamedTuple):
     fixed_cases: bool = False  # Training shows all that validation would.
     evaluations: int | None = None
     seconds: float | None = None
+    rounds: int = 1  # As in `Algorithm`.
+
+    @property
+    def noisy(self) -> bool:
+        """Whether programs have only a score, and one that depends on the cases or the draws."""
+        return not (self.solvable or self.fixed_cases)
 
     @property
     def budget(self) -> "Budget":
@@ -119,6 +125,9 @@ def is_over(state: RunState, rules: Rules, generation: int, finished: bool) -> b
 
 
 def _next_check(state: RunState, rules: Rules, generation: int) -> int:
+    if rules.noisy and rules.rounds != 1:  # A long generation fits its own cases, so any one's best may be the best.
+        every = max(1, _CHECKS // (rules.rounds or _CHECKS))
+        return (generation // every + 1) * every
     return NEVER if state.solved or rules.fixed_cases else max(_FIRST_CHECK, (generation // _CHECKS + 1) * _CHECKS)
 
 
