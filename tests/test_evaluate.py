@@ -96,6 +96,20 @@ def test_a_program_far_larger_than_a_genome(task):
     np.testing.assert_array_equal(outcome, right_outcome(texts, words))
 
 
+def test_the_first_transition_that_holds_fires_in_lists_of_any_length(task):
+    def state(number):
+        rows = [f"R1 > {rng.randint(1, 9)} -> 1 done" for _ in range(rng.randint(0, 36))]
+        for symbol in (0, 1, 0, 1):
+            row = f"R1 == {symbol} -> {rng.randint(1, 3)} {rng.choice(('write0', 'write1', 'right', 'right'))}"
+            rows.insert(rng.randint(0, len(rows)), row)
+        return "\n".join([f"state {number}", *rows])
+
+    rng, words = random.Random(0), ["0110100", "1001"]
+    texts = ["\n".join(["fsa", *map(state, (1, 2, 3))]) for _ in range(100)]
+    outcome = jaxevo.evaluate(task, jaxevo.parse(texts, task), task.cases_from(words))
+    np.testing.assert_array_equal(outcome, right_outcome(texts, words))
+
+
 def test_the_largest_step_limit_is_counted_exactly():
     task = jaxevo.load_task("fill", max_steps=2**31 - 1)
     programs = jaxevo.parse(["fsa\nstate 1\nalways -> 1 nop", FILL], task)

@@ -52,7 +52,16 @@ def even(items: Any, most: int) -> int:
 
 def chunk(items: T, start: ArrayLike, size: int) -> T:
     """`size` items from `start`, or the last `size` if there are not so many."""
-    return jax.tree.map(lambda leaf: lax.dynamic_slice_in_dim(leaf, start, size, allow_negative_indices=False), items)
+
+    def part(leaf: Any) -> Any:
+        if xla.is_vectorised() or leaf.ndim < 3:
+            return lax.dynamic_slice_in_dim(leaf, start, size, allow_negative_indices=False)
+        # A CPU would copy short rows one element at a time.
+        rows = xla.fusion_barrier(leaf.reshape(len(leaf), -1))
+        rows = xla.fusion_barrier(lax.dynamic_slice_in_dim(rows, start, size, allow_negative_indices=False))
+        return xla.fusion_barrier(rows.reshape(size, *leaf.shape[1:]))
+
+    return jax.tree.map(part, items)
 
 
 def stitched(results: T, total: int, size: int) -> T:

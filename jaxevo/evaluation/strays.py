@@ -12,7 +12,7 @@ from jaxevo.core.user_errors import place_of
 from jaxevo.core.world import Case, World, sensed
 from jaxevo.evaluation.interpreter import RunState, begin, step
 from jaxevo.evaluation.population import budgets_of
-from jaxevo.genomes.table import lower
+from jaxevo.genomes.table import Machine, lower
 
 
 def stray_reading(task: Task, programs: Programs, cases: Case) -> tuple[Array, Array]:
@@ -23,8 +23,8 @@ def stray_reading(task: Task, programs: Programs, cases: Case) -> tuple[Array, A
         values = sensed(world, run.state)
         return readings.faults(values).any() | ~readings.lists(values)
 
-    def follow(item: tuple[Case, Array, Array], programs: Programs) -> tuple[Array, Array]:
-        (case, budget, index), machine = item, lower(arrays.at(programs, 0), world)
+    def follow(item: tuple[Case, Array, Array], machine: Machine) -> tuple[Array, Array]:
+        case, budget, index = item
         run = lax.while_loop(
             lambda run: run.running & ~is_stray(run),
             lambda run: step(world, machine, budget, run),
@@ -33,7 +33,7 @@ def stray_reading(task: Task, programs: Programs, cases: Case) -> tuple[Array, A
         return run.running, sensed(world, run.state)
 
     items = cases, budgets_of(task, programs, cases), jnp.arange(arrays.count(cases))
-    met, values = arrays.batch_map(follow, items, programs)
+    met, values = arrays.batch_map(follow, items, lower(arrays.at(programs, 0), world))
     return met.any(), arrays.at(values, met.argmax())
 
 

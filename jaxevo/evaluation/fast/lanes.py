@@ -1,7 +1,6 @@
 """The shortcut for worlds with a small state on a CPU core. It gives the states and steps of the generic interpreter.
 
-- Many runs take the interpreter's own step side by side, which compiles to vector code. After every round of
-  steps, each lane whose run has ended hands in its result and takes the next run.
+- Many runs take the interpreter's own step side by side (refilling.py), which compiles to vector code.
 - Steps that only wait, such as a tree's inner nodes, are taken together with the action that follows them.
 - In a `SmallWorld`, whole laps are counted and not run.
 
@@ -23,11 +22,11 @@ from jaxevo.core.registers import readings_of
 from jaxevo.core.world import Case, World
 from jaxevo.evaluation.fast import chains, laps
 from jaxevo.evaluation.fast.folding import folded, look_ahead
+from jaxevo.evaluation.fast.refilling import LANES, Runner, blank, run_all
 from jaxevo.evaluation.interpreter import Observe, RunState, after, begin, interpret, tuned
 from jaxevo.genomes.table import FEW_READINGS, STUCK, lower, reading_for
 from jaxevo.worlds.small import SmallWorld
 
-_LANES = 64  # Loops of 32 or fewer are not vectorised.
 _ROUND = 8
 _BLOCK = 1024  # Programs that are lowered at a time.
 # A lane has its own copy of its machine and state. Beyond this, copying costs more than it saves.
@@ -38,19 +37,10 @@ _ARRAY_BYTES = 256  # Of a step's largest array. With more, a core does better t
 
 
 class Lane(NamedTuple):
-    number: Array  # int32[], program * cases + case; past the last run when the lane is idle
     machine: Any
     budget: Array  # int32[]
     run: RunState
     mark: Any  # A `Mark`, in a world that has laps.
-
-
-class Work(NamedTuple):
-    lanes: Lane  # Stacked.
-    free: Array  # int32[_LANES]: first the lanes that can take a run, then anything
-    frees: Array  # int32[], how many can
-    waiting: Array  # int32[], the first run that no lane has taken
-    results: Any  # By run.
 
 
 Step = Callable[[Any, Array, RunState], RunState]  # Of a lane's machine, its budget and its run.
@@ -61,7 +51,7 @@ def run_small(
     world: SmallWorld, observe: Observe, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
     lane = jax.eval_shape(lambda: (lower(arrays.at(programs, 0), world), arrays.at(cases, 0)))
-    few = arrays.count(programs) * len(budgets) < _LANES // 4  # Most lanes would be idle.
+    few = arrays.count(programs) * len(budgets) < LANES // 4  # Most lanes would be idle.
     large = arrays.nbytes(lane) > _LANE_BYTES
     if few or large or xla.is_vectorised() or chains.intercepts(world):
         return interpret(world, observe, programs, cases, budgets)
@@ -85,9 +75,9 @@ def _suits(world: World, programs: Programs, cases: Case) -> bool:
         return False
     step = jax.jit(lambda state, action: world.sense(world.step(state, action)))
     with xla.vectorised(True):
-        alone, together = step.trace(*state).jaxpr.jaxpr, jax.make_jaxpr(jax.vmap(step))(*_blank(_LANES, state)).jaxpr
+        alone, together = step.trace(*state).jaxpr.jaxpr, jax.make_jaxpr(jax.vmap(step))(*blank(LANES, state)).jaxpr
     plain = not xla.has_loop(alone) and xla.needs_runtime(together) <= xla.needs_runtime(alone)
-    return plain and largest_array(together) <= _LANES * _ARRAY_BYTES
+    return plain and largest_array(together) <= LANES * _ARRAY_BYTES
 
 
 def _machines(world: World, programs: Programs) -> tuple[Any, Step]:
@@ -108,41 +98,26 @@ def _machines(world: World, programs: Programs) -> tuple[Any, Step]:
 def _run_block(
     world: Any, observe: Observe, has_laps: bool, programs: Programs, cases: Case, budgets: Array
 ) -> tuple[Any, Array]:
-    size, count = arrays.count(programs), len(budgets)
-    runs = size * count
     machines, step = _machines(world, programs)
     starts = lax.map(lambda case: begin(world, arrays.at(machines, 0), case, jnp.int32(0)), cases)
 
-    def lane_for(number: Array) -> Lane:
-        case = lax.rem(number, count)
-        machine, (run, budget) = arrays.at(machines, lax.div(number, count)), arrays.at((starts, budgets), case)
-        run = run._replace(control=machine.start(case), running=run.running & (number < runs))
-        return Lane(number, machine, budget, run, laps.mark_of(world, run) if has_laps else None)
+    @jax.jit
+    def lane_for(program: Array, case: Array, runs: Array) -> Lane:
+        machine, (run, budget) = arrays.at(machines, program), arrays.at((starts, budgets), case)
+        run = run._replace(control=machine.start(case), running=run.running & runs)
+        return Lane(machine, budget, run, laps.mark_of(world, run) if has_laps else None)
 
-    def result_of(lane: Lane) -> tuple[Any, Array]:
-        return observe(arrays.at(cases, lax.rem(lane.number, count)), lane.run.state), lane.run.steps
-
-    def advance(work: Work) -> Work:
-        """Each loop only writes the lanes or only reads them, so that XLA need not copy them."""
-
-        def fill(turn: Array, lanes: Lane) -> Lane:
-            return arrays.put(lanes, arrays.at(work.free, turn), lane_for(work.waiting + turn))
-
-        def hand_in(turn: Array, results: Any) -> Any:
-            lane = arrays.at(lanes, arrays.at(free, turn))
-            return arrays.put(results, lane.number, result_of(lane))
-
-        lanes = lax.fori_loop(0, work.frees, fill, work.lanes)
+    def advance(lanes: Lane, _: Array) -> tuple[Lane, Array]:
         lanes = _round_with_laps(world, step, lanes) if has_laps else _round(step, lanes)
-        free, frees = _places(~lanes.run.running & (lanes.number < runs))
-        return Work(lanes, free, frees, work.waiting + work.frees, lax.fori_loop(0, frees, hand_in, work.results))
+        return lanes, lanes.run.running
 
-    lane, zero = jax.eval_shape(lane_for, jnp.int32(0)), jnp.int32(0)
-    work = Work(
-        _blank(_LANES, lane), jnp.arange(_LANES), zero + _LANES, zero, _blank(runs, jax.eval_shape(result_of, lane))
-    )
-    work = lax.while_loop(lambda work: work.waiting + work.frees < runs + _LANES, advance, work)
-    return jax.tree.map(lambda leaf: leaf.reshape(size, count, *leaf.shape[1:]), work.results)
+    def result(lanes: Lane, lane: Array, case: Array) -> tuple[Any, Array]:
+        run = arrays.at(lanes.run, lane)
+        return observe(arrays.at(cases, case), run.state), run.steps
+
+    runner = Runner(lambda lanes, lane, *run: arrays.put(lanes, lane, lane_for(*run)), advance, result)
+    lanes = blank(LANES, lane_for.eval_shape(jnp.int32(0), jnp.int32(0), jnp.bool_(True)))
+    return run_all(runner, lanes, LANES, arrays.count(programs), len(budgets))
 
 
 def _round(step: Step, lanes: Lane) -> Lane:
@@ -156,7 +131,7 @@ def _round_with_laps(world: SmallWorld, step: Step, lanes: Lane) -> Lane:
         run = step(lane.machine, lane.budget, run)
         return run, laps.noted(world, run, lane.mark, lap)
 
-    start = lanes.run, laps.Lap(jnp.zeros(_LANES, jnp.int32), jnp.zeros(_LANES, jnp.int32))
+    start = lanes.run, laps.Lap(jnp.zeros(LANES, jnp.int32), jnp.zeros(LANES, jnp.int32))
     runs, found = lax.fori_loop(0, _ROUND, lambda _, carry: jax.vmap(one_step)(lanes, *carry), start)
     runs, marks = jax.vmap(partial(laps.skipped, world))(lanes.budget, runs, lanes.mark, found)
     return lanes._replace(run=runs, mark=marks)
@@ -175,17 +150,3 @@ def _acted(world: World, budget: Array, run: RunState, control: Any, action: Arr
         (jnp.where(run.running & (waits < budget - run.steps), action, STUCK), run.steps + waits)
     )
     return after(world, control, action, budget, run._replace(steps=steps))
-
-
-def _blank(length: int, item: Any) -> Any:
-    return jax.tree.map(lambda leaf: jnp.zeros((length, *leaf.shape), leaf.dtype), item)
-
-
-def _places(flags: Array) -> tuple[Array, Array]:
-    """Where the true flags stand, and how many they are."""
-
-    def note(place: Array, carry: tuple[Array, Array]) -> tuple[Array, Array]:
-        places, found = carry
-        return arrays.put(places, found, place), found + arrays.at(flags, place)
-
-    return lax.fori_loop(0, len(flags), note, (jnp.zeros(len(flags), jnp.int32), jnp.int32(0)))

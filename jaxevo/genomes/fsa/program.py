@@ -9,8 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo.core import arrays
+from jaxevo.core import arrays, xla
 from jaxevo.core.checks import InputError, at_line, quoted
+from jaxevo.core.chunks import chunk
 from jaxevo.core.heatmap import Heatmap, transitions_shared
 from jaxevo.core.registers import readings_of
 from jaxevo.core.world import DONE, World, action_names
@@ -57,14 +58,29 @@ class FSA(NamedTuple):
         def overwrite(entries: Array, slot: Array) -> Array:
             return jnp.where(satisfied(slot, values), pack(slot[:, TARGET, None], slot[:, ACTION, None]), entries)
 
-        # Last to first, so that the first transition that holds is the one that stays.
-        entries, slots = jnp.full((len(self.counts), len(values)), pack(0, STUCK)), self.transitions.shape[1]
-        if slots > _SPELLED_OUT:
+        def spelled_out(entries: Array, rows: Array) -> Array:
+            """Last to first, so that the first transition that holds is the one that stays."""
+            for slot in reversed(range(rows.shape[1])):
+                entries = overwrite(entries, lax.index_in_dim(rows, slot, 1, keepdims=False))
+            return entries
+
+        def with_state(state: Array, entries: Array) -> Array:
+            def with_group(turn: Array, row: Array) -> Array:
+                first = state * slots + jnp.minimum((groups - 1 - turn) * _SPELLED_OUT, slots - _SPELLED_OUT)
+                group = xla.fusion_barrier(chunk(numbers, first * fields, _SPELLED_OUT * fields))
+                return spelled_out(row, xla.fusion_barrier(group.reshape(1, _SPELLED_OUT, fields)))
+
+            groups = lax.div(arrays.at(self.counts, state) + _SPELLED_OUT - 1, _SPELLED_OUT)
+            return arrays.put(entries, state, lax.fori_loop(0, groups, with_group, stuck[:1])[0])
+
+        stuck, (_, slots, fields) = jnp.full((len(self.counts), len(values)), pack(0, STUCK)), self.transitions.shape
+        if slots <= _SPELLED_OUT:
+            return Table(spelled_out(stuck, self.transitions))
+        if xla.is_vectorised():
             columns = self.transitions.swapaxes(0, 1)
-            return Table(lax.scan(lambda *pair: (overwrite(*pair), None), entries, columns, reverse=True)[0])
-        for slot in reversed(range(slots)):
-            entries = overwrite(entries, lax.index_in_dim(self.transitions, slot, 1, keepdims=False))
-        return Table(entries)
+            return Table(lax.scan(lambda *pair: (overwrite(*pair), None), stuck, columns, reverse=True)[0])
+        numbers = xla.fusion_barrier(self.transitions.ravel())  # A CPU goes through only the transitions in use.
+        return Table(lax.fori_loop(0, self.states, with_state, stuck))
 
     def direct(self, world: World) -> Conditional:
         """The machine that is run in a world with many readings, which tests the registers at every step."""
