@@ -1,14 +1,16 @@
 """usage: python -m jaxevo.export [key=value ...]
 
-Write a program as C99, Python or Graphviz that does not need jaxevo.
+Write a program as C99, Python or Graphviz that does not need jaxevo. Or write what it makes, such as a map.
 
   python -m jaxevo.export run=runs/dock to=controller.c
   python -m jaxevo.export program=best.txt to=controller.py
   python -m jaxevo.export program=best.txt task=ant to=ant.c name=ant
+  python -m jaxevo.export run=runs/dungeon to=map.tmx
 
   program=FILE     a program in text form
   run=DIR          that run's task and best program
-  to=FILE          ends in .c, .py or .dot; only an earlier export, unedited, is ever replaced
+  to=FILE          ends in .c, .py or .dot; only an earlier export, unedited, is ever replaced;
+                   with task=dungeon also .json or .tmx, and with task=network .graphml or .edgelist
   task=NAME        gives the registers and actions, and says if a tree restarts;
                    without a task they are those that the program names
   name=controller  what the names in a C file begin with
@@ -30,7 +32,13 @@ def main(arguments: Sequence[str]) -> None:
         source = files.source_from(settings, ("to", "name"))
         if target is None:
             raise InputError("no file to write: give to=controller.c, to=controller.py or to=controller.dot")
-        form = files.format_of(target, ("c", "py", "dot"), source.path, *files.inputs_of(run))
+        inputs, forms = (source.path, *files.inputs_of(run)), ("c", "py", "dot")
+        if source.config and target.suffix.lower().removeprefix(".") not in forms:
+            from jaxevo.commands.playback import exported
+
+            text = exported(source, lambda own: files.format_of(target, (*forms, *own), *inputs))
+            return files.write(target, text.encode(), source.config)
+        form = files.format_of(target, forms, *inputs)
         if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
             raise InputError(f"name is {quoted(name)}, but must be a letter and then letters, digits or underscores")
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import Guide, InputError, Output, Task, arrays, listed, stream
+from jaxevo import Guide, InputError, Output, Task, arrays, listed, stream, within
 
 from .fasta import read_targets
 
@@ -20,7 +20,7 @@ CODES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 CODES |= {"B": "CGT", "D": "AGT", "H": "ACT", "V": "ACG", "N": "ACGT"}
 _NUCLEIC_ACIDS = ("dna", "rna", "DNA", "RNA")
 _BASES, _GAPS = set("ACGTU"), set("-.*")
-_MAX_LETTERS = 1 << 24  # Over all targets, each padded to the longest.
+_MAX_LENGTH, _MAX_LETTERS = 100_000, 1 << 24  # Of a target; of all, each padded to the longest.
 _LINE = 100
 
 
@@ -36,6 +36,7 @@ def sequence(
     if max_steps is not None:
         raise InputError("max_steps has no meaning for task=sequence: an automaton writes as much as the target has")
     names, targets = zip(*read_targets(target, record), strict=True)
+    within("the length of the target", max(map(len, targets)), 1, _MAX_LENGTH)
     world = stream(program_alphabet or _alphabet(alphabet, targets), max(map(len, targets)))
     if len(targets) * world.width > _MAX_LETTERS:
         raise InputError(f"{len(targets)} targets of up to {world.length} letters are too many; pick with task.record")

@@ -1,13 +1,13 @@
 """One program on a user's inputs, as records to print and as a picture."""
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jax
 
-from jaxevo.commands.files import Inputs, task_for
+from jaxevo.commands.files import Inputs, Source, task_for
 from jaxevo.commands.inputs import inputs_for
 from jaxevo.commands.request import Request
 from jaxevo.config import Config
@@ -19,6 +19,7 @@ from jaxevo.core.task import Task
 from jaxevo.core.world import Case
 from jaxevo.evaluation.continuation import later_errors
 from jaxevo.evaluation.population import finish
+from jaxevo.outside.session import session
 from jaxevo.pictures.sampling import evenly
 
 if TYPE_CHECKING:
@@ -90,9 +91,19 @@ def draw(playback: Playback, request: Request, history: "History | None") -> byt
     return views.generations(task, programs, numbers, cases, key, request.form)
 
 
+def exported(source: Source, choose: Callable[[Iterable[str]], str]) -> str:
+    """What the program makes on its task's first case, in the format that `choose` picks from the world's own."""
+    with session():
+        task, program, _, key = prepare(source.config or {}, str(source.path), source.text, Inputs(None, None, ""), {})
+        write = task.world.exports[choose(task.world.exports)]
+        cases = arrays.first(_own_cases(task, key), 1)
+        cases, states = jax.device_get((cases, finish(task, program, cases, key)[1]))
+    return write(jax.tree.map(itemgetter(0), cases), jax.tree.map(itemgetter((0, 0)), states))
+
+
 def _own_cases(task: Task, key: jax.Array) -> Case:
     """A user's words are trained on in batches or samples, but listed one by one for validation."""
-    sampler = task.validation if task.world.input_alphabet else task.training
+    sampler = task.validation if task.world.input_alphabet or task.world.replays_validation else task.training
     if not sampler.size:
         raise InputError("this task has no cases of its own; give input=WORD or inputs=FILE")
     return jax.jit(sampler.sample)(key)

@@ -40,6 +40,8 @@ def is_null(value: Any) -> bool:
 
 
 def text_of(key: str, value: Any) -> str:
+    if isinstance(value, list) and value and all(isinstance(item, numbers.Real) for item in value):
+        return " ".join(map(str, value))  # Such as a profile.
     if isinstance(value, list | dict):
         raise InputError(f"{key} is a list or a mapping, but must be text; put it in quotes")
     return str(value)

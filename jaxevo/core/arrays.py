@@ -69,6 +69,14 @@ def put(items: T, index: ArrayLike | tuple[ArrayLike, ...], item: Any) -> T:
     return jax.tree.map(lambda array, value: _put(array, value, *indices), items, item)
 
 
+def scatter_one(array: Array, index: ArrayLike | tuple[ArrayLike, ...], value: ArrayLike) -> Array:
+    """`put` for one element of a large array. On an accelerator `put` rewrites the array, and this only the element."""
+    corner = _corner(array, index if isinstance(index, tuple) else (index,))
+    return lax.dynamic_update_slice(
+        array, jnp.full((1,) * array.ndim, value, array.dtype), corner, allow_negative_indices=False
+    )
+
+
 def take(items: T, indices: ArrayLike) -> T:
     """The items at `indices`, an int array whose values are all in range: `leaf[indices]` of every array."""
     return jax.tree.map(lambda array: _take(array, indices), items)
@@ -172,6 +180,39 @@ def reduce(combine: Any, values: Array) -> Array:
 def scan(step: Callable[[Any, Any], tuple[Any, Any]], carry: Any, items: Tree) -> tuple[Any, Any]:
     """`jax.lax.scan(step, carry, items)` for a step of a few operations, unrolled on devices where that pays."""
     return lax.scan(step, carry, items, unroll=_UNROLL if xla.is_vectorised() else 1)
+
+
+def sparse_loop(
+    turns: int,
+    step: Callable[[Array, T], T],
+    carry: T,
+    matters: Callable[[Array, T], Array],
+    done: Callable[[T], Array],
+) -> T:
+    """`jax.lax.fori_loop(0, turns, step, carry)`, for a loop in which most turns leave the carry as it is.
+
+    A CPU skips those turns. An accelerator takes them all, so that the items of a batch stay in step.
+
+    Args:
+        turns: How many turns the loop has.
+        step: `(turn, carry) -> carry`. It must be right for every turn.
+        carry: The value before the first turn.
+        matters: `(turn, carry) -> bool`, a cheap test that may be false only where `step` changes nothing.
+        done: `(carry) -> bool`, which may be true only where no further turn changes anything.
+
+    >>> values = jnp.array([0, 4, 0, 5])
+    >>> add, matters = lambda turn, total: total + values[turn], lambda turn, _: values[turn] > 0
+    >>> int(sparse_loop(4, add, 0, matters, lambda total: total >= 9))
+    9
+    """
+    if xla.is_vectorised():
+        return lax.fori_loop(0, turns, step, carry)
+
+    def skip_and_step(now: tuple[Array, T]) -> tuple[Array, T]:
+        turn = lax.while_loop(lambda turn: (turn < turns - 1) & ~matters(turn, now[1]), lambda turn: turn + 1, now[0])
+        return turn + 1, step(turn, now[1])
+
+    return lax.while_loop(lambda now: (now[0] < turns) & ~done(now[1]), skip_and_step, (jnp.int32(0), carry))[1]
 
 
 def once(values: T) -> T:

@@ -45,10 +45,12 @@ class BaseWorld:
     driven_from_host = False
     connection_pool: Any = None  # Its links to other processes, which `outside.session.session` closes.
 
+    replays_validation = False  # Whether `replay` without inputs runs the validation cases, and not the training ones.
     has_picture = True  # Whether its runs can be drawn.
     has_start_map = False  # Whether it is a `PlaneWorld`, whose robot can be started from every place.
     pictured_at_end = False  # Whether even a short search spends the seconds that a picture of its result takes.
     draw: Any = None  # Or a method `(axes, case, states)` that draws one run.
+    exports: Mapping[str, Any] = {}  # By a file's suffix, a function `(case, state) -> str` for `export` to write.
     library_digest = ""  # Of code from outside jaxevo that a bundled task runs, so that no stale trace of it is used.
 
     @property

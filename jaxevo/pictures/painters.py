@@ -16,5 +16,6 @@ def painter_of(world: BaseWorld) -> Painter:
 
 
 def _own(axes: Axes, task: Task, strokes: Sequence[Stroke]) -> Sequence[Artist]:
-    task.world.draw(axes, strokes[0].shown.case, strokes[0].shown.moments)
+    trace = strokes[0].shown
+    task.world.draw(axes, trace.case, trace.moments if task.world.takes_actions else trace.final)
     return axes.get_legend_handles_labels()[0]

@@ -52,7 +52,7 @@ def paint(task: Task, painter: Painter, places: Sequence[Axes], panels: Sequence
     """Draw each panel afresh, and return the legend of all."""
     legend: dict[object, Artist] = {}
     for axes, (title, strokes) in zip(places, panels, strict=True):
-        for artist in (*axes.lines, *axes.images, *axes.collections, *axes.patches, *axes.texts):
+        for artist in (*axes.lines, *axes.images, *axes.collections, *axes.patches, *axes.texts, *axes.child_axes):
             artist.remove()  # `clear` would also drop the ticks, which are slow to make.
         axes.set_prop_cycle(None)
         legend |= {entry.get_label(): entry for entry in painter.draw(axes, task, strokes)}

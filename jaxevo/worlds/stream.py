@@ -1,7 +1,8 @@
 """Where a self-driving automaton runs: it senses nothing but its own output, and a task scores that string."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,20 +11,25 @@ from jax import Array
 from jaxevo.core import arrays
 from jaxevo.core.checks import InputError
 from jaxevo.core.task import Descriptor
-from jaxevo.core.world import BaseWorld, Case
+from jaxevo.core.world import BaseWorld, Case, State
 
-MAX_SYMBOLS, MAX_LENGTH = 32, 100_000
+MAX_SYMBOLS, MAX_LENGTH = 32, 1 << 20
 
 
 @dataclass(frozen=True)
 class Stream(BaseWorld):
     """The world of a task that scores a string. Make one with `jaxevo.stream`.
 
-    Its cases are pytrees with a field `length`, int32[]: how much of the output counts. Its state is an `Output`.
+    Its cases are pytrees with a field `length`, int32[]: how much of the output counts. Its state is an `Output`,
+    or what `build` makes of one.
     """
 
     alphabet: str  # Symbol i is `alphabet[i]`.
     length: int  # Of the longest case.
+    build: Callable[[Case, "Output"], State] | None = None
+    packed: bool = False
+    draw: Any = None
+    exports: Mapping[str, Callable[[Case, State], str]] = field(default_factory=dict, compare=False)
 
     registers = actions = ()
     instead_of_actions = "this task scores a string, which only an sda writes"
@@ -37,16 +43,33 @@ class Stream(BaseWorld):
     def cost_of_run(self) -> float:
         return self.length / 100
 
+    @property
+    def replays_validation(self) -> bool:  # type: ignore[override]
+        return bool(self.build)
+
+    @property
+    def pictured_at_end(self) -> bool:  # type: ignore[override]
+        return bool(self.draw)
+
+    @property
+    def has_picture(self) -> bool:  # type: ignore[override]
+        return bool(self.draw) or not self.build
+
     def declarations(self) -> list:
         return [None, None, None, self.alphabet]
 
     def default_descriptors(self) -> list[Descriptor]:
-        return composition(self.alphabet)
+        return [] if self.build else composition(self.alphabet)
 
-    def example_state(self, case: Case) -> "Output":
+    def example_state(self, case: Case) -> State:
         if not hasattr(case, "length"):
             raise InputError("a case of a string task must be a NamedTuple with the field `length`; see generator_task")
-        return Output(jnp.full(self.width, case.length, jnp.int8), case.length)
+        size, dtype = (self.width // 32, jnp.uint32) if self.packed else (self.width, jnp.int8)
+        return self.state_of(case, Output(jnp.full(size, case.length, dtype), case.length))
+
+    def state_of(self, case: Case, output: "Output") -> State:
+        """What the task's functions get of a run."""
+        return self.build(case, output) if self.build else output
 
     def text(self, output: "Output") -> str:
         """One run's output as a string. Not for use under `jit`."""
@@ -57,7 +80,8 @@ class Output(NamedTuple):
     """The string that a self-driving automaton wrote on one case: the `state` that a string task's `errors` gets.
 
     Attributes:
-        symbols: int8[width], indices into the alphabet. Those from `length` on may be anything.
+        symbols: int8[width], indices into the alphabet. Those from `length` on may be anything. In a `packed`
+            world they are uint32[width / 32], with 32 symbols each and the first in the highest bit.
         length: int32[], the case's length, or less if the automaton needed a transition that it lacks.
     """
 

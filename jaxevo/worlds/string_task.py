@@ -1,7 +1,7 @@
 """Tasks that score a string, for self-driving automata."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,6 +9,7 @@ from jax import Array
 
 from jaxevo.core.checks import InputError, quoted, within
 from jaxevo.core.task import Task, listed
+from jaxevo.core.world import Case, State
 from jaxevo.worlds.stream import MAX_LENGTH, MAX_SYMBOLS, Output, Stream
 
 
@@ -16,7 +17,15 @@ class Length(NamedTuple):
     length: Array  # int32[]
 
 
-def stream(alphabet: str, length: int) -> Stream:
+def stream(
+    alphabet: str,
+    length: int,
+    *,
+    build: Callable[[Case, Output], State] | None = None,
+    packed: bool = False,
+    draw: Callable[[Any, Case, State], None] | None = None,
+    exports: Mapping[str, Callable[[Case, State], str]] | None = None,
+) -> Stream:
     """Make the world in which a self-driving automaton writes a string, for a `Task` of your own.
 
     The task's cases must have a field `length`, int32[], and its `errors` gets an `Output` as the state.
@@ -24,6 +33,14 @@ def stream(alphabet: str, length: int) -> Stream:
     Args:
         alphabet: The symbols, a character each, as in "ACGT".
         length: The most symbols that any case asks for.
+        build: `(case, output) -> state`, a JAX function that makes something of the string, such as a map. It runs
+            once for each run, and all the task's functions get its result in place of the `Output`.
+        packed: Whether `build` gets the string as bits, which is several times as quick for a long one. It needs an
+            alphabet of two symbols.
+        draw: `(axes, case, state)`, which draws a state in NumPy arrays on matplotlib axes, for `replay to=`,
+            TensorBoard and reports.
+        exports: For each suffix of a file, such as "json", a function `(case, state) -> str` on NumPy arrays.
+            `export to=map.json` then writes its text.
     """
     if not 2 <= len(alphabet) <= MAX_SYMBOLS:
         raise InputError(
@@ -35,7 +52,10 @@ def stream(alphabet: str, length: int) -> Stream:
         if alphabet.count(letter) > 1:
             raise InputError(f"the alphabet {quoted(alphabet)} has {letter!r} twice")
     within("the length of the output", length, 1, MAX_LENGTH)
-    return Stream(alphabet, length)
+    if packed and (len(alphabet) != 2 or not build):
+        raise InputError("a packed stream needs an alphabet of two symbols, and a `build` function to read its bits")
+    suffixes = {suffix.lower().removeprefix("."): write for suffix, write in (exports or {}).items()}
+    return Stream(alphabet, length, build, packed, draw, suffixes)
 
 
 def generator_task(

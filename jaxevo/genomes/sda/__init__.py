@@ -1,7 +1,7 @@
 """Self-driving automata: the class `SDA` of their arrays, and the bit fields of a transition."""
 
 from jaxevo.core.kind import Kind, register_kind
-from jaxevo.genomes.sda import listing, program, running
+from jaxevo.genomes.sda import building, listing, program
 from jaxevo.genomes.sda.program import LENGTH, RESPONSE, SDA, TARGET, response
 
 __all__ = ["KIND", "LENGTH", "RESPONSE", "SDA", "TARGET", "response"]
@@ -11,7 +11,7 @@ KIND = register_kind(
         "sda",
         SDA,
         program.parse,
-        run=running.run,
+        run=building.run,
         states=lambda automaton: automaton.states,
         unit="transitions",
         bounds="genome.states",

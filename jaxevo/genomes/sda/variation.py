@@ -13,6 +13,7 @@ from jaxevo.core.checks import InputError, one_of, within
 from jaxevo.core.genome import Genome
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
+from jaxevo.genomes.sda import point
 from jaxevo.genomes.sda.program import RESPONSE, SDA, TARGET, response, unfold
 from jaxevo.genomes.states import MAX_STATES
 from jaxevo.worlds.stream import Stream
@@ -30,6 +31,8 @@ def sda(
     target_mutations: int = 2,
     response_mutations: int = 2,
     most_changes: int = 5,
+    zeros: float = 0.0,
+    shared_responses: bool = False,
 ) -> Genome:
     """The operators of self-driving automata for a task. configs/genome/sda.yaml explains the settings."""
     if not isinstance(world := task.world, Stream):
@@ -40,15 +43,18 @@ def sda(
     within("genome.most_changes", most_changes, 1, 10_000)
     strength = (np.int32(target_mutations), np.int32(response_mutations))
     spans = {"two_point": _two_points, "one_state": _one_state}
+    responses = point.responses(zeros, shared_responses, mutation == "point")
     mutations = {
+        "point": bind(point.mutate, responses),
         "aimed": bind(aimed, world),
         "paper": bind(counted, strength),
         "older": bind(older, np.int32(most_changes)),
     }
     one_of("genome.crossover", crossover, spans)
     one_of("genome.mutation", mutation, mutations)
+    first = (point.random_program, responses) if mutation == "point" else (_random_complete,)
     return Genome(
-        random=bind(_random_complete, states, len(world.alphabet)),
+        random=bind(*first, states, len(world.alphabet)),
         mutate=mutations[mutation],
         cross=bind(cross, spans[crossover]),
         strength=strength,

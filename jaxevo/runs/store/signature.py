@@ -29,6 +29,9 @@ _FORMATS = {
     ".png": (_png_text, b"\0\0\0\0IEND\xaeB`\x82"),
     ".gif": (lambda note: b"!\xfe%c%b\0" % (len(note), note), b";"),
 }
+_FORMATS[".json"] = (lambda note: b', "comment": "%b"' % note, b"}\n")
+_FORMATS[".edgelist"] = _FORMATS[".py"]
+_FORMATS[".graphml"] = _FORMATS[".tmx"] = (_FORMATS[".svg"][0], b"")
 _FORMATS[".htm"] = _FORMATS[".html"]
 
 # Release 0.1.0 wrote no checksum. Its code, diagrams and reports begin in one of these ways.
@@ -57,7 +60,7 @@ def check_replaceable(path: Path, what: str = "a file") -> None:
         content = path.read_bytes() if path.is_file() else b""
     except OSError as error:
         raise InputError(f"cannot write to {path}: {error.strerror}") from None
-    if _NOTE in content:
+    if _NOTE in content and path.suffix.lower() in _FORMATS:
         end = _FORMATS[path.suffix.lower()][1]
         if signed(content[: -len(signed(end, path.suffix))] + end, path.suffix) != content:
             raise InputError(f"{path} has changed since jaxevo wrote it; to overwrite it, remove it first")
@@ -66,6 +69,12 @@ def check_replaceable(path: Path, what: str = "a file") -> None:
 
 
 def write(path: Path, content: bytes) -> None:
-    """Write a signed file where there is none, or only an earlier one. A symbolic link to that one stays."""
+    """Write a signed file where there is none, or only an earlier one. A symbolic link to that one stays.
+
+    A format of a user's own may have no place for a checksum. Such a file is written as it is, and never replaced.
+    """
     check_replaceable(path)
-    folder.replace(path.resolve() if path.is_file() else path, signed(content, path.suffix))
+    suffix = path.suffix.lower()
+    if suffix in _FORMATS and (suffix != ".json" or re.search(rb"[^{\s]\s*}\n\Z", content)):
+        content = signed(content, suffix)
+    folder.replace(path.resolve() if path.is_file() else path, content)

@@ -36,20 +36,20 @@ class Automata(NamedTuple):
     starts: np.ndarray  # uint8[programs]
 
 
-def pack(texts: Sequence[str]) -> Automata:
+def pack(texts: Sequence[str], alphabet: str = ALPHABET) -> Automata:
     """Read automata as jaxevo prints them. A transition that a trimmed one lacks is never read."""
     states = max(text.count("state") for text in texts)
-    automata = Automata(np.ones((len(texts), states, len(ALPHABET), 4), np.uint8), np.zeros(len(texts), np.uint8))
+    automata = Automata(np.ones((len(texts), states, len(alphabet), 4), np.uint8), np.zeros(len(texts), np.uint8))
     for number, text in enumerate(texts):
         for line in text.splitlines()[1:]:
             match line.split():
                 case ["start", letter]:
-                    automata.starts[number] = ALPHABET.index(letter)
+                    automata.starts[number] = alphabet.index(letter)
                 case ["state", state]:
                     row = automata.tables[number, int(state) - 1]
                 case [letter, "->", target, response]:
-                    first, last = ALPHABET.index(response[0]), ALPHABET.index(response[-1])
-                    row[ALPHABET.index(letter)] = int(target) - 1, len(response), first, last
+                    first, last = alphabet.index(response[0]), alphabet.index(response[-1])
+                    row[alphabet.index(letter)] = int(target) - 1, len(response), first, last
                 case _:
                     raise ValueError(f"cannot read {line!r}")
     return automata
