@@ -37,6 +37,8 @@ _MODULES = {
     "search.islands": ["islands"],
     "search.loop": ["draws_of"],
     "search.map_elites": ["map_elites"],
+    "search.nsga2": ["nsga2"],
+    "search.pareto": ["pareto_ranks"],
     "search.novelty": ["novelty"],
     "search.steady_state": ["steady_state"],
     "worlds.string_task": ["generator_task", "stream"],
@@ -99,6 +101,8 @@ if TYPE_CHECKING:
     from jaxevo.search.loop import draws_of
     from jaxevo.search.map_elites import map_elites
     from jaxevo.search.novelty import novelty
+    from jaxevo.search.nsga2 import nsga2
+    from jaxevo.search.pareto import pareto_ranks
     from jaxevo.search.steady_state import steady_state
     from jaxevo.worlds.arena import ArenaCase, ArenaWorld, Layout
     from jaxevo.worlds.classifier_task import classifier_task

@@ -17,7 +17,7 @@ NAN, INF = np.nan, np.inf
 SIZES = [("lexicase", 2), ("generational", 7)]
 # These ask for a few changed programs at a time, and keep the best aside.
 STEPWISE = [("anneal", 3, {}), ("steady_state", 7, {"events": 20})]
-ELSEWHERE = {"islands", "map_elites", "novelty"}  # In test_islands.py and test_archives.py.
+ELSEWHERE = {"islands", "map_elites", "novelty", "nsga2"}  # In test_islands.py, test_archives.py and test_nsga2.py.
 STILL = {"crossover": 0, "mutation": 0}  # Children are copies, which shows who their parents were.
 
 

@@ -15,9 +15,9 @@ from tests.support import item, machines
 # Two kinds of mutation compile sooner than all five.
 MUTATIONS = {"change": 0, "exchange": 0, "insert": 1, "remove": 1, "replace": 0}
 KINDS = {"fsa": {"states": 3, "transitions": 3}, "weighted": {"states": 3, "transitions": 3}, "tree": {"nodes": 15}}
-# The last three share their parts, so between them they meet each kind; test_archives.py has the automata.
-LATER = [("tree", "islands", "abcd"), ("weighted", "novelty", "switch")]
-ALGORITHMS = [name for name in config.options("algorithm") if name not in ("islands", "map_elites", "novelty")]
+# Islands and the archives share their parts, so between them they meet each kind; test_archives.py has the automata.
+LATER = [("tree", "islands", "abcd"), ("weighted", "novelty", "switch"), ("tree", "nsga2", "fill")]
+ALGORITHMS = [name for name in config.options("algorithm") if name not in ("islands", "map_elites", "novelty", "nsga2")]
 TASKS = list(reference.TASKS)
 BRIEF = {
     "anneal": {"moves": 4},

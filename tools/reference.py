@@ -29,11 +29,13 @@ TOPICS = {
     "worlds.tape_task worlds.string_task worlds.classifier_task worlds.word_lists worlds.stream",
     "Bundled worlds": "worlds outside",
     "Writing an operator or a kind of program": "core.genome core.kind config.genome_contract genomes",
-    "Writing an algorithm": "core.algorithm core.fitness core.parameters config.algorithm_contract search.loop",
+    "Writing an algorithm": "core.algorithm core.fitness core.parameters config.algorithm_contract search.loop "
+    "search.pareto",
     "Bundled algorithms": "search",
     "Checking input": "core.checks config.yaml_text worlds.symbols",
 }
 RETURNED = ("runs.store.results.Validation", "runs.saved.SavedRun", "core.heatmap.Heatmap", "search.loop.Draws")
+RETURNED += ("runs.store.results.FrontMember",)
 
 
 def topics() -> dict[str, dict[str, Any]]:

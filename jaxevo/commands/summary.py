@@ -25,6 +25,8 @@ def of_search(result: Result) -> str:
         lines += [label + line for line in (*_statistics(part), _verdict(part.best_run), *_figures(part.best_run))]
     if len(result.runs) > 1:
         lines.append(f"Shown is run {result.runs.index(result.best_run)}; result.json has every run's program.")
+    if front := result.best_run.front:
+        lines.append(f"Its run's front has {len(front)} program{'s' * (len(front) > 1)}; front/ has them all.")
     lines.append(f"Written to {result.folder}")
     return result.best + "\n" + "\n".join(f"# {line}" for line in lines)
 

@@ -68,6 +68,13 @@ class Archive(NamedTuple):
     room: Array  # int32[], how many of the cells the grid uses; 0 before the first generation
 
 
+class Front(NamedTuple):
+    """The programs from which validation picks a run's Pareto front."""
+
+    programs: Programs
+    contending: Array  # bool[programs], which of them are to be validated
+
+
 class Algorithm(NamedTuple):
     """A search, as pure functions of a JAX key and a state. The state is arrays of fixed shapes and dtypes.
 
@@ -95,6 +102,8 @@ class Algorithm(NamedTuple):
         compares_within_batch: Whether it asks for its whole population in every generation, and never compares errors
             from different batches. A task with `population_errors` needs that.
         made_with: Set by `load_algorithm`, so that `evolve` knows the genome and the population.
+        front: `(state) -> Front` of `jaxevo.core.algorithm`. With it, each run's result has a Pareto front.
+        objectives: The objectives of that front, as for `nsga2`.
     """
 
     init: Callable[..., Any]
@@ -108,6 +117,8 @@ class Algorithm(NamedTuple):
     serial: bool = False
     compares_within_batch: bool = False
     made_with: Mapping[str, Any] | None = None
+    front: Callable[[Any], Front] | None = None
+    objectives: str = "auto"
 
 
 class Scratch(NamedTuple):

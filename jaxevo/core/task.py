@@ -129,6 +129,7 @@ class Task:
         guide: `(case, state) -> Guide`, for `anneal` to follow in place of the errors.
         descriptors: `Descriptor`s for `map_elites` and `novelty`. By default they are a string's composition, or else
             the states used and the steps.
+        objectives: Further aims for `nsga2`, by name: `(case, state) -> number`, whose mean is to be low.
         problems: Names for the listed cases, if each is a problem that gets runs of its own.
         hopeless: If not empty, the message with which a search is refused. Programs can still be replayed.
         minimize: Whether to go on after a solution, and search for one with fewer states.
@@ -174,6 +175,7 @@ class Task:
     strict_training: bool = True
     population_errors: Callable[[Array, Any, Case], Any] | None = None
     averaged_over: int | None = None
+    objectives: Mapping[str, Callable[[Case, State], Array]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.population_errors:  # Restarts wait for the best loss to fall, which says nothing of such errors.

@@ -8,7 +8,7 @@ import numpy as np
 from jaxevo.core.checks import InputError
 from jaxevo.core.heatmap import Heatmap
 from jaxevo.pictures.sampling import evenly
-from jaxevo.reporting import naming, stats, within
+from jaxevo.reporting import front, naming, stats, within
 from jaxevo.reporting.figures import CaptionedFigure, Style, captioned, csv_of
 from jaxevo.reporting.settings import Setting
 from jaxevo.runs import saved
@@ -55,7 +55,7 @@ def of_folder(
 
 
 def _details(run: saved.SavedRun, setting: Setting, style: Style, moments: int, budget: int | None) -> Details:
-    studies = list(_studies(run, setting, style, moments))
+    studies = [*front.of_setting(setting, file_name(setting, "front"), style), *_studies(run, setting, style, moments)]
     history = within.where(run.history, np.isin(run.history.get("run", []), list(setting.runs)))
     if setting.best not in history.get("run", []):
         return Details(studies, ["No history: the folder has none of the best run."])

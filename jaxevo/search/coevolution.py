@@ -65,7 +65,7 @@ class PopulationScorer(Scorer):
     def guided(self, programs: Programs, *_: Any, **__: Any) -> Any:
         raise InputError("programs that play each other have errors only, and no guide or descriptors")
 
-    described = guided
+    described = measured = guided
 
 
 def coevolved_generation(algorithm: Algorithm, key: Array, state: Any, score: Scorer) -> tuple[Any, Report]:

@@ -29,8 +29,10 @@ def completed(algorithm: Algorithm) -> Algorithm:
     """The same search with `members`, and with an `init` that takes initial programs. A complete one is unchanged."""
     if algorithm.members and takes(algorithm.init, "initial"):
         return algorithm
-    if algorithm.generation or algorithm.archive:
-        raise InputError("an Algorithm with `generation` or `archive` also needs `members` and init(key, initial=None)")
+    if algorithm.generation or algorithm.archive or algorithm.front:
+        raise InputError(
+            "an Algorithm with `generation`, `front` or `archive` also needs `members` and init(key, initial=None)"
+        )
     init, ask, tell, members = (bind(function, algorithm, jit=False) for function in (_init, _ask, _tell, _members))
     return algorithm._replace(init=init, ask=ask, tell=tell, members=members)
 

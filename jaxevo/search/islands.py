@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays
-from jaxevo.core.algorithm import Algorithm, Archive, Newcomers, Report, repeated
+from jaxevo.core.algorithm import Algorithm, Archive, Front, Newcomers, Report, repeated
 from jaxevo.core.checks import InputError, within
 from jaxevo.core.fitness import best_of, checked_outcome
 from jaxevo.core.genome import Genome, Programs, blank
@@ -86,7 +86,8 @@ def islands(
     archive = bind(_archive, settings) if model.archive else None
     rest = model.fresh_cases, model.rounds or _EVENTS, archive, model.serial
     one_batch = model.compares_within_batch and topology == "ring"  # The other ranks migrants across islands.
-    return Algorithm(bind(_init, settings), ask, tell, generation, bind(_members, settings), *rest, one_batch)
+    algorithm = Algorithm(bind(_init, settings), ask, tell, generation, bind(_members, settings), *rest, one_batch)
+    return algorithm._replace(front=bind(_front, settings) if model.front else None, objectives=model.objectives)
 
 
 def _groups(make: Callable[..., Algorithm], population: int, count: int) -> tuple[Group, ...]:
@@ -136,6 +137,11 @@ def _members(settings: Settings, state: IslandsState) -> Programs:
 def _archive(settings: Settings, state: IslandsState) -> Archive:
     archives = (jax.vmap(group.algorithm.archive)(part) for group, part in _grouped(settings, state))
     return archive_grid.merged(arrays.join(*archives))
+
+
+def _front(settings: Settings, state: IslandsState) -> Front:
+    fronts = (arrays.inner_map(group.algorithm.front, part) for group, part in _grouped(settings, state))
+    return arrays.join(*map(arrays.flatten, fronts))
 
 
 def _grouped(settings: Settings, state: IslandsState) -> list[tuple[Group, Any]]:

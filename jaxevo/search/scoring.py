@@ -12,7 +12,7 @@ from jaxevo.core.checks import MAX_INT32
 from jaxevo.core.genome import Programs
 from jaxevo.core.task import Guide, Task
 from jaxevo.core.world import Case
-from jaxevo.evaluation import descriptors
+from jaxevo.evaluation import descriptors, objectives
 from jaxevo.evaluation.population import Outcome, run, with_draws
 from jaxevo.evaluation.training import corrected, quick
 
@@ -52,6 +52,12 @@ class Scorer:
         """Also the task's descriptors, float32[programs, descriptors], each scaled from its range to [0, 1]."""
         outcome, places = descriptors.described(quick(self.task), programs, self.cases, self.key, most_states)
         return corrected(self.task, programs, self.cases, self.key, outcome), places
+
+    def measured(self, programs: Programs, names: tuple[str, ...]) -> tuple[Outcome, Array]:
+        """Also the objectives of these names, float32[programs, objectives]."""
+        outcome, own = objectives.observed(quick(self.task), names, programs, self.cases, self.key)
+        outcome = corrected(self.task, programs, self.cases, self.key, outcome)
+        return outcome, objectives.table(self.task, names, programs, self.cases, outcome, own)
 
     def full_score(self) -> Array:
         """The score of a program without errors."""

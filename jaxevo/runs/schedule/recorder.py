@@ -11,11 +11,12 @@ from jaxevo.core.heatmap import Heatmap
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.evaluation.descriptors import descriptors_of
-from jaxevo.runs.schedule import archives, finalists
+from jaxevo.runs.schedule import archives, finalists, fronts
 from jaxevo.runs.schedule.search import Paint
 from jaxevo.runs.schedule.stages import Stage
 from jaxevo.runs.store import events, folder
 from jaxevo.runs.store.journal import Journal, offspring_rows
+from jaxevo.runs.store.results import FrontMember
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.studies import couples
 
@@ -62,6 +63,9 @@ class Recorder:
         if last_attempt is not None:
             home = self._path / folder.ELITES / folder.run_name(self._number)
             folder.replace_all(home, archives.elites(archive, descriptors, stage.task))
+
+    def front(self, front: list[FrontMember]) -> None:
+        folder.replace_all(self._path / folder.FRONTS / folder.run_name(self._number), fronts.files(front))
 
     def show(self, task: Task, program: Any, final: bool) -> None:
         """Log a trimmed program, if it is a new one, and perhaps its picture."""

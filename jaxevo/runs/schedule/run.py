@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +17,7 @@ from jaxevo.core.fitness import ALL_NAN
 from jaxevo.core.kind import states_of
 from jaxevo.runs.compile import clock, distributed
 from jaxevo.runs.schedule import champion as champions
-from jaxevo.runs.schedule import finalists
+from jaxevo.runs.schedule import finalists, fronts
 from jaxevo.runs.schedule import state as machine
 from jaxevo.runs.schedule.champion import Tested
 from jaxevo.runs.schedule.recorder import Recorder
@@ -149,6 +149,11 @@ class Run:
             self._recorder.archive(self.stage, now.progress, last_attempt=now.state.attempts + 1)
             self._recorder.show(last.task, final.program, final=True)
         result = self._result(now.state, found, final, seconds)
+        if self.stage is last and last.algorithm.front:
+            front = fronts.front_of(last, self.number, now.state.attempts + 1, now.progress, final.program)
+            result = replace(result, front=front)
+            if self._recorder:
+                self._recorder.front(front)
         self._commit(now._replace(result=result), lambda recorder: recorder.flush(self.generation), save=True)
 
     def close(self) -> None:

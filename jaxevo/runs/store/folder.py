@@ -19,7 +19,7 @@ from jaxevo.runs.store.migration import migrated
 
 CONFIG, RESULT, BEST, CHECKPOINTS, EVENTS = "config.yaml", "result.json", "best.txt", "checkpoints", "tensorboard"
 ELITES, INPUTS, PROGRAMS, SWEEP, ERROR = "elites", "input-copies", "best-programs", "sweep.json", "error.txt"
-_LOCK = ".lock"
+FRONTS, _LOCK = "front", ".lock"
 
 
 def unused(parent: Path, name: str) -> Path:
@@ -84,7 +84,7 @@ def made(path: Path, keepsake: str) -> Iterator[None]:
 def refuse_taken(path: Path, also: Sequence[str] = ()) -> None:
     if (path / CONFIG).exists() or (path / SWEEP).exists():
         raise InputError(f"{path} already holds a run. Continue it with resume={path}, or choose another out")
-    written = (RESULT, BEST, CHECKPOINTS, EVENTS, ELITES, INPUTS, PROGRAMS, ERROR, *also)
+    written = (RESULT, BEST, CHECKPOINTS, EVENTS, ELITES, FRONTS, INPUTS, PROGRAMS, ERROR, *also)
     if taken := [name for name in written if (path / name).exists()]:
         raise InputError(f"{path} already holds {taken[0]}, which a run would overwrite; choose another out")
 
@@ -142,8 +142,8 @@ def replace_all(path: Path, texts: Mapping[str, str]) -> None:
     """Write a text file for each stem. The checkpoint that follows holds them all, so a crash loses none."""
     with _explained(path):
         path.mkdir(parents=True, exist_ok=True)
-        for stale in path.glob("cell-*.txt"):
-            if re.fullmatch(r"cell(-[0-9]+)+", stale.stem):
+        for stale in path.glob("*.txt"):
+            if re.fullmatch(r"(cell|point)(-[0-9]+)+", stale.stem):
                 stale.unlink()
         for stem, text in texts.items():
             (path / f"{stem}.txt").write_text(text, "utf-8")

@@ -54,6 +54,24 @@ class Generation:
 
 
 @dataclass(frozen=True)
+class FrontMember:
+    """A program on a run's Pareto front: no other that the run ended with is as good in every objective.
+
+    Attributes:
+        objectives: Its value in each objective, by name, on validation cases that played no part in picking it.
+            Lower is better.
+        score: Its score on the same cases, or None if that is not finite.
+        size: Its transitions or nodes.
+        program: The program, trimmed, as text.
+    """
+
+    objectives: dict[str, float]
+    score: float | None
+    size: int
+    program: str
+
+
+@dataclass(frozen=True)
 class RunResult:
     """How one run ended. It is an entry of `runs` in result.json.
 
@@ -77,6 +95,7 @@ class RunResult:
         solvable: If false, the task has only a score, and `solved` and `validation.failed` mean nothing.
         threshold: The mean score that a solution must reach, in a task where only the mean counts; otherwise None.
         search_seconds: The part of `seconds` before its program was simplified, which the setting `seconds` bounds.
+        front: With `nsga2`, a `FrontMember` for each program on its Pareto front, in the order of the first objective.
     """
 
     solved: bool
@@ -98,6 +117,7 @@ class RunResult:
     solvable: bool = True
     threshold: float | None = None
     search_seconds: float | None = field(default=None, compare=False)
+    front: list[FrontMember] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -178,7 +198,8 @@ def percent(share: float, digits: int) -> str:
 
 def run_from(saved: dict) -> RunResult:
     test = saved["test"] and Validation(**saved["test"])
-    return replace(RunResult(**saved), validation=Validation(**saved["validation"]), test=test)
+    front = [FrontMember(**member) for member in saved.get("front", ())]
+    return replace(RunResult(**saved), validation=Validation(**saved["validation"]), test=test, front=front)
 
 
 def _bounds(config: Config) -> dict[str, int]:
