@@ -13,7 +13,8 @@ generations: 1000  # Giving one of the next two budgets lifts this bound, unless
 evaluations: null  # The programs that a run may score.
 seconds: null  # The time that a run may search for.
 max_steps: null  # A whole number replaces the task's own budget, for every case and kind of program.
-shrink: 4  # Rounds without a smaller program that end the search for one; 0 only trims.
+shrink: 4  # How long the program found is simplified: rounds without a smaller one. 0 only trims.
+tolerance: 0.0  # How much of its score a program that is no solution may lose by that.
 checkpoint_seconds: 5.0
 initial: []  # A program file, or a folder of them, to start from.
 initial_share: 0.1  # The share of the first population that they supply.

@@ -119,8 +119,7 @@ from jaxevo import train
 from jaxevo.commands import shell
 from jaxevo.runs.schedule.stages import Stage
 
-shrink = Stage.shrink
-Stage.shrink = lambda *given: (given[4] and time.sleep(3600), shrink(*given))[1]
+Stage.walk = lambda *given: time.sleep(3600)
 shell.run(train.main, sys.argv[1:])
 """
 

@@ -127,6 +127,7 @@ def _check(config: Config) -> None:
         raise InputError(f"population is {config['population']}, but must be at most {MAX_POPULATION}")
     _check_budgets(config)
     within("shrink", config["shrink"], 0)
+    within("tolerance", config["tolerance"], 0)
     within("checkpoint_seconds", config["checkpoint_seconds"], 0)
     if config["max_steps"] is not None:
         within("max_steps", config["max_steps"], 1)

@@ -72,8 +72,8 @@ class Genome(_Fields):
         mutate: `(key, program) -> program`.
         cross: `(key, mother, father) -> (child, child)`. By default the children are copies of their parents.
         adopt: `(programs) -> programs`, on NumPy arrays. It prepares the programs of `initial=`, or refuses them.
-        simplify: `(key, program) -> program`, a change that tends to leave less after trimming. Solutions are shrunk
-            with it; without it they are only trimmed.
+        simplify: `(key, program) -> program`, a change that tends to leave less after trimming. Programs are
+            simplified with it. By default that is done with `Kind.remove`, or for a kind that acts with `mutate`.
         tighten: `(key, program) -> program`, with a state less than a trimmed one, for a task with `minimize`.
         renew: `(key, program) -> program`, a variant of `random` that keeps what is frozen in the program.
         mutate_at: `(key, program, focus) -> program`, a variant of `mutate` aimed at the focus of the task's `Guide`.

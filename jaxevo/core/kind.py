@@ -62,6 +62,9 @@ class Kind(NamedTuple):
         listing: `(lines, world or None) -> Listing`, its diagram and its exports. By default those of its table.
         implied_settings: `(lines) -> dict` of the task's settings that a text brings along, such as its alphabet.
         task: the task that `replay` takes if none is named.
+        remove: `(program, number) -> program`, without its part of this number, from 0 to `size() - 1`; or the same
+            program if that part cannot go. Simplifying then tries to do without each part in turn.
+        digits: `(program, world) -> int32[]`, the digits of its constants. Simplifying prefers fewer.
     """
 
     name: str
@@ -87,6 +90,8 @@ class Kind(NamedTuple):
     listing: Callable[[Lines, Any], Listing] | None = None
     implied_settings: Callable[[Lines], dict[str, str]] = lambda lines: {}
     task: str | None = None
+    remove: Callable[[Any, Any], Any] | None = None
+    digits: Callable[[Any, Any], Any] | None = None
 
 
 class Seeded(NamedTuple):

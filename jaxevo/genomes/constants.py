@@ -15,8 +15,9 @@ import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random
-from jaxevo.core.registers import Register, is_real
-from jaxevo.genomes.conditions import from_ordinal, ordinal
+from jaxevo.core.registers import Register, is_real, registers_of
+from jaxevo.core.world import World
+from jaxevo.genomes.conditions import CONSTANT, REGISTER, from_ordinal, ordinal
 
 # The weight of each level. Enough of them lead from the widest whole range down to the unit 1.
 _DRAWN = (35, 55, 7, 1, 1, 0.25, 0.25, 0.25, 0.25, 0.25)
@@ -67,6 +68,22 @@ class Constants:
         if not is_real(self.ranges):
             upper = unit.astype(np.int32)
         return low.astype(np.int32), high.astype(np.int32), upper, (unit - upper).astype(upper.dtype)
+
+
+def digits_in(rows: Array, world: World) -> Array:
+    """The digits of the constants that wide registers are compared with, in rows that begin with a condition."""
+    registers = registers_of(world)
+    if world.tape_alphabet or not any(wide := [register.wide for register in registers]):
+        return jnp.int32(0)
+    constants = jnp.int32(rows[..., CONSTANT]) * arrays.take(np.array(wide), rows[..., REGISTER])
+    return significant_digits(from_ordinal(constants) if is_real(registers) else jnp.float32(constants))
+
+
+def significant_digits(values: Array) -> Array:
+    """Of all these float32s together, int32[]. Zero has none, and no number counts for more than six."""
+    sizes = jnp.where(values == 0, 1, abs(values)).ravel()
+    shifted = arrays.once(sizes / 10 ** jnp.floor(jnp.log10(sizes)))[:, None] * np.float32(10.0 ** np.arange(5))
+    return (values != 0).sum(dtype=jnp.int32) + (abs(shifted - jnp.rint(shifted)) > 2e-6 * shifted).sum(dtype=jnp.int32)
 
 
 def _level(register: Register, level: int) -> tuple[int, int, float]:

@@ -1,68 +1,80 @@
-"""After a solution: a search for a smaller program that makes no error either."""
+"""Simpler variants of a program: without some of its parts, after random edits, or at the end of a long walk.
 
-from functools import partial
-from typing import Any
+All is pure and traced. Whether a variant is good enough is for validation to say.
+"""
 
-import jax
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
-from jaxevo.core.fitness import Fitness, best_of, fitness_of
-from jaxevo.core.genome import Genome, varied
-from jaxevo.core.kind import trim
-from jaxevo.core.task import Task
-from jaxevo.search.scoring import Scorer
-from jaxevo.search.validation import validate_mean
+from jaxevo.core.genome import Genome, Program, Programs, varied
+from jaxevo.core.kind import Kind, kind_of, trim
+from jaxevo.core.task import Sampler, Task
+from jaxevo.core.world import BaseWorld, Case
 
-GENERATIONS, CHILDREN = 16, 128  # Of one round.
-_MOST_CHANGES = 3
-_CONFIRMING = 256  # Cases on which a move is tried, where only the mean of the errors counts.
+Edit = Callable[[Array, Program], Program]
+
+_VARIANTS, _GUIDING = 128, 1024
+_ANOTHER_EDIT = 0.45  # The chance that an edit is followed by one more.
+_STATE, _DIGIT = 0.05, 0.02  # What each adds to a program's complexity, where a transition or a node adds 1.
 
 
-def shrink(
-    task: Task, genome: Genome, key: Array, program: Any, generations: Array, polish: Array, problem: Array
-) -> Any:
-    """Walk among trimmed programs without an error that are no larger; the result must be validated again.
+class Variants(NamedTuple):
+    """Trimmed programs, and how much each has changed in `complexity`."""
 
-    Random moves between programs of one size cross the plateaus between smaller ones; with `polish`, the moves go
-    to fewer steps instead, which removes detours. With no generations it only trims.
+    programs: Programs
+    changes: Array  # float32[programs]
 
-    Where only the mean counts, a lower loss comes first. The best of many children on a few cases is often just
-    lucky, so a move is made only if it holds on more.
-    """
-    world, simplify = task.world, genome.simplify
-    if simplify is None:
-        cases = task.cases_of(task.training, key, problem)
-        return xla.native(lambda program, cases: trim(program, world, cases))(program, cases)
 
-    def child(item: tuple[Array, Array], parent: Any) -> Any:
-        key, changes = item
-        return trim(varied(simplify, key, parent, changes), world)
+def edit_of(genome: Genome, kind: Kind) -> Edit | None:
+    """A kind that says nothing of simplifying is left to its mutation."""
+    return genome.simplify or (None if kind.remove or kind.run else genome.mutate)
 
-    def generation(number: Array, parent: Any) -> Any:
-        for_cases, for_children, for_draws = jax.random.split(jax.random.fold_in(key, number), 3)
-        for_changes, for_counts, for_lots = random.split(for_children, 3)
-        # The first child is the parent itself, trimmed. It wins only when no other is as good.
-        others = jnp.arange(CHILDREN) > 0
-        changes = others * random.between(random.split_array(for_counts, CHILDREN), 1, _MOST_CHANGES)
-        children = arrays.batch_map(child, (random.split_array(for_changes, CHILDREN), changes), parent)
-        # Trimming alone runs no case, which in an outside world would move a robot.
-        cases = task.cases_of(task.training, for_cases, problem)
-        score = jax.jit(lambda children: Scorer(task, cases, for_draws)(children))
-        nothing = jax.tree.map(jnp.zeros_like, score.eval_shape(children))
-        fitness = fitness_of(children, *lax.cond(generations > 0, score, lambda _: nothing, children))
-        lots = jnp.where(polish, fitness.steps, random.uniform(random.split_array(for_lots, CHILDREN)))
-        allowed = ~others | (fitness.loss <= 0) & (generations > 0)
-        # By size, then by the loss if that still differs, and then by lot.
-        losses = fitness.loss if task.averaged_over else jnp.zeros(CHILDREN)
-        best = best_of(Fitness(fitness.size, losses, lots), allowed)
-        if task.averaged_over:
-            size = min(_CONFIRMING, task.size_of(task.validation))
-            confirm = partial(
-                validate_mean, task, random.fold_in(for_cases, 0), arrays.at(children, best), problem, size
-            )
-            best = lax.cond(best > 0, lambda: best * (confirm().failed == 0), lambda: best)
-        return arrays.at(children, best)
 
-    return lax.fori_loop(0, jnp.maximum(generations, 1), generation, program)
+def guiding(task: Task) -> Task:
+    """The task whose validation guides simplifying. A fixed list that gives the reported score must play no part."""
+    if task.solvable or not task.validation.fixed or task.training is task.validation:
+        return task
+    size, draw, fixed = task.training
+    cases = size if fixed else max(size, task.validation.size, _GUIDING)
+    return replace(task, validation=Sampler(cases, lambda key, index: draw(key, index % size), fixed))
+
+
+def edited(edit: Edit, key: Array, program: Program) -> Program:
+    """After one edit or several, since two that each break a program may together mend it."""
+    for_count, for_edits = random.split(key, 2)
+    more = jnp.log1p(-random.uniform(for_count)) / jnp.log(_ANOTHER_EDIT)
+    return varied(edit, for_edits, program, 1 + jnp.int32(more))
+
+
+def complexity(program: Program, world: BaseWorld) -> Array:
+    """Its size, and a little for each state and each digit of a constant, as float32[]."""
+    kind = kind_of(program)
+    states, digits = kind.states(program) if kind.states else 0, kind.digits(program, world) if kind.digits else 0
+    return jnp.float32(program.size() + _STATE * states + _DIGIT * digits)
+
+
+def without(task: Task, key: Array, program: Program, first: Array, count: Array, problem: Array) -> Program:
+    """Trimmed, after `count` parts from the number `first` on have been removed."""
+
+    def cut(program: Program, cases: Case) -> Program:
+        if remove := kind_of(program).remove:
+            program = lax.fori_loop(0, count, lambda _, program: remove(program, first), program)
+        return trim(program, task.world, cases)
+
+    return xla.native(cut)(program, task.cases_of(task.training, key, problem))
+
+
+def variants(task: Task, edit: Edit, key: Array, program: Program, problem: Array) -> Variants:
+    """Random variants of a trimmed program."""
+
+    def one(key: Array, program: Program, cases: Case) -> Variants:
+        variant = trim(edited(edit, key, program), task.world, cases)
+        return Variants(variant, complexity(variant, task.world) - complexity(program, task.world))
+
+    cases = task.cases_of(task.training, key, problem)
+    return arrays.batch_map(one, random.split_array(key, _VARIANTS), program, cases)

@@ -15,7 +15,7 @@ from jaxevo.evaluation.population import Outcome, draws, run, with_draws
 
 _CHUNK = 128  # Cases at a time on a CPU. A wrong program seldom outlasts the first.
 _REPEATS, _FEWEST_DRAWS = 4, 4096
-_MARGIN = 3  # Standard errors by which a mean must be below zero.
+_MARGIN = 3  # Standard errors by which a mean must be below zero, or above a rival's.
 
 
 class ValidationResult(NamedTuple):
@@ -27,50 +27,71 @@ class ValidationResult(NamedTuple):
     full_score: Any  # Its sum.
 
 
-def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Array) -> ValidationResult:
-    """Run the task's validation cases, but give up once the errors add up to more than `tolerance`.
+class _Tally(NamedTuple):
+    chunks: Array  # int32[], how many are done.
+    verdict: ValidationResult
+    errors: Array  # float32[chunks, size]
+    full_scores: Array  # The same.
+    excess: Array  # float32[2]: the sum of the errors beyond the rival's, and that of their squares.
 
-    A program that leaves something to chance must pass every case several times over.
-    """
+
+def runs_of(task: Task, program: Any) -> int:
+    """How many runs a validation has. A program that leaves something to chance must pass every case several times."""
     cases = task.size_of(task.validation)
-    if task.averaged_over:
-        return validate_mean(task, key, program, problem, cases)
-    total = cases * (max(_REPEATS, -(-_FEWEST_DRAWS // cases)) if draws(program) else 1)
+    return cases * (max(_REPEATS, -(-_FEWEST_DRAWS // cases)) if draws(program) and not task.averaged_over else 1)
+
+
+def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Array) -> ValidationResult:
+    """Run the task's validation cases, but give up once the errors add up to more than `tolerance`."""
+    return compare(task, key, program, tolerance, jnp.full(runs_of(task, program), jnp.inf), problem)[0]
+
+
+def compare(
+    task: Task, key: Array, program: Any, tolerance: Array, rival: Array, problem: Array
+) -> tuple[ValidationResult, Array]:
+    """As `validate`, and the errors of each run, float32[runs]. They are NaN for those that were not done.
+
+    It also gives up once the errors are clearly greater than those of `rival`, float32[runs].
+    """
+    cases, total = task.size_of(task.validation), len(rival)
     size = total if xla.is_vectorised() else min(total, _CHUNK)
     chunks = -(-total // size)
 
-    def check(carry: tuple[Array, ValidationResult]) -> tuple[Array, ValidationResult]:
-        chunk, verdict = carry
-        indices = chunk + chunks * jnp.arange(size)  # Strided, so that each chunk has cases of every sort.
+    def check(tally: _Tally) -> _Tally:
+        indices = tally.chunks + chunks * jnp.arange(size)  # Strided, so that each chunk has cases of every sort.
         drawn, counted = task.cases_of(task.validation, key, problem, indices % cases), indices < total
-        programs = with_draws(arrays.stack(program), random.fold_in(key, chunk))
+        programs = with_draws(arrays.stack(program), random.fold_in(key, tally.chunks))
         errors = jnp.where(counted, _lasting_errors(task, programs, drawn, VALIDATION_STEPS // total)[0], 0)
-        full_score = jnp.where(counted, jax.vmap(task.full_score)(drawn), 0)
+        errors, full_score = jnp.float32(errors), jnp.float32(jnp.where(counted, jax.vmap(task.full_score)(drawn), 0))
         failed = (counted & ~(task.solvable & (errors <= 0))).sum()
-        found = ValidationResult(
-            counted.sum(), failed, errors.astype(jnp.float32).sum(), full_score.astype(jnp.float32).sum()
+        found = ValidationResult(counted.sum(), failed, errors.sum(), full_score.sum())
+        excess = jnp.where(counted, errors - arrays.take(rival, indices % total), 0)
+        return _Tally(
+            tally.chunks + 1,
+            jax.tree.map(jnp.add, tally.verdict, found),
+            *arrays.put((tally.errors, tally.full_scores), tally.chunks, (errors, full_score)),
+            tally.excess + jnp.stack([excess.sum(), (excess**2).sum()]),
         )
-        return chunk + 1, jax.tree.map(jnp.add, verdict, found)
 
-    def undecided(carry: tuple[Array, ValidationResult]) -> Array:
-        return (carry[0] < chunks) & ~((carry[1].errors > tolerance) & (carry[1].failed > 0) & task.solvable)
+    def undecided(tally: _Tally) -> Array:
+        only_grow = task.solvable and not task.averaged_over
+        wrong = (tally.verdict.errors > tolerance) & (tally.verdict.failed > 0) & only_grow
+        return (tally.chunks < chunks) & ~wrong & ~(tally.excess[0] > _MARGIN * jnp.sqrt(tally.excess[1]))
 
-    return lax.while_loop(undecided, check, (jnp.int32(0), ValidationResult(*jnp.zeros(2, jnp.int32), *jnp.zeros(2))))[
-        1
-    ]
+    nothing, unknown = ValidationResult(*jnp.zeros(2, jnp.int32), *jnp.zeros(2)), jnp.full((chunks, size), jnp.nan)
+    tally = lax.while_loop(undecided, check, _Tally(jnp.int32(0), nothing, unknown, unknown, jnp.zeros(2)))
+    errors, full_scores = (table.T.ravel()[:total] for table in (tally.errors, tally.full_scores))
+    return _of_mean(task, errors, full_scores) if task.averaged_over else tally.verdict, errors
 
 
-def validate_mean(task: Task, key: Array, program: Any, problem: Array, size: int) -> ValidationResult:
-    """For a task with `averaged_over`: run `size` validation cases, and judge the mean of their errors.
+def _of_mean(task: Task, errors: Array, full_scores: Array) -> ValidationResult:
+    """For a task with `averaged_over`, in which the mean of the errors is judged.
 
     The margin allows both for the error of this estimate and for the spread of a mean over `averaged_over` new cases.
     """
-    cases = task.cases_of(task.validation, key, problem, jnp.arange(size))
-    errors = run(task, task.errors, with_draws(arrays.stack(program), key), cases)[0].astype(jnp.float32)
     margin = _MARGIN * errors.std() * (1 / errors.size + 1 / (task.averaged_over or 1)) ** 0.5
     holds = task.solvable & (errors.mean() + margin <= 0)
-    sums = _sum(errors.ravel()), _sum(jnp.asarray(jax.vmap(task.full_score)(cases), jnp.float32))
-    return ValidationResult(jnp.int32(errors.size), jnp.where(holds, 0, errors.size), *sums)
+    return ValidationResult(jnp.int32(errors.size), jnp.where(holds, 0, errors.size), _sum(errors), _sum(full_scores))
 
 
 def _sum(values: Array) -> Array:

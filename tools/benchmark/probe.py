@@ -56,7 +56,7 @@ def main(interface: str, settings: dict[str, Any]) -> None:
     def prepare(self: Compiled, begin: Any = Compiled.prepare_search) -> None:
         """Wait for the compiler, whose threads would otherwise be counted for the first generation."""
         begin(self)
-        wait(function.prepare() for function in (self.start, self.validate, self.shrink, *self._advances.values()))
+        wait(function.prepare() for function in (self.start, self.validate, self.trim, *self._advances.values()))
 
     Compiled.prepare_search = prepare
     meter(Compiled, "advance", "generations")

@@ -1,7 +1,8 @@
 """Finite-state automata: the class `FSA` of their arrays, and the columns of a transition."""
 
 from jaxevo.core.kind import Kind, register_kind
-from jaxevo.genomes.fsa import listing, program
+from jaxevo.genomes.constants import digits_in
+from jaxevo.genomes.fsa import listing, program, simplifying
 from jaxevo.genomes.fsa.program import ACTION, CONSTANT, FIELDS, FSA, REGISTER, RELATION, TARGET, tidy
 
 __all__ = ["ACTION", "CONSTANT", "FIELDS", "FSA", "KIND", "REGISTER", "RELATION", "TARGET", "tidy"]
@@ -22,5 +23,7 @@ KIND = register_kind(
         keep_frozen=FSA.keep_frozen,
         connections=FSA.connections,
         listing=listing.listing,
+        remove=simplifying.remove,
+        digits=lambda automaton, world: digits_in(automaton.transitions, world),
     )
 )

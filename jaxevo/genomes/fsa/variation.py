@@ -16,6 +16,7 @@ from jaxevo.core.genome import MUTATIONS, Genome, first_possible
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.genomes.fsa.program import ACTION, FSA, TARGET, founders, is_frozen, positions, tidy, with_targets
+from jaxevo.genomes.fsa.simplifying import USUAL_RELATIONS, simplify
 from jaxevo.genomes.states import MAX_TRANSITIONS
 from jaxevo.genomes.syntax import Syntax, of_task
 
@@ -79,15 +80,13 @@ def fsa(
         replace_all: replace,
     } | ({alter[0]: altering} if alter[0] else {})
     nudges = {nudge_constant: 2} if words.constants else {}
-    # Trimming leaves states without transitions, and `always` stands for "otherwise" in a readable program.
-    loose = Space(words.with_always().rounding(), 1, states, 0, transitions, further)
-    edits = {change_action: 2, change_target: 3, follow_target: 1, change_condition: 3, remove_transition: 2}
+    wider = of_task(task, relation_weights, action_weights, USUAL_RELATIONS).rounding()
     return Genome(
         random=bind(random_program, space),
         mutate=_mutation(space, weights | dict.fromkeys(nudges, 2 * edit)),
         renew=bind(replace_all, space),
         cross=bind(cross, space),
-        simplify=_mutation(loose, edits | nudges | {shuffle_state: 1, merge_states: 1, insert_transition: 1}),
+        simplify=bind(simplify, wider),
     )
 
 
@@ -128,7 +127,6 @@ def _possible(space: Space, program: FSA) -> dict:
         insert_state: room & (any_transition | open_state),
         remove_transition: _removable(space, program).any(),
         remove_state: program.states > jnp.maximum(space.min_states, founders(program)),
-        merge_states: program.states > 1,
     }
 
 
@@ -178,13 +176,6 @@ def exchange_states(space: Space, key: Array, program: FSA, *_: Array) -> FSA:
     one, other = random.two_below(key, program.states)
     targets = program.transitions[..., TARGET]
     return _retarget(program, jnp.where(targets == one, other, jnp.where(targets == other, one, targets)))
-
-
-def merge_states(space: Space, key: Array, program: FSA, *_: Array) -> FSA:
-    """What led to one state now leads to another. Only shrinking uses this."""
-    one, other = random.two_below(key, program.states)
-    targets = program.transitions[..., TARGET]
-    return _retarget(program, jnp.where(targets == one, other, targets))
 
 
 def insert_transition(space: Space, key: Array, program: FSA, *_: Array) -> FSA:

@@ -19,5 +19,6 @@ KIND = register_kind(
         check=Mealy.check,
         connections=Mealy.connections,
         listing=listing.listing,
+        remove=Mealy.remove,
     )
 )

@@ -67,6 +67,14 @@ class Mealy(NamedTuple):
         table = entries * (entries != otherwise[:, None])
         return type(self)(table.astype(self.table.dtype), otherwise.astype(self.otherwise.dtype), states)
 
+    def remove(self, number: Array) -> Self:
+        """Without the row of this number, counted from 0 in the order of the text."""
+        entries = jnp.column_stack(self[:2])
+        used = (entries != 0).ravel()
+        place = lax.fori_loop(0, number + 1, lambda _, last: _next_true(used, last + 1), jnp.int32(-1))
+        entries = arrays.put(entries.ravel(), place, 0).reshape(entries.shape)
+        return type(self)(entries[:, :-1], entries[:, -1], self.states)
+
     def check(self, world: World) -> None:
         """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
         check_range("states", self.states, True, 1, len(self.table), "the possible numbers of states")
@@ -144,6 +152,11 @@ def joined(target: Any, action: Any, shift: int) -> Any:
 
 def split(entries: Any, shift: int) -> tuple[Any, Any]:
     return entries >> shift, (entries & (1 << shift) - 1) - 1
+
+
+def _next_true(flags: Array, start: Array) -> Array:
+    """The first place from `start` on that is true, or else the last."""
+    return lax.while_loop(lambda place: (place < len(flags) - 1) & ~arrays.at(flags, place), lambda at: at + 1, start)
 
 
 def _reached(targets: Array) -> Array:

@@ -1,6 +1,7 @@
 """GP-trees: the class `Tree` of their arrays, the columns of a node, and the values of its column `NODE`."""
 
 from jaxevo.core.kind import Kind, register_kind
+from jaxevo.genomes.constants import digits_in
 from jaxevo.genomes.syntax import CONSTANT, REGISTER, RELATION
 from jaxevo.genomes.tree import listing, program
 from jaxevo.genomes.tree.program import Tree, tree_of
@@ -23,5 +24,7 @@ KIND = register_kind(
         check=Tree.check,
         connections=Tree.connections,
         listing=listing.listing,
+        remove=Tree.remove,
+        digits=lambda tree, world: digits_in(tree.nodes, world),
     )
 )

@@ -141,6 +141,15 @@ class Tree(NamedTuple):
             self, ~reached, jnp.zeros_like(self.nodes) + (jnp.arange(self.nodes.shape[1]) == NODE) * jnp.int16(LEAF)
         )
 
+    def remove(self, number: Array) -> "Tree":
+        """Without the subtree at this node and without its parent, whose place the sibling takes. A root stays."""
+        places = jnp.arange(len(self.spans))
+        parent = arrays.reduce(jnp.maximum, jnp.where((places < number) & (places + self.spans > number), places, -1))
+        span = (parent >= 0) * arrays.at(self.spans, number)
+        sources = places + (parent >= 0) * (places >= parent) + span * (places >= number - 1)
+        nodes = arrays.take(self.nodes, jnp.minimum(sources, places[-1]))
+        return type(self)(*tree_of(nodes, self.size() - span - (parent >= 0)))
+
     def text(self, world: World) -> str:
         """The text form, with the names of `world`. Not for use under `jit`."""
         return tree_text.write(np.asarray(self.nodes).tolist(), world)

@@ -2,6 +2,7 @@
 
 from jaxevo.core.kind import register_kind
 from jaxevo.genomes import fsa
+from jaxevo.genomes.constants import digits_in, significant_digits
 from jaxevo.genomes.weighted import listing, program
 from jaxevo.genomes.weighted.program import Weighted
 
@@ -18,5 +19,6 @@ KIND = register_kind(
         refinable=True,
         check=Weighted.check,
         listing=listing.listing,
+        digits=lambda one, world: digits_in(one.transitions, world) + significant_digits(one.weights()),
     )
 )

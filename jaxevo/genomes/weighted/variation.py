@@ -20,6 +20,7 @@ from jaxevo.genomes.weighted.program import Weighted, halves, yield_to_frozen
 
 _STEPS = 100  # Weights are drawn from 0.01, 0.02, ... 1, which read well.
 _SILENCED = 0.25  # The share of weight changes that go to zero, without which no choice could become certain.
+_ROUNDED = 0.2  # The share of simplifying edits that round weights, and of those, the share that round all.
 
 
 def weighted(task: Task, *, alter_weight: float = 0.2, **settings: Any) -> Genome:
@@ -27,6 +28,7 @@ def weighted(task: Task, *, alter_weight: float = 0.2, **settings: Any) -> Genom
     within("genome.alter_weight", alter_weight, 0, 1)
     plain = fsa_variation.fsa(task, **settings, further=_random_weight, alter=(change_weight, alter_weight))
     readings = readings_of(task.world)
+    plain = plain._replace(simplify=bind(_simplify, plain.simplify))
     return Genome._make(bind(_lifted, readings, field) if callable(field) else field for field in plain)
 
 
@@ -34,6 +36,19 @@ def _lifted(readings: Readings, operator: Callable, key: Array, *programs: Weigh
     """An operator of plain automata, on weighted ones."""
     made = operator(key, *(FSA(*program) for program in programs))
     return jax.tree.map(lambda one: yield_to_frozen(readings, Weighted(*one)), made, is_leaf=lambda x: type(x) is FSA)
+
+
+def _simplify(plain: Callable, key: Array, program: FSA) -> FSA:
+    """An edit of plain automata; or one weight, or all, rounded to at most two decimals."""
+    for_kind, for_place, for_all, for_scale, for_plain = random.split(key, 5)
+    weights = Weighted(*program).weights()
+    scale = arrays.at(np.float32([1, 10, 100]), random.below(for_scale, 3))
+    chosen = jnp.arange(weights.size).reshape(weights.shape) == random.masked_choice(for_place, weights.ravel() > 0)
+    chosen = (chosen | random.bernoulli(for_all, _ROUNDED)) & (weights > 0) & (weights < 1e6)
+    rounded = Weighted(*program).with_weights(
+        jnp.where(chosen, jnp.maximum(jnp.rint(weights * scale), 1) / scale, weights)
+    )
+    return jax.lax.cond(random.bernoulli(for_kind, _ROUNDED), lambda: FSA(*rounded), lambda: plain(for_plain, program))
 
 
 def change_weight(space: object, key: Array, program: FSA, state: Array, slot: Array) -> FSA:

@@ -16,16 +16,16 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.algorithm import Algorithm, Newcomers
 from jaxevo.core.genome import Genome, Programs
+from jaxevo.core.kind import kind_of
 from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import with_draws
 from jaxevo.evaluation.strays import stray_reading
 from jaxevo.runs.compile import cache, clock, distributed, placement
-from jaxevo.search import loop, studies
+from jaxevo.search import loop, shrinking, studies, walking
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer
-from jaxevo.search.shrinking import shrink
-from jaxevo.search.validation import ValidationResult, validate
+from jaxevo.search.validation import ValidationResult, compare, runs_of, validate
 
 _COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
 _TRACING = threading.RLock()  # Two threads that trace only take turns, and may then trace the same twice.
@@ -62,6 +62,7 @@ class Function:
     ) -> None:
         self._trace = partial(_lowered, function, arguments, results, *where, identity, xla.vectorised.value)
         self._compiled: Future | None = None
+        self.arguments = arguments
 
     def prepare(self) -> Future:
         """Trace it now, if that has not been done, and start compiling."""
@@ -101,8 +102,11 @@ class Compiled:
         start = jax.jit(self._of_run(_start))
         self.shapes: Progress = start.eval_shape(self._run, self.no_programs, number)
         self.start = self._function("start", start, (self._run, self.no_programs, number), self.shapes, large=True)
-        self.validate = self._on_host(_validate, (number, program, np.float32(0)), verdict)
-        self.shrink = self._on_host(_shrink, (number, program, number, np.True_), program)
+        self.validate, guiding = self._comparing(_validate, parts.task, verdict), shrinking.guiding(parts.task)
+        self.compare = self.validate if guiding is parts.task else self._comparing(_compare, guiding, verdict)
+        self.trim = self._on_host(_trim, (program, number, number), program)
+        self.variants = self._on_host(_variants, (number, program), shrinking.Variants(program, 0))  # type: ignore[arg-type]
+        self.walk = self._on_host(_walk, (number, program, number, np.zeros(walking.HARD, np.int32)), program)
         self.test = self._on_host(_test, (program,), verdict)
         self.strays = self._on_host(_strays, (program,), (0, 0))
         self.tighten = self._on_host(_tighten, (number, program), program, population)
@@ -114,11 +118,13 @@ class Compiled:
         self._advances[self.layout.width].prepare()
         self.start.prepare()
 
-    def prepare_rest(self, strays: bool) -> None:
-        task = self._parts.task
+    def prepare_rest(self, strays: bool, simplifies: bool) -> None:
+        task, kind = self._parts.task, kind_of(self.blank)
+        edits = simplifies and shrinking.edit_of(self._parts.genome, kind) is not None
         for function in (
-            self.shrink,
+            self.trim,
             self.validate,
+            *[self.walk if walking.can_walk(task, kind) else self.variants] * edits,
             *[self.test] * bool(task.test),
             *[self.tighten] * task.minimize,
             *[self.strays] * strays,
@@ -155,6 +161,10 @@ class Compiled:
         runs, block = [(self._run, self.shapes, *[np.int32(0)] * 3)] * width, Block(self.shapes, 0, 0, 0, 0)  # type: ignore[arg-type]
         return self._function(["advance", width], advance, (runs,), [block] * width, large=True)
 
+    def _comparing(self, function: Callable, task: Task, verdict: ValidationResult) -> Function:
+        rival = np.zeros(runs_of(task, self.blank), np.float32)
+        return self._on_host(function, (np.int32(0), self.blank, np.float32(0), rival), (verdict, 0))
+
     def _on_host(self, function: Callable, arguments: tuple, results: Any, *sizes: int) -> Function:
         name, of_run = [function.__name__, *sizes], self._of_run(partial(function, *sizes))
         return self._function(name, of_run, (self._run, *arguments), results, large=False)
@@ -181,10 +191,13 @@ def _advance(parts: Parts, key: Array, problem: Array, progress: Progress, *limi
     return loop.advance(parts.task, parts.algorithm, key, progress, until, eager_from, problem, allowance)
 
 
-def _validate(
-    parts: Parts, key: Array, problem: Array, attempt: Array, program: Any, tolerance: Array
-) -> ValidationResult:
-    return validate(parts.task, loop.key_for(key, loop.FOR_VALIDATION, attempt), program, tolerance, problem)
+def _validate(parts: Parts, key: Array, problem: Array, attempt: Array, *rest: Any) -> tuple[ValidationResult, Array]:
+    program, tolerance, rival = rest
+    return compare(parts.task, loop.key_for(key, loop.FOR_VALIDATION, attempt), program, tolerance, rival, problem)
+
+
+def _compare(parts: Parts, *rest: Any) -> tuple[ValidationResult, Array]:
+    return _validate(parts._replace(task=shrinking.guiding(parts.task)), *rest)
 
 
 def _test(parts: Parts, key: Array, problem: Array, program: Any) -> ValidationResult:
@@ -198,11 +211,19 @@ def _strays(parts: Parts, key: Array, problem: Array, program: Any) -> tuple[Arr
     return stray_reading(parts.task, with_draws(arrays.stack(program), key), cases)
 
 
-def _shrink(
-    parts: Parts, key: Array, problem: Array, attempt: Array, program: Any, generations: Array, polish: Array
-) -> Any:
-    key = loop.key_for(key, loop.FOR_SHRINKING, attempt)
-    return shrink(parts.task, parts.genome, key, program, generations, polish, problem)
+def _trim(parts: Parts, key: Array, problem: Array, program: Any, first: Array, count: Array) -> Any:
+    return shrinking.without(parts.task, loop.key_for(key, loop.FOR_SHRINKING, 0), program, first, count, problem)
+
+
+def _variants(parts: Parts, key: Array, problem: Array, attempt: Array, program: Any) -> shrinking.Variants:
+    edit: Any = shrinking.edit_of(parts.genome, kind_of(program))
+    return shrinking.variants(parts.task, edit, loop.key_for(key, loop.FOR_SHRINKING, attempt), program, problem)
+
+
+def _walk(parts: Parts, key: Array, problem: Array, attempt: Array, program: Any, rounds: Array, hard: Array) -> Any:
+    edit: Any = shrinking.edit_of(parts.genome, kind_of(program))
+    key = loop.key_for(key, loop.FOR_VALIDATION, attempt)
+    return walking.walk(parts.task, edit, key, program, rounds, hard, problem)
 
 
 def _tighten(population: int, parts: Parts, key: Array, problem: Array, attempt: Array, program: Any) -> Programs:

@@ -45,6 +45,10 @@ def distinct(programs: Iterable[Any]) -> Iterator[Any]:
     """Programs in NumPy arrays, without repeats."""
     seen = set()
     for program in programs:
-        if (content := b"".join(leaf.tobytes() for leaf in jax.tree.leaves(program))) not in seen:
+        if (content := content_of(program)) not in seen:
             seen.add(content)
             yield program
+
+
+def content_of(program: Any) -> bytes:
+    return b"".join(leaf.tobytes() for leaf in jax.tree.leaves(program))

@@ -22,6 +22,7 @@ from jaxevo.runs.schedule import state as machine
 from jaxevo.runs.schedule.champion import Tested
 from jaxevo.runs.schedule.recorder import Recorder
 from jaxevo.runs.schedule.search import Search
+from jaxevo.runs.schedule.simplifier import simplified
 from jaxevo.runs.schedule.stages import Stage, alone, next_population
 from jaxevo.runs.schedule.state import RunState
 from jaxevo.runs.store import checkpoint, folder
@@ -131,17 +132,16 @@ class Run:
         """Make the result of a run that is over. This changes no state, so an unsolved run can be extended."""
         began, last, now = clock.now(), self.search.stages[-1], self.now
 
-        def shrinking(solution: Tested) -> None:
+        def simplifying(size: int) -> None:
             self._check_open()
-            tell(f"solved, shrinking from size {champions.size_of(solution.program)}")
+            tell(f"{'solved, ' * found.solved}shrinking from size {size}")
 
         tell("validating")
-        if (found := self._found()).solved:
-            trimmed = found._replace(program=last.trim(self.number, found.program))
+        found = self._found()
+        trimmed = found._replace(program=last.trim(self.number, found.program))
+        if found.solved:
             self._keep_first(trimmed.program.text(last.task.world))
-            final = champions.shrunk(last, self.number, now.state.attempts + 1, trimmed, shrinking)
-        else:
-            final = champions.reported(last, self.number, now.state.attempts + 1, found)
+        final = simplified(last, self.number, now.state.attempts + 2, trimmed, simplifying)
         seconds = now.state.seconds + clock.now() - began
         last.check_readings(self.number, final.program)
         if self._recorder:

@@ -60,7 +60,7 @@ class Scheduler:
             for stage in (stage for search in searches if not search.error for stage in search.stages):
                 with suppress(Exception):  # The run that needs the function meets the same error.
                     stage.compiled.prepare_search()
-                    stage.compiled.prepare_rest(stage.has_users_world)
+                    stage.compiled.prepare_rest(stage.has_users_world, stage.rules.last and stage.rules.shrink > 0)
             while (waited := wait(workers, _TICK_SECONDS, FIRST_EXCEPTION)).not_done:
                 for worker in waited.done:
                     worker.result()

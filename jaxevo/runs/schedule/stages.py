@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -25,10 +26,11 @@ from jaxevo.evaluation.population import draws
 from jaxevo.evaluation.strays import stray_error
 from jaxevo.genomes.verification import check_program
 from jaxevo.runs.compile import cache, distributed, memory, placement
-from jaxevo.runs.compile.compiled import Compiled, Parts, RunId
+from jaxevo.runs.compile.compiled import Compiled, Function, Parts, RunId
 from jaxevo.runs.schedule.state import Rules
 from jaxevo.search import coevolution
 from jaxevo.search.loop import Progress
+from jaxevo.search.shrinking import Variants
 from jaxevo.search.studies import Offspring
 from jaxevo.search.validation import ValidationResult
 
@@ -126,15 +128,29 @@ class Stage:
 
     def validate(self, run: int, attempt: int, program: Any, tolerance: float) -> ValidationResult:
         """Each attempt of a run has cases of its own."""
-        self._checked(program)
-        return _numbers(self.compiled.validate(self.run_id(run), np.int32(attempt), program, np.float32(tolerance)))
+        return self._compared(self.compiled.validate, run, attempt, program, tolerance, math.inf)[0]
+
+    def compare(
+        self, run: int, attempt: int, program: Any, tolerance: float = math.inf, rival: Any = math.inf
+    ) -> tuple[ValidationResult, np.ndarray]:
+        """As `validation.compare`, on the cases that may guide simplifying. `rival` may be one number for all."""
+        return self._compared(self.compiled.compare, run, attempt, program, tolerance, rival)
+
+    def _compared(
+        self, function: Function, run: int, attempt: int, program: Any, tolerance: float, rival: Any
+    ) -> tuple[ValidationResult, np.ndarray]:
+        limits = np.float32(tolerance), np.full(function.arguments[-1].shape, rival, np.float32)
+        verdict, errors = function(self.run_id(run), np.int32(attempt), self._checked(program), *limits)
+        return _numbers(verdict), np.asarray(errors, float)
 
     def test(self, run: int, program: Any) -> ValidationResult:
         return _numbers(self.compiled.test(self.run_id(run), program))
 
-    def shrink(self, run: int, attempt: int, program: Any, generations: int, polish: bool = False) -> Any:
-        arguments = np.int32(attempt), program, np.int32(generations), np.bool_(polish)
-        return self._checked(jax.device_get(self.compiled.shrink(self.run_id(run), *arguments)))
+    def walk(self, run: int, attempt: int, program: Any, hard: np.ndarray) -> Programs:
+        return self.compiled.walk(self.run_id(run), np.int32(attempt), program, np.int32(self.rules.shrink), hard)
+
+    def variants(self, run: int, attempt: int, program: Any) -> Variants:
+        return jax.device_get(self.compiled.variants(self.run_id(run), np.int32(attempt), program))
 
     def _checked(self, program: Any) -> Any:
         """A user's operator may go wrong too rarely for `checked_genome` to notice."""
@@ -148,8 +164,10 @@ class Stage:
         if self.has_users_world and (found := jax.device_get(self.compiled.strays(self.run_id(run), program)))[0]:
             raise stray_error(self.task.world, found[1].tolist())
 
-    def trim(self, run: int, program: Any) -> Any:
-        return self.shrink(run, 0, program, 0)
+    def trim(self, run: int, program: Any, first: int = 0, count: int = 0) -> Any:
+        """Without `count` parts from the number `first` on, and without what cannot run."""
+        trimmed = self.compiled.trim(self.run_id(run), program, np.int32(first), np.int32(count))
+        return self._checked(jax.device_get(trimmed))
 
     def tighten(self, run: int, attempt: int, program: Any) -> Newcomers:
         """A population of variants of a trimmed program, each with a state less."""

@@ -29,6 +29,7 @@ class Rules(NamedTuple):
     evaluations: int | None = None
     seconds: float | None = None
     rounds: int = 1  # As in `Algorithm`.
+    tolerance: float = 0.0
 
     @property
     def noisy(self) -> bool:
