@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo import FloorCase, FloorWorld, Pose, Task, within
+from jaxevo import FloorCase, FloorWorld, Pose, Task, bind, within
 
 from . import robots
 from .arena_file import ArenaFile
@@ -37,11 +37,13 @@ def dock(arena: str, wall_penalty: float, tolerance: float, **cases: Any) -> Tas
     for complaint in map(objection, corners):
         file.require(not complaint, "start_area", f"has a corner that {complaint}")
 
-    def draw(key: Array) -> FloorCase:
-        return FloorCase(Pose(*robots.anywhere(key, low, high), jnp.float32(0)))
-
+    draw = bind(_drawn, np.float32(low), np.float32(high), jit=False)
     source = robots.Starts(listed, np.concatenate([corners, listed]), draw, lambda at, _: FloorCase(at), objection)
     return robots.robot_task(world, source, hit_penalty=wall_penalty, tolerance=tolerance, **cases)
+
+
+def _drawn(low: Array, high: Array, key: Array) -> FloorCase:
+    return FloorCase(Pose(*robots.anywhere(key, low, high), jnp.float32(0)))
 
 
 def _read_floor(file: ArenaFile) -> FloorWorld:

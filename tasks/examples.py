@@ -1,7 +1,7 @@
 """`examples`: learn a tape program from a table of input and output words."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import InputError, Sampler, Tape, TapeWorld, Task, arrays, check_word, listed, quoted, random, within
+from jaxevo import InputError, Sampler, Tape, TapeWorld, Task, arrays, bind, check_word, listed, quoted, random, within
 
 from .held_out import split
 from .word_file import Entry, read_entries
@@ -54,7 +54,7 @@ def examples(
         extra = np.ceil(growth * lengths).astype(int)
         starts, spans = 1 + padding + extra, lengths + extra + 1.0
         width = int(max(2 * starts + lengths))
-        width = -(-width // 16) * 16 if answers else arrays.padded(width)  # Few widths, so few compilations.
+        width = arrays.rounded_up(width, 16) if answers else arrays.padded(width)  # Few widths, so few compilations.
         if width * len(words) > (most := MAX_CELLS if answers else _MOST_REPLAYED):
             raise InputError(f"{len(words):,} tapes of {width:,} cells are more than the limit of {most:,} cells")
         cells = np.full((len(words), width), world.void, np.int8)
@@ -81,12 +81,12 @@ def examples(
         texts |= {"wanted": case.output[0, : case.wanted]} if case.wanted >= 0 else {}
         return {key: world.word(cells) for key, cells in texts.items()} | ({} if case.wanted >= 0 else {"errors": None})
 
-    pool = cases_of(training)
+    pool = listed(cases_of(training), traced=True)
     return Task(
         world=world,
         training=_some(pool, cases),
-        validation=listed(pool),
-        test=listed(cases_of(held)) if held else None,
+        validation=pool,
+        test=listed(cases_of(held), traced=True) if held else None,
         errors=errors,
         budget=lambda case: case.budget,
         quick_budget=lambda case: case.quick_budget,
@@ -113,17 +113,14 @@ def errors(case: Example, tape: Tape) -> Array:
     return (jnp.minimum(*ends) + 2 * abs(length - case.wanted)) * (case.wanted >= 0)
 
 
-def _some(pool: Example, size: int) -> Sampler:
+def _some(pool: Sampler, size: int) -> Sampler:
     """`size` examples, which are in order of length: the same number from each stretch, with more of the short."""
-    total = arrays.count(pool)
-    if total <= size:
-        return listed(pool)
 
-    def draw(key: Array, index: Array) -> Example:
+    def draw(example: Callable, total: Array, key: Array, index: Array) -> Example:
         place = (index + random.uniform(key)) / size
-        return arrays.at(pool, (place * (size + (total - size) * place)).astype(jnp.int32))
+        return example(key, jnp.minimum((place * (size + (total - size) * place)).astype(jnp.int32), total - 1))
 
-    return Sampler(size, draw)
+    return pool if pool.size <= size else Sampler(size, bind(draw, pool.draw, np.int32(pool.size), jit=False))
 
 
 def _numbers(codes: dict[int, int], word: str, before: int, after: int) -> np.ndarray:

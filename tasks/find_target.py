@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo import ArenaCase, ArenaWorld, Layout, Pose, Task, random, within
+from jaxevo import ArenaCase, ArenaWorld, Layout, Pose, Task, bind, random, within
 
 from . import robots
 from .arena_file import ArenaFile
@@ -76,11 +76,15 @@ def _in_one_arena(world: ArenaWorld, layout: Layout, file: ArenaFile) -> robots.
     return robots.Starts(
         listed=listed,
         edges=np.array([start for start in (*_corners(world), *listed) if not objection(start)]),
-        draw=lambda key: ArenaCase(_dry_start(key, world, layout)),
+        draw=bind(_drawn, world, jit=False),
         place=lambda start, _: ArenaCase(start),
         objection=objection,
         cannot_draw=flooded * f"{file.name}: the ponds leave too little dry ground to draw starts on; list them",
     )
+
+
+def _drawn(world: ArenaWorld, key: Array) -> ArenaCase:
+    return ArenaCase(_dry_start(key, world, world.layout))  # type: ignore[arg-type]
 
 
 def _among_random_ponds(world: ArenaWorld) -> robots.Starts:

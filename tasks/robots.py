@@ -71,7 +71,7 @@ def robot_task(
     within("task.starts_seed", starts_seed, 0, 2**32 - 1)
     within("task.steps", steps, 1)
 
-    def errors(hit_penalty: Array, tolerance: Array, _: Any, state: Any) -> Array:
+    def errors(world: PlaneWorld, hit_penalty: Array, tolerance: Array, _: Any, state: Any) -> Array:
         distance = world.distance(state)
         missed = (distance > tolerance) * distance**2 if formula == "paper" else jnp.maximum(distance - tolerance, 0)
         return state.hits * hit_penalty + missed
@@ -88,15 +88,15 @@ def robot_task(
 
     training, validation, test = _samplers(source, starts, starts_seed, cases)
     ends = (
-        Descriptor("end y", 0, world.size[1], lambda _, state: world.units(state.y)),
-        Descriptor("end x", 0, world.size[0], lambda _, state: world.units(state.x)),
+        Descriptor("end y", 0, world.size[1], bind(_end, world, "y", jit=False)),
+        Descriptor("end x", 0, world.size[0], bind(_end, world, "x", jit=False)),
     )
     return Task(
         world=world,
         training=training,
         validation=validation,
         test=test,
-        errors=bind(errors, np.float32(hit_penalty), np.float32(tolerance), jit=False),
+        errors=bind(errors, world, np.float32(hit_penalty), np.float32(tolerance), jit=False),
         budget=lambda _: steps,
         max_steps=max_steps,
         strict_training=formula != "paper",
@@ -105,6 +105,10 @@ def robot_task(
         read_file=start_lines,
         describe=describe,
     )
+
+
+def _end(world: PlaneWorld, axis: str, _: Any, state: Any) -> Array:
+    return world.units(getattr(state, axis))
 
 
 def read_rectangle(file: ArenaFile) -> tuple[tuple[float, float], tuple[float, float]]:
@@ -147,7 +151,7 @@ def _samplers(source: Starts, starts: str, starts_seed: int, cases: int) -> tupl
     Listed starts are all that a solution must pass, and the test tells how it does on others. Starts that were drawn
     once are validated on others, to see if they suffice.
     """
-    draw, name = source.draw, Path(starts).name  # A count stays one, even if a file has its name.
+    name = Path(starts).name  # A count stays one, even if a file has its name.
     choice = name if isinstance(starts, InputFile) and name.isdecimal() else starts.strip().lower()
     is_count = choice.isdecimal() and len(choice) < 10 and 1 <= int(choice) <= MOST_STARTS
     is_file = not (is_count or choice in ("listed", "random"))
@@ -156,23 +160,30 @@ def _samplers(source: Starts, starts: str, starts_seed: int, cases: int) -> tupl
             f"task.starts is {quoted(starts)}, but must be listed, random, or from 1 to {MOST_STARTS:,}, or a file"
         )
     given = _starts_in(starts, source.objection) if is_file else source.listed if choice == "listed" else None
+    fresh = bind(_fresh, source.draw, jit=False)
     if given is not None:
-        own = listed(_cases(source, given))
-        return own, own, None if source.cannot_draw else Sampler(_VALIDATION, lambda key, _: draw(key))
+        own = listed(_cases(source, given), traced=True)
+        return own, own, None if source.cannot_draw else Sampler(_VALIDATION, fresh)
     if source.cannot_draw:
         raise InputError(source.cannot_draw)
-    edges = _poses(source.edges)
+    once, validation = bind(_drawn_once, source.draw, np.uint32(starts_seed), jit=False), fresh
+    if count := len(source.edges):
+        edge = listed(_poses(source.edges), traced=True).draw
+        validation = bind(_edge_or_fresh, source.draw, source.place, edge, np.int32(count), jit=False)
+    training = Sampler(int(choice), once, fixed=True) if is_count else Sampler(cases, fresh)
+    return training, Sampler(max(_VALIDATION, _LEAST_DRAWN + count), validation), None
 
-    def validation_case(key: Array, index: Array) -> Any:
-        if not len(edges.x):
-            return draw(key)
-        return arrays.choose(index < len(edges.x), source.place(arrays.at(edges, index), key), draw(key))
 
-    def drawn_once(_: Array, index: Array) -> Any:
-        return draw(random.fold_in(random.key(np.uint32(starts_seed)), index))
+def _fresh(draw: Callable, key: Array, _: Array) -> Any:
+    return draw(key)
 
-    training = Sampler(int(choice), drawn_once, fixed=True) if is_count else Sampler(cases, lambda key, _: draw(key))
-    return training, Sampler(max(_VALIDATION, _LEAST_DRAWN + len(edges.x)), validation_case), None
+
+def _drawn_once(draw: Callable, seed: Array, _: Array, index: Array) -> Any:
+    return draw(random.fold_in(random.key(seed), index))
+
+
+def _edge_or_fresh(draw: Callable, place: Callable, edge: Callable, edges: Array, key: Array, index: Array) -> Any:
+    return arrays.choose(index < edges, place(edge(key, index), key), draw(key))
 
 
 def _poses(starts: np.ndarray) -> Any:

@@ -1,5 +1,6 @@
 """`sequence`: write a given sequence, symbol for symbol (the SDA paper, II-B)."""
 
+import dataclasses
 import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -38,6 +39,7 @@ def sequence(
     names, targets = zip(*read_targets(target, record), strict=True)
     within("the length of the target", max(map(len, targets)), 1, _MAX_LENGTH)
     world = stream(program_alphabet or _alphabet(alphabet, targets), max(map(len, targets)))
+    world = dataclasses.replace(world, rounded=True)
     if len(targets) * world.width > _MAX_LETTERS:
         raise InputError(f"{len(targets)} targets of up to {world.length} letters are too many; pick with task.record")
 
@@ -58,7 +60,7 @@ def sequence(
         return record | ({"wildcards": wild} if wild else {})
 
     given = cases_of(targets)
-    cases, unmatched = listed(given), given.letters[(given.allowed == 0) & (given.letters > 0)]
+    cases, unmatched = listed(given, traced=True), given.letters[(given.allowed == 0) & (given.letters > 0)]
     hopeless = (
         f"the target has {chr(unmatched[0])!r}, which the alphabet {world.alphabet} lacks" if len(unmatched) else ""
     )

@@ -3,6 +3,7 @@
 import re
 
 import jax
+import numpy as np
 import pytest
 
 import jaxevo
@@ -82,7 +83,7 @@ def test_traced_settings_change_the_arguments_and_not_the_code(name, fixed):
     changed = {key: section[key] + 1 if isinstance(section[key], int) else 0.125 for key in section["_traced_"]}
     other_code, other_numbers = traced(**changed)
     assert other_code == code
-    differing = [new for old, new in zip(numbers, other_numbers, strict=True) if old != new]
+    differing = [new for old, new in zip(numbers, other_numbers, strict=True) if not np.array_equal(old, new)]
     assert sorted(differing) == sorted(changed.values())
 
 

@@ -12,7 +12,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from jaxevo.config import user_files
+from jaxevo.config import groups, user_files
+from jaxevo.core import memo
 from jaxevo.core.checks import MAX_KEY, InputError, quoted
 from jaxevo.core.user_errors import explanation
 
@@ -21,6 +22,7 @@ def run(main: Callable[[Sequence[str]], None], arguments: Sequence[str]) -> None
     """Be a command's process. After a signal all is saved, so it does not wait for threads that still compute."""
     gc.set_threshold(100_000)  # Importing and tracing make a million objects that last, which it would search often.
     atexit.register(gc.freeze)  # And again at exit.
+    groups.cache_folder = memo.home(os.environ.get("JAX_COMPILATION_CACHE_DIR"))
     try:
         main(arguments)
     except SystemExit as stop:

@@ -14,15 +14,19 @@ A file gives each setting's default, and with it its type. Keys that begin with 
 import threading
 from functools import cache
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import yaml
+
+from jaxevo.core import memo
 
 Config = dict[str, Any]
 
 GROUPS = ("task", "genome", "algorithm")  # In the order in which their parts are made.
 CHOICES = (*GROUPS, "experiment")
 _HYDRA = threading.Lock()  # Hydra keeps its state in a global.
+cache_folder: Path | None = None  # A command keeps what Hydra composes there, since Hydra is slow to import.
 
 
 def options(group: str) -> list[str]:
@@ -51,6 +55,11 @@ def copied(value: Any) -> Any:
 
 @cache
 def _composed(overrides: tuple[str, ...]) -> Config:
+    key = cache_folder and [overrides, memo.files_digest("jaxevo.configs"), Path(__file__).read_text("utf-8")]
+    return memo.remembered(cache_folder, key, lambda: _by_hydra(overrides))
+
+
+def _by_hydra(overrides: tuple[str, ...]) -> Config:
     import hydra
     from hydra.core.global_hydra import GlobalHydra
     from omegaconf import OmegaConf

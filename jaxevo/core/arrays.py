@@ -48,6 +48,12 @@ def padded(size: int) -> int:
     return 1 << (size - 1).bit_length()
 
 
+def rounded_up(size: int, step: int) -> int:
+    """A multiple of `step`, a power of two, that is at least `size`. There are four of them to each doubling."""
+    step = max(step, padded(size) // 8)
+    return -(-size // step) * step
+
+
 def at(items: T, *index: ArrayLike) -> T:
     """One item of a batch, such as one program of a population: `leaf[index]` of every array.
 

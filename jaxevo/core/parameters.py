@@ -66,6 +66,17 @@ def combine(arrays: Sequence[Any], static: Any) -> Any:
     return structure.unflatten([arrays[leaf] if isinstance(leaf, int) else leaf[1] for leaf in rest])
 
 
+def replaced(tree: Any, old: Any, new: Any) -> Any:
+    """A pytree with `new` in place of the static value `old`, among the arguments of its bound functions too."""
+
+    def one(leaf: Any) -> Any:
+        if not isinstance(leaf, Bound):
+            return new if leaf is old else leaf
+        return Bound(*partition(replaced(combine(leaf.arrays, leaf.static), old, new)), leaf.jit)
+
+    return tree if new is old else jax.tree.map(one, tree, is_leaf=lambda leaf: isinstance(leaf, Bound))
+
+
 def _call(static: Hashable, arrays: list[Any], /, *arguments: Any, **keywords: Any) -> Any:
     function, given = combine(arrays, static)
     return function(*given, *arguments, **keywords)

@@ -34,11 +34,25 @@ class Sampler(NamedTuple):
         return arrays.batch_map(lambda index, key: self.draw(jax.random.fold_in(key, index), index), numbers, key)
 
 
-def listed(cases: Case) -> Sampler:
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The `draw` of `listed(cases, traced=True)`. The cases are repeated up to a power of two."""
+
+    cases: Case
+    count: Any  # int32[], without the repeats.
+
+    def __call__(self, key: Array, index: Array) -> Case:
+        return arrays.at(self.cases, index)
+
+
+def listed(cases: Case, traced: bool = False) -> Sampler:
     """Make a `Sampler` that always gives the same cases.
 
     Args:
         cases: A list of cases that all have the same parts and shapes, or a pytree of arrays with a row for each case.
+        traced: Whether a search passes them to its compiled code as arguments, as `bind` does with numbers. They
+            are otherwise constants within that code.
 
     >>> listed([3, 5]).sample(jax.random.key(0)).tolist()
     [3, 5]
@@ -51,6 +65,9 @@ def listed(cases: Case) -> Sampler:
     rows = {np.shape(leaf)[:1] for leaf in jax.tree.leaves(cases)}
     if len(rows) != 1 or rows & {(), (0,)}:
         raise InputError("listed takes a list of one or more cases, or arrays that all have a row for each case")
+    if traced:
+        order = np.arange(arrays.padded(count := arrays.count(cases))) % count
+        return Sampler(count, Rows(jax.tree.map(lambda leaf: np.asarray(leaf)[order], cases), np.int32(count)), True)
     return Sampler(arrays.count(cases), lambda _, index: arrays.at(cases, index), fixed=True)
 
 

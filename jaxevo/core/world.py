@@ -71,6 +71,14 @@ class BaseWorld:
         """What identifies the world apart from its code. A checkpoint resumes only while the `repr` of this stays."""
         return [None, None, None, self.input_alphabet]  # Registers, actions, restart, alphabet.
 
+    def without_data(self) -> tuple["BaseWorld", dict[str, Any]]:
+        """The world without its data, and those as attributes for it: pytrees of arrays, padded to a few sizes.
+
+        A search passes them to compiled code as arguments, so worlds that differ only in them share that code. A
+        task's functions must get such a world through `bind`. A subclass does not inherit this.
+        """
+        return self, {}
+
     def as_acting(self) -> "World":
         """This world, for programs that sense and act. Raises an `InputError` if it takes no actions."""
         raise InputError(f"{self.instead_of_actions}; it has no registers or actions")

@@ -1,5 +1,6 @@
 """A point robot among round ponds (the FSA paper, 4.4)."""
 
+import copy
 import math
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -74,6 +75,14 @@ class ArenaWorld(PlaneWorld):
         self._stride, self.headings = Fraction(turn / 360).limit_denominator(_MOST_HEADINGS).as_integer_ratio()
         angles = np.arange(self.headings) * (2 * math.pi / self.headings)
         self._compass = tuple(np.round(part(angles), 12).astype(np.float32) for part in (np.sin, np.cos))
+
+    def without_data(self) -> tuple["ArenaWorld", dict[str, Any]]:
+        """The ponds are padded with ones of no radius, which nothing hits."""
+        if self.layout is None:
+            return self, {}
+        bare, (target, ponds) = copy.copy(self), map(np.asarray, self.layout)
+        bare.layout, spare = None, arrays.rounded_up(ponds.shape[1], 2) - ponds.shape[1]
+        return bare, {"layout": Layout(target, np.pad(ponds, ((0, 0), (0, spare))))}  # type: ignore[arg-type]
 
     def reset(self, case: ArenaCase) -> Arena:
         x, y, heading = case.start

@@ -11,8 +11,9 @@ from jax import Array
 
 from jaxevo.core import arrays
 from jaxevo.core.checks import InputError
+from jaxevo.core.parameters import bind
 from jaxevo.core.task import Descriptor, Guide, Sampler, Task, listed
-from jaxevo.inference.sample import entropy, errors_length, last_states
+from jaxevo.inference.sample import last_states
 from jaxevo.worlds.reader import MAX_LABELS, MAX_SYMBOLS, Batch, Fit, Reader, Row, Word
 from jaxevo.worlds.symbols import check_word, spelled, unspelled
 
@@ -45,10 +46,10 @@ def classifier_task(training: Labelled, held_out: Labelled = (), symbols: str = 
     return Task(
         world=world,
         training=listed(world.batches),
-        validation=Sampler(trained, lambda _, index: arrays.at(world.rows, index), fixed=True),
-        test=listed(Row(*(column[trained:] for column in world.rows))) if held_out else None,
-        errors=partial(_errors, world),
-        guide=partial(_guide, world),
+        validation=listed(arrays.first(world.rows, trained), traced=True) if trained else Sampler(0, arrays.at, True),
+        test=listed(Row(*(column[trained:] for column in world.rows)), traced=True) if held_out else None,
+        errors=bind(_errors, world, jit=False),
+        guide=bind(_guide, world, jit=False),
         descriptors=[Descriptor("states", 0.5, 64.5, lambda _, fit: fit.states, bins=64)],
         hopeless="" if np.count_nonzero(world.training.totals()) > 1 else "the words must have two or more labels",
         metrics=partial(_accuracies, world),
@@ -71,8 +72,8 @@ def _loss(world: Reader, fit: Fit) -> Array:
     So a state is worth keeping only if it puts more words right than chance would. The loss is zero, which ends a
     search, for an automaton without an error that owes none of its states to wrong labels.
     """
-    guess, automaton = world.guess, fit.table_length
-    errors = arrays.at(np.float32(errors_length(np.arange(world.trained + 1), world.training)), fit.all_wrong)
+    guess, automaton = world.rival, fit.table_length
+    errors = arrays.at(world.words.errors_lengths, fit.all_wrong)
     exact = (fit.all_wrong == 0) & (fit.is_guess | (automaton <= guess.longest_exact))
     return jnp.where(exact, 0, jnp.where(fit.is_guess, guess.length, automaton) + errors)
 
@@ -80,7 +81,7 @@ def _loss(world: Reader, fit: Fit) -> Array:
 def _guide(world: Reader, _: Batch, fit: Fit) -> Guide:
     """Uneven shares of the labels show a trace of the answer long before any majority changes. To follow such
     traces a chain needs spare states, so these are cheap until half of the labels' entropy is explained."""
-    explained = 1 - fit.surprise / max(1, float(entropy(world.training.totals())))
+    explained = 1 - fit.surprise / world.words.entropy
     return Guide(fit.surprise + jnp.minimum(1, _CHEAPEST + 2 * explained) * fit.table_length, jnp.int32(0))
 
 

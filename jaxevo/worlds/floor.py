@@ -1,14 +1,16 @@
 """A round robot with two light sensors, on a white floor with black rectangles (the FSA paper, 4.5)."""
 
+import copy
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo.core import xla
-from jaxevo.worlds.plane import LONG_BK, MOVES, PlaneWorld, Pose, by_move, turning
+from jaxevo.core import arrays, xla
+from jaxevo.worlds.plane import LONG_BK, MOVES, PlaneWorld, Pose, by_move, numbers, turning
 
 STOP_ON, STOP_OFF = len(MOVES), len(MOVES) + 1
 _NEVER = np.int32(2**31 - 1)
@@ -58,6 +60,17 @@ class FloorWorld(PlaneWorld):
         super().__init__(size, 90, short, long)
         self.radius, self.target, self.black = radius, target, np.reshape(black, (-1, 4))
 
+    @cached_property
+    def _boxes(self) -> Any:
+        """`black` in ticks."""
+        return self.ticks(self.black)
+
+    def without_data(self) -> tuple["FloorWorld", dict[str, Any]]:
+        """The rectangles are padded with copies, which change nothing."""
+        bare, boxes = copy.copy(self), np.resize(self._boxes, (arrays.rounded_up(len(self.black), 2), 4))
+        vars(bare).update(target=None, black=None, _boxes=None)
+        return bare, {"target": self.target_of(None), "_boxes": boxes}
+
     def reset(self, case: FloorCase) -> Floor:
         x, y, heading = case.start
         facing = jnp.rint(heading / 90).astype(jnp.int32) & 3
@@ -93,13 +106,13 @@ class FloorWorld(PlaneWorld):
     def heading(self, state: Floor) -> Array:
         return (state.facing * 90).astype(np.float32)
 
-    def target_of(self, state: Floor) -> Any:
-        return np.array(self.target, np.float32)
+    def target_of(self, state: Floor | None) -> Any:
+        return numbers(self.target).array(self.target, np.float32)
 
     def _to_black(self, sideways: Array, rising: Array, along: Array, across: Array) -> Array:
         """The ticks until the sensor touches black: 0 if it does already, _NEVER if there is none ahead."""
         least = jnp.asarray(_NEVER)
-        for x0, y0, x1, y1 in self.ticks(self.black):
+        for x0, y0, x1, y1 in self._boxes:
             low, high = jnp.where(sideways, x0, y0), jnp.where(sideways, x1, y1)
             near, far = jnp.where(rising, low, -high), jnp.where(rising, high, -low)
             in_line = (jnp.where(sideways, y0, x0) <= across) & (across <= jnp.where(sideways, y1, x1))

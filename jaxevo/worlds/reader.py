@@ -7,7 +7,7 @@ end in it (Lucas and Reynolds, 2005), so the world holds those words. Labels are
 import itertools
 from collections.abc import Sequence
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -17,12 +17,13 @@ from jax import Array, lax
 from jaxevo.core import arrays, xla
 from jaxevo.core.world import BaseWorld
 from jaxevo.inference.guess import Guess, first_guess
-from jaxevo.inference.sample import Sample
+from jaxevo.inference.sample import Sample, entropy, errors_length
 from jaxevo.worlds.prefixes import prefixes
 from jaxevo.worlds.word_lists import listed_inputs
 
 MAX_SYMBOLS = MAX_LABELS = 256
 _BLOCK, _WIDE_BLOCK = 64, 2048  # Nodes at a time.
+_LEAST_ROWS = 128  # Of the table of a `Rival`.
 _FEW = 12  # Nodes of one depth that are not worth a block.
 
 
@@ -64,6 +65,31 @@ class Fit(NamedTuple):
     is_guess: Array  # bool[], whether the automaton is `Reader.guess`
 
 
+class Words(NamedTuple):
+    """All that compiled code reads of a world's words. Each array is padded with zeros to a power of two."""
+
+    text: Any  # uint8[]
+    parents: Any  # int32[nodes], as in `Prefixes`; so are the next three
+    chunks: Any
+    ends: Any
+    labels: Any
+    filled: Any  # int32[], the elements of `ends` before its padding
+    blocks: dict[int, Any]  # By the size of a block: their first nodes, their number, and the nodes left over
+    favoured: Any  # int32[labels], the commonest first
+    ranks: Any  # int32[labels], each one's place in `favoured`
+    errors_lengths: Any  # float32[], the nats that it takes to say which words are wrong, by their number
+    entropy: Any  # float32[], of all the labels; at least 1
+
+
+class Rival(NamedTuple):
+    """A `Guess`, as compiled code reads it."""
+
+    table: Any  # int32[rows, symbols], padded with -1
+    states: Any  # int32[]
+    length: Any  # float32[]
+    longest_exact: Any  # float32[]
+
+
 class Reader(BaseWorld):
     """Words have a byte for each symbol, its index in `alphabet`. The first `trained` of them label the states."""
 
@@ -95,6 +121,39 @@ class Reader(BaseWorld):
         """What the learners on the host make of the training words. It takes time, and only a search needs it."""
         return first_guess(self.training)
 
+    @cached_property
+    def rival(self) -> Rival:
+        states = len(table := self.guess.table)
+        table = np.pad(table, ((0, arrays.padded(max(states, _LEAST_ROWS)) - states), (0, 0)), constant_values=-1)
+        return Rival(table, np.int32(states), np.float32(self.guess.length), np.float32(self.guess.longest_exact))
+
+    @cached_property
+    def words(self) -> Words:
+        tree, totals = self.tree, self.training.totals()
+        nodes, rows = arrays.padded(len(tree.parents) + _BLOCK), arrays.padded(len(tree.ends))
+        # The tails of a few long words would leave blocks almost empty, so a CPU takes them a node at a time.
+        blocks = {size: _blocks(tree.levels, size, few, nodes) for size, few in ((_BLOCK, _FEW), (_WIDE_BLOCK, 0))}
+        favoured = np.argsort(-totals, kind="stable").astype(np.int32)
+        lengths = errors_length(np.arange(self.trained + 1), self.training).astype(np.float32)
+        return Words(
+            text=_padded(self.text, arrays.padded(len(self.text))),
+            parents=_padded(tree.parents, nodes),
+            chunks=_padded(tree.chunks, nodes),
+            ends=_padded(tree.ends, rows),
+            labels=_padded(tree.labels, rows),
+            filled=np.int32(tree.ends.size),
+            blocks=blocks,
+            favoured=favoured,
+            ranks=favoured.argsort().astype(np.int32),
+            errors_lengths=_padded(lengths, rows * tree.ends.shape[1] + 1),
+            entropy=np.float32(np.maximum(1, entropy(totals))),
+        )
+
+    def without_data(self) -> tuple["Reader", dict[str, Any]]:
+        """A search does not depend on the names of the symbols and labels either."""
+        alphabet, labels = ([*map(str, range(len(names)))] for names in (self.alphabet, self.labels))
+        return Reader(alphabet, labels), {"words": self.words, "rival": self.rival, "batches": self.batches}
+
     @property
     def input_alphabet(self) -> Sequence[str]:
         return self.alphabet
@@ -104,47 +163,51 @@ class Reader(BaseWorld):
 
     def tally(self, table: Array) -> tuple[Array, Array]:
         """How many training words of each label end in each state, int32[1 + labels, states]; and for each word its
-        place in that, flattened. `table` is int32[states, symbols]. The padding is counted under label 0."""
-        size, kinds = len(table), 1 + len(self.labels)
+        place in that, flattened. `table` is int32[states, symbols]. Label 0 is the padding's."""
+        size, kinds, words = len(table), 1 + len(self.labels), self.words
         states = self._states(table)
-        places = xla.fusion_barrier(self.tree.labels.ravel() * size + arrays.look_up(states, jnp.ravel(self.tree.ends)))
+        places = xla.fusion_barrier(words.labels.ravel() * size + arrays.look_up(states, jnp.ravel(words.ends)))
         counts = jnp.zeros(arrays.padded(kinds * size), jnp.int32)
         if xla.is_vectorised():
             counts = counts.at[places].add(1)
         else:
-            counts = lax.fori_loop(0, len(places), partial(_count, places), counts)
-        return counts[: kinds * size].reshape(kinds, size), places.reshape(self.tree.ends.shape)
+            counts = lax.fori_loop(0, words.filled, partial(_count, places), counts)
+        return counts[: kinds * size].reshape(kinds, size), places.reshape(words.ends.shape)
 
     def majority(self, counts: Array) -> Array:
         """The label of each state. A tie, and so a state where no word ends, goes to the commonest label of all."""
-        totals = np.bincount(self.tree.labels.ravel(), minlength=len(counts))[1:]
-        favoured = np.argsort(-totals, kind="stable").astype(np.int32)
-        best = arrays.reduce(
-            jnp.maximum, counts[1:] * MAX_LABELS + MAX_LABELS - 1 - np.int32(favoured.argsort()[:, None])
-        )
-        return 1 + arrays.take(jnp.asarray(favoured), MAX_LABELS - 1 - (best & MAX_LABELS - 1))
+        best = arrays.reduce(jnp.maximum, counts[1:] * MAX_LABELS + MAX_LABELS - 1 - self.words.ranks[:, None])
+        return 1 + arrays.take(jnp.asarray(self.words.favoured), MAX_LABELS - 1 - (best & MAX_LABELS - 1))
 
     def _states(self, table: Array) -> Array:
         """The state at each node. A block may run into the next depth, whose own blocks then put that right."""
-        tree, most = self.tree, _WIDE_BLOCK if xla.is_vectorised() else _BLOCK
-        leaps = xla.fusion_barrier(arrays.widened(_leaps(table, tree.stride)))
-        edges = np.pad(tree.parents, (0, most)), np.pad(tree.chunks * len(table), (0, most))
+        words, most = self.words, _WIDE_BLOCK if xla.is_vectorised() else _BLOCK
+        leaps = xla.fusion_barrier(arrays.widened(_leaps(table, self.tree.stride)))
+        edges = words.parents, words.chunks
+        edges = jax.tree.map(lambda column: jnp.pad(column, (0, most)), edges) if most > _BLOCK else edges
 
-        def block(size: int, states: Array, start: Array) -> tuple[Array, None]:
+        def block(size: int, start: Array, states: Array) -> Array:
             cut = partial(lax.dynamic_slice_in_dim, start_index=start, slice_size=size, allow_negative_indices=False)
-            parents, rows = jax.tree.map(cut, edges)
-            reached = xla.fusion_barrier(arrays.look_up(leaps, rows + arrays.look_up(states, parents)))
-            return lax.dynamic_update_slice(states, reached, (start,), allow_negative_indices=False), None
+            parents, chunks = jax.tree.map(cut, edges)
+            reached = xla.fusion_barrier(arrays.look_up(leaps, chunks * len(table) + arrays.look_up(states, parents)))
+            return lax.dynamic_update_slice(states, reached, (start,), allow_negative_indices=False)
 
-        # The tails of a few long words would leave blocks almost empty, so a CPU takes them a node at a time.
-        bushy = max(np.flatnonzero(np.diff(tree.levels) > (0 if xla.is_vectorised() else _FEW)), default=-1) + 1
-        depths = itertools.pairwise(tree.levels[: bushy + 1].tolist())
-        blocks = [start for low, high in depths for start in range(low, high, most)]
+        starts, count, (first, end) = words.blocks[most]
         states = jnp.zeros(arrays.padded(len(edges[0])), jnp.int32)
-        for size, starts in ((most, blocks), (1, range(tree.levels[bushy], tree.levels[-1]))):
-            if starts:
-                states = lax.scan(partial(block, size), states, jnp.asarray(np.array(starts, np.int32)))[0]
-        return states
+        states = lax.fori_loop(0, count, lambda number, now: block(most, arrays.at(starts, number), now), states)
+        return lax.fori_loop(first, end, partial(block, 1), states)
+
+
+def _blocks(levels: np.ndarray, size: int, few: int, room: int) -> tuple:
+    """Blocks cover the depths up to the last that has more than a `few` nodes."""
+    bushy = max(np.flatnonzero(np.diff(levels) > few), default=-1) + 1
+    depths = itertools.pairwise(levels[: bushy + 1].tolist())
+    starts = [start for low, high in depths for start in range(low, high, size)]
+    return _padded(np.array(starts, np.int32), room), np.int32(len(starts)), (levels[bushy], levels[-1])
+
+
+def _padded(array: np.ndarray, size: int) -> np.ndarray:
+    return np.pad(array, [(0, size - len(array)), *[(0, 0)] * (array.ndim - 1)])
 
 
 def _leaps(table: Array, stride: int) -> Array:

@@ -1,7 +1,7 @@
 """Where a self-driving automaton runs: it senses nothing but its own output, and a task scores that string."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
@@ -30,6 +30,7 @@ class Stream(BaseWorld):
     packed: bool = False
     draw: Any = None
     exports: Mapping[str, Callable[[Case, State], str]] = field(default_factory=dict, compare=False)
+    rounded: bool = False  # Whether similar lengths get one `width`, and so share compiled code.
 
     registers = actions = ()
     instead_of_actions = "this task scores a string, which only an sda writes"
@@ -37,7 +38,11 @@ class Stream(BaseWorld):
     @property
     def width(self) -> int:
         """Room for the output and the last response, in whole vectors."""
-        return (self.length + 2 + 63) // 64 * 64
+        return arrays.rounded_up(self.length + 2, 64) if self.rounded else (self.length + 2 + 63) // 64 * 64
+
+    def without_data(self) -> tuple["Stream", dict]:
+        """The cases say how much of the output counts."""
+        return replace(self, length=self.width - 2) if self.rounded else self, {}
 
     @property
     def cost_of_run(self) -> float:

@@ -14,6 +14,7 @@ from jaxevo.worlds.symbols import BLANK, spelled
 MARKER = -1
 VOID = -2  # Off the tape. At least one such cell lies beyond each end.
 LEFT, RIGHT, WRITE = 0, 1, 2  # `WRITE + s` writes the symbol s.
+_ANY_LETTER = ord("À")
 
 
 class TapeCase(NamedTuple):
@@ -73,6 +74,11 @@ class TapeWorld(World):
         world.tape_alphabet = alphabet
         world.actions = ("left", "right", *(f"write_{name}" for name in (BLANK, *map(spelled, alphabet))))
         return world
+
+    def without_data(self) -> tuple[Self, dict]:
+        """A search does not depend on which characters the symbols are."""
+        letters = "".join(chr(_ANY_LETTER + number) for number in range(len(self.tape_alphabet)))
+        return self.of(letters) if letters else self, {}
 
     def word(self, cells: ArrayLike) -> str:
         """`cells`, int[n], as text. A blank is `_`, or if that is in the alphabet another character that is not."""

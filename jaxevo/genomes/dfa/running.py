@@ -24,7 +24,7 @@ def _answer(world: Reader, observe: Callable, program: DFA, cases: Word | Row) -
     labels = program.labelled(world).labels
 
     def read(case: Word | Row) -> Any:
-        text, start = (world.text, case.start) if isinstance(case, Row) else (case.symbols, 0)
+        text, start = (world.words.text, case.start) if isinstance(case, Row) else (case.symbols, 0)
 
         def step(place: Array, state: Array) -> Array:
             return arrays.at(program.table, state, arrays.at(text, start + place))
@@ -55,7 +55,6 @@ def _fit(world: Reader, observe: Callable, program: DFA, cases: Batch) -> Any:
 
 def _is_guess(world: Reader, program: DFA) -> Array:
     """Both number their states breadth first, so equal automata have equal tables."""
-    table = world.guess.table
-    if len(table) > len(program.table):
-        return jnp.bool_(False)
-    return arrays.reduce(jnp.logical_and, (program.table[: len(table)] == table).ravel())
+    (table, states, *_), room = world.rival, len(program.table)
+    same = (program.table[: len(table)] == table[:room]) | (table[:room] < 0)
+    return arrays.reduce(jnp.logical_and, same.ravel()) & (states <= room)

@@ -52,7 +52,7 @@ def dfa(
         cross=bind(cross),
         adopt=_adopt,
         simplify=bind(_mutate, random.cumulative_weights((1, 0, 1))) if len(guess) <= _SHRINKABLE else None,
-        initial=bind(_copies, guess, jit=False) if merging and 1 < len(guess) <= size else None,
+        initial=bind(_copies, _padded(guess, size), jit=False) if merging and 1 < len(guess) <= size else None,
     )
 
 
@@ -60,8 +60,11 @@ def _mutate(cumulative: Array, key: Array, program: DFA) -> DFA:
     return _of(changed(cumulative, key, program))
 
 
-def _copies(table: np.ndarray) -> DFA:
-    one = table, np.zeros(len(table), np.int32), np.int32(len(table))
+def _padded(table: np.ndarray, size: int) -> tuple:
+    return np.pad(table, ((0, size - len(table)), (0, 0))), np.zeros(size, np.int32), np.int32(len(table))
+
+
+def _copies(one: tuple) -> DFA:
     return DFA(*(np.stack([leaf] * _GUESSES) for leaf in one))  # type: ignore[arg-type]
 
 

@@ -46,7 +46,7 @@ def sda(
     responses = point.responses(zeros, shared_responses, mutation == "point")
     mutations = {
         "point": bind(point.mutate, responses),
-        "aimed": bind(aimed, world),
+        "aimed": bind(aimed, np.int32(world.length), world.width),
         "paper": bind(counted, strength),
         "older": bind(older, np.int32(most_changes)),
     }
@@ -111,18 +111,18 @@ def older(most: Array, key: Array, program: SDA) -> SDA:
     return lax.fori_loop(0, random.between(for_count, 1, most), change, program)
 
 
-def aimed(world: Stream, key: Array, program: SDA, focus: Array | None = None) -> SDA:
+def aimed(length: Array, width: int, key: Array, program: SDA, focus: Array | None = None) -> SDA:
     """Change whatever wrote one symbol of the output, so that no change is wasted on a transition not in use.
 
     `focus` is the place of the first mistake. The symbol is then that one or an earlier one, mostly a near one.
     """
     for_kind, for_near, for_far, for_change = random.split(key, 4)
-    symbol = random.below(for_far, world.length if focus is None else jnp.minimum(focus + 1, world.length))
+    symbol = random.below(for_far, length if focus is None else jnp.minimum(focus + 1, length))
     if focus is not None:
         near = focus + (_REACH * jnp.log1p(-random.uniform(for_near))).astype(jnp.int32)
         symbol = jnp.where(random.bernoulli(for_kind, _NEAR) & (near >= 0), near, symbol)
     # Stopped just short of that symbol, the automaton is about to read its writer, or the transition after it.
-    place = unfold([program], symbol, world.width)[0].place
+    place = unfold([program], symbol, width)[0].place
     return _change_one(for_change, program, place, symbol == 0)
 
 

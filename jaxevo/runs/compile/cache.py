@@ -5,92 +5,99 @@ functions are also kept there as `jax.export` modules, under a digest of all tha
 """
 
 import atexit
-import hashlib
-import json
+import dataclasses
 import os
 import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import jax
 import jaxlib
-import platformdirs
 
-from jaxevo.core import xla
-from jaxevo.core.checks import InputError
-from jaxevo.runs.store import folder
+from jaxevo.core import memo, xla
 
 MOST_BYTES = 1 << 30
-_OWN_FOLDER, _TRACE = "jaxevo-compiled", ".jaxevo-trace"  # JAX takes any name that ends in -cache for an entry.
 _SETTINGS: Any = jax.config  # Its attributes are made at run time.
 
 
 def enable() -> None:
     """For a command: cache in a folder that no other program uses, and trim that at exit."""
     shared, limit = _SETTINGS.jax_compilation_cache_dir, _SETTINGS.jax_compilation_cache_max_size
-    home = Path(shared, _OWN_FOLDER) if shared else platformdirs.user_cache_path("jaxevo")
+    home = memo.home(shared)
     jax.config.update("jax_compilation_cache_dir", str(home))
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
     # JAX's own limit would not count traces, and makes processes wait for a lock.
     jax.config.update("jax_compilation_cache_max_size", -1)
-    atexit.register(_trim, home, ("-cache", "-atime", _TRACE), MOST_BYTES if limit < 0 else limit)
+    atexit.register(_trim, home, ("-cache", "-atime", memo.ENDING), MOST_BYTES if limit < 0 else limit)
     _forget_damaged_entries(home)
 
 
+def remembered(identity: Any | None, compute: Callable[[], memo.T]) -> memo.T:
+    """What `compute` gives, from the cache if it can be.
+
+    `identity` is JSON that, with the source of jaxevo and JAX's settings, determines the value; None if nothing does.
+    """
+    if identity is None or not (directory := _directory()):
+        return compute()
+
+    def with_room() -> memo.T:
+        _trim(Path(directory), (memo.ENDING,), MOST_BYTES)
+        return compute()
+
+    form = [xla.platform(), xla.is_vectorised(), xla.native_loops.value, _jax_settings()]
+    return memo.remembered(directory, [identity, form, code_digest()], with_room)
+
+
 def traced(function: Callable, arguments: Any, results: Any, identity: Any | None) -> Callable:
-    """`function`, for arguments shaped like these, from the cache if it can be.
+    """`function`, for arguments shaped like these, from the cache if it can be. `identity` is as for `remembered`.
 
     `results` is a pytree above the results: each of its leaves stands for an array, or for a dict of them.
-
-    `identity` is JSON that, with the source of jaxevo, determines the function; None if nothing does.
     """
-    directory = _SETTINGS.jax_compilation_cache_dir
-    if identity is None or not directory or not _SETTINGS.jax_enable_compilation_cache:
+    if identity is None or not _directory():
         return function
     structure: Any = jax.tree.structure(arguments)
     outline: Any = jax.tree.structure(results)
     shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(arguments)]
-    form = [xla.platform(), xla.is_vectorised(), xla.native_loops.value, _jax_settings()]
-    described = json.dumps([identity, str(shapes), form, code_digest()], sort_keys=True)
-    path = Path(directory, hashlib.sha256(described.encode()).hexdigest() + _TRACE)
-    if (module := _load(path)) is None:
-        flat = jax.jit(lambda *leaves: outline.flatten_up_to(function(*structure.unflatten(leaves))))
-        module = jax.export.export(flat, platforms=["cpu"] if xla.platform() == "cpu" else None)(*shapes).serialize()
-        with suppress(InputError):  # A cache that cannot be written costs only time.
-            folder.replace(path, hashlib.sha256(module).digest() + module)
-        _trim(path.parent, (_TRACE,), MOST_BYTES)
+    flat = jax.jit(lambda *leaves: outline.flatten_up_to(function(*structure.unflatten(leaves))))
+
+    def stored() -> bytearray | None:
+        flat.trace(*shapes)  # A mistake in the function shows here, and JAX keeps the trace.
+        with suppress(NotImplementedError, ValueError):  # A user's code may call back into Python, for one.
+            return jax.export.export(flat, platforms=["cpu"] if xla.platform() == "cpu" else None)(*shapes).serialize()
+        return None
+
     # Always through the stored form, so that the first start and the second compile the same module.
-    call = jax.export.deserialize(module).call
+    module = remembered([identity, str(shapes)], stored)
+    call = _callable(module) if module else flat
     return lambda *arguments: outline.unflatten(call(*jax.tree.leaves(arguments)))
+
+
+def _callable(module: bytearray) -> Callable:
+    """JAX imports SciPy's LAPACK for any module that is marked as a CPU's, which takes a fifth of JAX's own start."""
+    exported = jax.export.deserialize(module)
+    if exported.platforms == ("cpu",) and b"lapack" not in module:
+        unchecked = (jax.export.DisabledSafetyCheck.platform(),)
+        exported = dataclasses.replace(exported, platforms=("host",), disabled_safety_checks=unchecked)
+    return exported.call
 
 
 @cache
 def code_digest() -> str:
     """Of the versions of JAX, and of every file of jaxevo."""
-    digest = hashlib.sha256(f"{jax.__version__} {jaxlib.__version__}".encode())
-    for package in ("jaxevo", "jaxevo.tasks"):
-        for file in sorted(Path(str(resources.files(package))).rglob("*")):
-            if file.is_file() and file.suffix != ".pyc":
-                digest.update(file.read_bytes())
-    return digest.hexdigest()
+    return f"{memo.files_digest('jaxevo', 'jaxevo.tasks')} {jax.__version__} {jaxlib.__version__}"
+
+
+def _directory() -> str | None:
+    return _SETTINGS.jax_compilation_cache_dir if _SETTINGS.jax_enable_compilation_cache else None
 
 
 def _jax_settings() -> list:
-    variables = sorted(item for item in os.environ.items() if item[0].startswith("JAX_"))
-    return [_SETTINGS.jax_default_prng_impl, _SETTINGS.jax_enable_x64, variables]
-
-
-def _load(path: Path) -> bytearray | None:
-    try:
-        content = path.read_bytes()
-    except OSError:
-        return None
-    return bytearray(content[32:]) if content[:32] == hashlib.sha256(content[32:]).digest() else None
+    variables = sorted(item for item in os.environ.items() if item[0].startswith("JAX_") and "CACHE" not in item[0])
+    return [_SETTINGS.jax_default_prng_impl, _SETTINGS.jax_enable_x64, _SETTINGS.jax_threefry_partitionable, variables]
 
 
 def _trim(home: Path, endings: tuple[str, ...], most: int) -> None:

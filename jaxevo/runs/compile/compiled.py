@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import ContextVar, copy_context
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,14 +15,14 @@ from jax import Array
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxevo.core import arrays, random, xla
-from jaxevo.core.algorithm import Algorithm, Newcomers
-from jaxevo.core.genome import Genome, Programs
+from jaxevo.core.algorithm import Newcomers
+from jaxevo.core.genome import Programs
 from jaxevo.core.kind import kind_of
-from jaxevo.core.parameters import combine, partition
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import with_draws
 from jaxevo.evaluation.strays import stray_reading
 from jaxevo.runs.compile import cache, clock, distributed, placement
+from jaxevo.runs.compile.parts import Parts, taken_apart
 from jaxevo.search import loop, shrinking, studies, walking
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer
@@ -29,21 +30,7 @@ from jaxevo.search.validation import ValidationResult, compare, runs_of, validat
 
 _COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
 _TRACING = threading.RLock()  # Two threads that trace only take turns, and may then trace the same twice.
-_TASK_FUNCTIONS = ("population_errors", "training", "validation", "test", "errors", "budget", "full_score", "guide")
-
-
-class Parts(NamedTuple):
-    task: Task
-    genome: Genome
-    algorithm: Algorithm
-
-    def partition(self) -> tuple[list[Any], Any]:
-        """The numbers that they carry with `bind`, and all the rest."""
-        return partition(({name: getattr(self.task, name) for name in _TASK_FUNCTIONS}, *self[1:]))
-
-    def with_parameters(self, parameters: Sequence[Any]) -> "Parts":
-        functions, genome, algorithm = combine(parameters, self.partition()[1])
-        return Parts(dataclasses.replace(self.task, **functions), genome, algorithm)
+_DATA: ContextVar[list[Any]] = ContextVar("data")  # The task's, as arguments of the function that is being traced.
 
 
 class RunId(NamedTuple):
@@ -55,12 +42,15 @@ class RunId(NamedTuple):
 
 
 class Function:
-    """A function that is compiled in the background, for a device and a mesh. The rest is as for `cache.traced`."""
+    """A function that is compiled in the background, for a device and a mesh. The rest is as for `cache.traced`.
+
+    Every call also passes the task's `data`, which the function finds in `_DATA`.
+    """
 
     def __init__(
-        self, function: Callable, arguments: tuple, results: Any, where: tuple[Any, Any], identity: Any
+        self, function: Callable, arguments: tuple, results: Any, where: tuple[Any, Any], identity: Any, data: list
     ) -> None:
-        self._trace = partial(_lowered, function, arguments, results, *where, identity, xla.vectorised.value)
+        self._trace = partial(_lowered, function, (data, *arguments), results, *where, identity, xla.vectorised.value)
         self._compiled: Future | None = None
         self.arguments = arguments
 
@@ -80,11 +70,16 @@ class Function:
 def _lowered(
     function: Callable, arguments: tuple, results: Any, device: Any, mesh: Mesh | None, identity: Any, vectorised: bool
 ) -> Callable[[], Callable]:
+    def with_data(data: list, *arguments: Any) -> Any:
+        (context := copy_context()).run(_DATA.set, data)
+        return context.run(function, *arguments)
+
     everywhere: Any = mesh and NamedSharding(mesh, PartitionSpec())
     with jax.default_device(device), jax.set_mesh(mesh), xla.vectorised(vectorised):
-        function = cache.traced(function, arguments, results, identity and [identity, mesh and mesh.size])
-        lowered = jax.jit(function, in_shardings=everywhere, out_shardings=everywhere).lower(*arguments)
-        return partial(lowered.compile, xla.compiler_options())
+        traced = cache.traced(with_data, arguments, results, identity and [identity, mesh and mesh.size])
+        lowered = jax.jit(traced, in_shardings=everywhere, out_shardings=everywhere).lower(*arguments)
+        options = xla.compiler_options()
+    return lambda: partial(lowered.compile(options), arguments[0])
 
 
 class Compiled:
@@ -95,12 +90,14 @@ class Compiled:
     ) -> None:
         """`blank` has a program's shapes. With `initial`, `start` takes programs. `identity` is for `cache.traced`."""
         self.layout, self.blank, self._parts, self._identity = layout, blank, parts, identity
-        self._run = RunId(np.uint32(0), parts.partition()[0], np.int32(0))
+        self._template, self._data, parameters = taken_apart(parts)
+        self._run = RunId(np.uint32(0), parameters, np.int32(0))
         nobody = jax.tree.map(lambda leaf: np.broadcast_to(leaf, (population, *leaf.shape)), self.blank)
         self.no_programs = Newcomers(nobody, np.int32(0)) if initial else None  # type: ignore[arg-type]
         number, program, verdict = np.int32(0), self.blank, ValidationResult(*[0] * len(ValidationResult._fields))
         start = jax.jit(self._of_run(_start))
-        self.shapes: Progress = start.eval_shape(self._run, self.no_programs, number)
+        shapes = partial(start.eval_shape, self._run, self.no_programs, number)
+        self.shapes: Progress = cache.remembered(identity and [identity, "shapes"], shapes)
         self.start = self._function("start", start, (self._run, self.no_programs, number), self.shapes, large=True)
         self.validate, guiding = self._comparing(_validate, parts.task, verdict), shrinking.guiding(parts.task)
         self.compare = self.validate if guiding is parts.task else self._comparing(_compare, guiding, verdict)
@@ -171,11 +168,11 @@ class Compiled:
 
     def _function(self, name: Any, function: Callable, arguments: tuple, results: Any, large: bool) -> Function:
         where = (self.layout.device, self.layout.mesh) if large else (placement.host(), None)
-        return Function(function, arguments, results, where, self._identity and [self._identity, name])
+        return Function(function, arguments, results, where, self._identity and [self._identity, name], self._data)
 
     def _of_run(self, function: Callable) -> Callable:
         def call(run: RunId, *arguments: Any) -> Any:
-            parts = self._parts.with_parameters(run.parameters)
+            parts = self._template.filled(_DATA.get(self._data), run.parameters)
             key = loop.run_key(run.seed, run.number)
             return function(parts, key, run.number % parts.task.problem_count, *arguments)
 

@@ -26,7 +26,9 @@ from jaxevo.evaluation.population import draws
 from jaxevo.evaluation.strays import stray_error
 from jaxevo.genomes.verification import check_program
 from jaxevo.runs.compile import cache, distributed, memory, placement
-from jaxevo.runs.compile.compiled import Compiled, Function, Parts, RunId
+from jaxevo.runs.compile.compiled import Compiled, Function, RunId
+from jaxevo.runs.compile.fingerprint import fingerprint
+from jaxevo.runs.compile.parts import Parts, Template, taken_apart
 from jaxevo.runs.schedule.state import Rules
 from jaxevo.search import coevolution
 from jaxevo.search.loop import Progress
@@ -66,6 +68,8 @@ class Stage:
         self.genome = loading.build_genome(config, self.task)
         self.algorithm = loading.build_algorithm(config, self.genome, self.task)
         self.population, self.runs = config["population"], config["runs"] * self.task.problem_count
+        parts, outside = Parts(self.task, self.genome, self.algorithm), self.task.world.driven_from_host
+        template, data, parameters = taken_apart(parts)
         self._check(config)
         self.has_users_world = has_own_rules(self.task.world)
         self._users_programs = _is_users(config["genome"]) or _is_users(config["algorithm"])
@@ -73,7 +77,6 @@ class Stage:
             coevolution.check_algorithm(self.algorithm)
             games = traced_games(self.task, blank(self.genome), self.population).lower(lowering_platforms=("cpu",))
             digest += hashlib.sha256(games.as_text().encode()).hexdigest()
-        parts, outside = Parts(self.task, self.genome, self.algorithm), self.task.world.driven_from_host
         self.inputs = {
             "files": paths.digests(config | {"stages": []}),
             "world": repr(self.task.world.declarations()) if outside else "",
@@ -83,24 +86,33 @@ class Stage:
         if distributed.from_leader(json.dumps(self.inputs).encode).decode() != json.dumps(self.inputs):
             raise InputError("the search's files, jaxevo or JAX here differ from those of process 0")
         initial = initial or self.task.minimize or bool(self.genome.initial)
-        identity = json.dumps([static_config(config), self.inputs, initial, self.task.world.library_digest])
+        identity = json.dumps([static_config(config), self.inputs, initial, fingerprint(data)])
         if identity not in shared.compiled:
-            program = blank(self.genome)
+            lasting = self._lasting_identity(config, template, [*data, *parameters], initial)
+            program = cache.remembered(lasting and [lasting, "blank"], partial(blank, self.genome))
             copies = partial(memory.check, config, self.task, program)
             layout = placement.layout_for(
                 self.task, self.algorithm, self.population, self.runs * shared.searches, copies
             )
-            # A user's code may depend on anything, and an outside world runs in a callback, so neither is kept.
-            kept = not (outside or any(_is_users(config[group]) for group in GROUPS))
-            shared.compiled[identity] = Compiled(
-                parts, program, self.population, layout, initial, identity if kept else None
-            )
+            shared.compiled[identity] = Compiled(parts, program, self.population, layout, initial, lasting)
         self.compiled = shared.compiled[identity]
         self.blank, self.shapes = self.compiled.blank, self.compiled.shapes
         fixed = self.task.training.fixed and self.task.validation.fixed and not draws(self.blank)
         rules = rules._replace(rounds=self.algorithm.rounds)
         self.rules = rules._replace(solvable=self.task.solvable, minimize=self.task.minimize, fixed_cases=fixed)
-        self._run_id = partial(RunId, np.uint32(config["seed"]), parts.partition()[0])
+        self._run_id = partial(RunId, np.uint32(config["seed"]), parameters)
+
+    def _lasting_identity(self, config: Config, template: Template, arguments: list, initial: bool) -> list | None:
+        """All that its traced code depends on, as JSON for the cache; None if that cannot be told.
+
+        A user's task counts three times over: by its files, by the trace of its functions, and by all the values that
+        it refers to. There is no such trace of a user's operators, and an outside world runs in a callback.
+        """
+        if self.task.world.driven_from_host or self._users_programs:
+            return None
+        shapes = [None if one is None else (one.shape, str(one.dtype)) for one in arguments]
+        own, values = _is_users(config["task"]) and self.inputs, fingerprint((template, shapes))
+        return [values, own, self.population, initial] if values else None
 
     def _check(self, config: Config) -> None:
         if self.task.hopeless:
@@ -252,10 +264,17 @@ def _task_of(config: Config, shared: Shared) -> tuple[Task, str]:
     settings = {key: value for key, value in flattened(config).items() if key.startswith(("task", "max_steps"))}
     if (name := json.dumps(settings)) not in shared.tasks:
         task = loading.build_task(config)
-        if own := _is_users(config["task"]):
-            check_rules(task)
-        shared.tasks[name] = task, task_digest(task) if own else ""
+        shared.tasks[name] = task, _checked_digest(task) if _is_users(config["task"]) else ""
     return shared.tasks[name]
+
+
+def _checked_digest(task: Task) -> str:
+    """The `task_digest` of a user's task, whose rules are checked unless it has passed that before."""
+    if task.hopeless:
+        raise InputError(task.hopeless)
+    digest, values = task_digest(task), fingerprint(task)
+    cache.remembered(values and [digest, values, "checked"], partial(check_rules, task))
+    return digest
 
 
 def _rules(config: Config, last: bool) -> Rules:
