@@ -33,6 +33,7 @@ PATIENCE = 300  # Seconds after which a subprocess is taken to hang.
 # One search that many tests run, so that it compiles once. It is never solved, as no program packs 100 cells in 40
 # steps. Its population is odd, and just large enough for a single run to be shared out over two devices.
 SMALL = {
+    "shrink": 0,
     "task": "pack",
     "task.cases": 32,
     "max_steps": 40,
