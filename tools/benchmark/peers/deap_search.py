@@ -15,7 +15,8 @@ from typing import Any
 from deap import algorithms, base, creator, tools
 
 from tools.benchmark.peers import fsa
-from tools.benchmark.peers.fsa_variation import Variation
+from tools.benchmark.peers.fsa_variation import variation_of
+from tools.benchmark.peers.settings import spelled_out
 from tools.benchmark.peers.switch import Case, Words, errors_and_steps
 
 # Every setting of the task and the algorithm is read, has one value that this search can match, or plays no part.
@@ -102,8 +103,7 @@ def search(config: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _toolbox(config: Mapping[str, Any], words: Words) -> base.Toolbox:
-    genome = {key: value for key, value in config["genome"].items() if key not in ("name", "_target_", "_traced_")}
-    variation = Variation(words.symbols, **genome)
+    variation = variation_of(config)
     creator.create("Errors", base.Fitness, weights=(-1.0,) * words.cases)
     creator.create("Individual", list, fitness=creator.Errors, steps=0)
     toolbox = base.Toolbox()
@@ -138,4 +138,4 @@ def distinct(ranked: list[fsa.Automaton], count: int) -> list[fsa.Automaton]:
 
 
 if __name__ == "__main__":
-    print(json.dumps(search(json.loads(sys.argv[1]))))
+    print(json.dumps(search(spelled_out(json.loads(sys.argv[1])))))

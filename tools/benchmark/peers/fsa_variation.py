@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from itertools import accumulate
+from typing import Any
 
 from tools.benchmark.peers.fsa import ACTIONS, MARKER, SIGNS, WRITE, Automaton, Relation, Transition, always
 
@@ -49,8 +50,8 @@ class Variation:
             self.remove_state: ("remove", 1 / 2),
             self.replace_all: ("replace", 1),
         }
-        weights = [mutation_weights.get(family, 1) * share for family, share in shares.values()]
-        self._mutation = _wheel(list(shares), weights)
+        self.weights = [mutation_weights.get(family, 1) * share for family, share in shares.values()]
+        self._mutation = _wheel(list(shares), self.weights)
 
     def random(self) -> Automaton:
         states = random.randint(self.min_states, self.states)
@@ -149,6 +150,12 @@ class Variation:
             row = random.choice(rows)
             row.insert(random.randint(0, len(row)), transition)
         return bool(rows)
+
+
+def variation_of(config: Mapping[str, Any]) -> Variation:
+    """The operators that jaxevo's settings for `switch` describe."""
+    genome = {key: value for key, value in config["genome"].items() if key not in ("name", "_target_", "_traced_")}
+    return Variation(config["task"]["symbols"], **genome)
 
 
 def _wheel(choices: Sequence, weights: Sequence[float]) -> Callable:

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "random.h"
+
 typedef struct {
     uint8_t target, length, response[2];
 } Transition;
@@ -45,7 +47,7 @@ typedef struct { /* As `_SETTINGS` in sda.py. */
     int32_t crossover, mutation, cull_share; /* In millionths. */
 } Settings;
 
-enum { MILLION = 1000000, NEW_START = MILLION / 10 };
+enum { NEW_START = MILLION / 10 };
 
 typedef struct {
     Transition *table;
@@ -63,13 +65,7 @@ typedef struct {
     int leading, best; /* The population's highest score, and the highest ever. */
 } Search;
 
-/* SplitMix64, brought into [0, bound) by a multiplication. */
-static inline int below(Search *search, int bound) {
-    uint64_t bits = search->random += 0x9E3779B97F4A7C15;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-    return (bits >> 32) * bound >> 32;
-}
+static inline int below(Search *search, int bound) { return drawn_below(&search->random, bound); }
 
 static inline int chance(Search *search, int millionths) {
     return millionths == MILLION || below(search, MILLION) < millionths;

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tools.benchmark import native
+from tools.benchmark.peers.settings import setting, unmatched
+from tools.benchmark.report import BenchmarkError
 
 ALPHABET = "ACGT"
 
@@ -69,14 +71,11 @@ def in_c(automata: Automata, target: str, threads: int) -> Callable[[], np.ndarr
     return evaluate
 
 
-def unmatched(config: Mapping[str, Any]) -> list[str]:
-    """The settings that the C loop cannot follow."""
-    return [key for key, value in _FIXED.items() if _setting(config, key) != value]
-
-
 def search(config: Mapping[str, Any], target: str, run: int) -> dict[str, float]:
     """One run, with the keys of result.json."""
-    numbers = [_setting(config, key) for key in _SETTINGS] + [round(1e6 * _setting(config, key)) for key in _SHARES]
+    if others := unmatched(config, _FIXED):
+        raise BenchmarkError(f"sda.c cannot match {', '.join(others)}; add that to it")
+    numbers = [setting(config, key) for key in _SETTINGS] + [round(1e6 * setting(config, key)) for key in _SHARES]
     problem, result = (config["genome"]["states"], len(ALPHABET), _symbols(target), len(target)), np.zeros(2, np.int32)
     call = native.bind("sda.c", "steady_state", np.int32(numbers), *problem, config["seed"], run, result)
     began = time.perf_counter()
@@ -86,8 +85,3 @@ def search(config: Mapping[str, Any], target: str, run: int) -> dict[str, float]
 
 def _symbols(letters: str) -> np.ndarray:
     return np.uint8(list(map(ALPHABET.index, letters)))
-
-
-def _setting(config: Mapping[str, Any], key: str) -> Any:
-    group, _, name = key.rpartition(".")
-    return (config[group] if group else config)[name]

@@ -20,7 +20,7 @@ from tools.benchmark import commands, contenders, native, populations, report, t
 from tools.benchmark.commands import Finished
 from tools.benchmark.contenders import ONE_THREAD
 from tools.benchmark.peers import sda
-from tools.benchmark.report import BenchmarkError, figure, progress, ratio
+from tools.benchmark.report import figure, progress, ratio
 from tools.benchmark.suites import Options
 
 LONG_TARGETS = (1_000, 10_000)
@@ -70,8 +70,6 @@ def field(target: str, programs: Programs) -> dict[str, timing.Contender]:
 def _mating(target: str, options: Options) -> Iterator[str]:
     settings = {"experiment": "sda_paper", "seed": options.seed} | (QUICK_SETTINGS if options.quick else {})
     config, runs = compose(settings), QUICK_RUNS if options.quick else RUNS
-    if unmatched := sda.unmatched(config):
-        raise BenchmarkError(f"sda.c cannot match {', '.join(unmatched)}; add that to it")
     progress(f"{runs} runs in C")
     in_c = [sda.search(config, target, run) for run in range(runs)]
     finished = {ONE_THREAD: Finished(sum(run["seconds"] for run in in_c), 0, in_c)}
