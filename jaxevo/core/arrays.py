@@ -91,7 +91,8 @@ def take(items: T, indices: ArrayLike) -> T:
 def widened(array: Array, size: int = 0) -> Array:
     """A vector followed by zeros, to a length of at least `size`, and such that `look_up` is quick on it."""
     size = max(size, len(array))
-    return lax.dynamic_update_slice(jnp.zeros(size if xla.is_vectorised() else padded(size), array.dtype), array, (0,))
+    zeros = jnp.zeros(size if xla.is_vectorised() else padded(size), array.dtype)
+    return lax.dynamic_update_slice(xla.fusion_barrier(zeros), array, (0,))  # Or XLA pads, an element at a time.
 
 
 def masked(places: Array, size: int) -> Array:

@@ -58,7 +58,7 @@ def _side_by_side(programs: SDA, length: Array | int, width: int) -> tuple[Array
     While one word is written, at most a word's worth is read. So that much is fetched beforehand, into a window that
     also takes in the new symbols, in case reading catches up with them. A step is then one look-up.
     """
-    (size, _, symbols), table = programs.table.shape, xla.fusion_barrier(programs.table).ravel()
+    (size, _, symbols), table = programs.table.shape, arrays.widened(xla.fusion_barrier(programs.table.ravel()))
     bits, lanes = _bits(symbols), np.arange(size, dtype=np.int32)
     each, mask, origins = 32 // bits, (1 << bits) - 1, lanes * programs.table[0].size
 
@@ -66,7 +66,7 @@ def _side_by_side(programs: SDA, length: Array | int, width: int) -> tuple[Array
         # `entry` is the last one read, less the part of its response that is written.
         word, window, lengths, reads, entry = carry
         place = xla.fusion_barrier(origins + (entry >> TARGET) * symbols + (window & mask).astype(jnp.int32))
-        following, spent = xla.fusion_barrier(arrays.take(table, place)), response_length(entry) == 0
+        following, spent = xla.fusion_barrier(arrays.look_up(table, place)), response_length(entry) == 0
         entry, reads, window = xla.fusion_barrier(
             (entry + spent * (following - entry), reads + spent, window >> _bit(spent, bits))
         )
@@ -80,7 +80,8 @@ def _side_by_side(programs: SDA, length: Array | int, width: int) -> tuple[Array
         where, offset = lax.div(reads, each) * size + lanes, _bit(reads & each - 1, bits)
         window = arrays.look_up(words, where) >> offset | arrays.look_up(words, where + size) << 32 - offset
         start = (jnp.zeros(size, jnp.uint32), xla.fusion_barrier(window), lengths, reads, entry)
-        word, _, *rest = lax.fori_loop(0, each, partial(write, row * each), start, unroll=xla.is_vectorised())
+        turns = each if xla.is_vectorised() else jnp.minimum(each, length - row * each)
+        word, _, *rest = lax.fori_loop(0, turns, partial(write, row * each), start, unroll=xla.is_vectorised())
         return lax.dynamic_update_slice(words, word, (row * size,), allow_negative_indices=False), *rest
 
     # The start symbol is written as if it were a response that leads to the first state.
