@@ -140,6 +140,15 @@ def has_loop(jaxpr: Jaxpr) -> bool:
     return _uses(jaxpr, lambda name: name == "while" or "callback" in name)
 
 
+def has_floats(jaxpr: Jaxpr) -> bool:
+    """Whether traced code computes any float."""
+    return any(
+        any(jnp.issubdtype(getattr(result.aval, "dtype", bool), jnp.inexact) for result in equation.outvars)
+        or any(map(has_floats, jaxprs_in_params(equation.params)))
+        for equation in jaxpr.eqns
+    )
+
+
 def _uses(jaxpr: Jaxpr, is_wanted: Callable[[str], bool]) -> bool:
     return any(
         is_wanted(equation.primitive.name)

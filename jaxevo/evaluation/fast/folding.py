@@ -1,6 +1,6 @@
 """Tables in which a `nop` is joined with what follows it. That is exact, since waiting changes no register."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -9,7 +9,7 @@ from jax import Array, lax
 from jaxevo.core import arrays, xla
 from jaxevo.core.world import NOP
 from jaxevo.genomes.direct import Conditional
-from jaxevo.genomes.table import Machine, Table, unpack
+from jaxevo.genomes.table import Table, unpack
 
 # From an entry's lowest bit: the next state (16 bits), the `nop`s before the action (4), and the action (12).
 _WAITS, _ACTION = 16, 20
@@ -21,15 +21,12 @@ _SWEEPS = 2
 class Folded(NamedTuple):
     entries: Array  # int32[states, readings]
 
-    def start(self, case: Array) -> Array:
-        return Table(self.entries).start(case)
 
-
-def folded(machine: Machine) -> Machine | Folded:
-    """A table, folded; any other machine as it is, since its way through the `nop`s depends on more than the state."""
-    if not isinstance(machine, Table):
-        return machine
-    (states, readings), (target, action) = machine.entries.shape, unpack(machine.entries.ravel())
+def folded(machine: Table) -> Folded:
+    (states, readings), (target, action) = (
+        machine.entries.shape,
+        unpack(xla.fusion_barrier(xla.fusion_barrier(machine.entries).ravel())),
+    )
     reading = jnp.arange(states * readings) % readings
 
     def double(_: Array, entries: Array) -> Array:
@@ -68,15 +65,6 @@ def tabulated(machine: Conditional, values: np.ndarray) -> Folded:
         return arrays.put(entries, state, xla.fusion_barrier(row))
 
     return Folded(lax.fori_loop(0, _SWEEPS * states, join, jnp.full((states, len(values)), _MOST_WAITS << _WAITS)))
-
-
-def look_ahead(machine: Machine | Folded, control: Any, reading: Array) -> tuple[Any, Array, Array]:
-    """As `decide`, with the number of `nop`s that come before the action."""
-    if isinstance(machine, Folded):
-        return fields(
-            arrays.at(machine.entries.ravel(), xla.fusion_barrier(control * machine.entries.shape[1] + reading))
-        )
-    return *machine.decide(control, reading), jnp.int32(0)
 
 
 def fields(entry: Array) -> tuple[Array, Array, Array]:

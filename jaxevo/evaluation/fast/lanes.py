@@ -4,7 +4,7 @@
 - Steps that only wait, such as a tree's inner nodes, are taken together with the action that follows them.
 - In a `SmallWorld`, whole laps are counted and not run.
 
-Any other world gets it where its programs test the registers, and its step is plain arithmetic on a few numbers.
+Any other world gets it, but for the laps, where its step is plain arithmetic on a few numbers.
 """
 
 from collections.abc import Callable
@@ -18,22 +18,29 @@ from jax import Array, lax
 from jaxevo.core import arrays, xla
 from jaxevo.core.chunks import even, in_chunks, largest_array
 from jaxevo.core.genome import Programs
-from jaxevo.core.registers import readings_of
 from jaxevo.core.world import Case, World
 from jaxevo.evaluation.fast import chains, laps
-from jaxevo.evaluation.fast.folding import folded, look_ahead
+from jaxevo.evaluation.fast.folding import fields, folded
 from jaxevo.evaluation.fast.refilling import LANES, Runner, blank, run_all
 from jaxevo.evaluation.interpreter import Observe, RunState, after, begin, interpret, tuned
-from jaxevo.genomes.table import FEW_READINGS, STUCK, lower, reading_for
+from jaxevo.genomes.table import STUCK, Table, lower, reading_for
 from jaxevo.worlds.small import SmallWorld
 
 _ROUND = 8
 _BLOCK = 1024  # Programs that are lowered at a time.
 # A lane has its own copy of its machine and state. Beyond this, copying costs more than it saves.
 _LANE_BYTES = 1 << 16
-
-
 _ARRAY_BYTES = 256  # Of a step's largest array. With more, a core does better to update one run in place.
+_MANY_RUNS = 1024  # With fewer, lanes take longer to compile than they save in a search.
+
+
+class Tabled(NamedTuple):
+    """The machine of one run: where its folded table begins among those of all programs."""
+
+    origin: Array  # int32[]
+
+    def start(self, case: Array) -> Array:
+        return jnp.int32(0)
 
 
 class Lane(NamedTuple):
@@ -60,30 +67,43 @@ def run_small(
 
 @tuned.register
 def run_any(world: World, observe: Observe, programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
-    """Even a single run takes a lane, since the compiler may round a world's floats differently in other code."""
-    if xla.is_vectorised() or readings_of(world).count <= FEW_READINGS or not _suits(world, programs, cases):
+    if xla.is_vectorised() or not _suits(world, programs, cases):
         return interpret(world, observe, programs, cases, budgets)
     return in_chunks(partial(_run_block, world, observe, False), even(programs, _BLOCK), programs, cases, budgets)
 
 
 def _suits(world: World, programs: Programs, cases: Case) -> bool:
-    """Whether runs are quicker side by side, where each takes every branch and writes whole arrays."""
-    if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world)), world):
+    """Whether runs are quicker side by side, where each takes every branch and writes whole arrays.
+
+    With floats the answer does not depend on the number of runs, since other code may round them differently.
+    """
+    machine = jax.eval_shape(lambda: lower(arrays.at(programs, 0), world))
+    tabled = type(machine) is Table and not chains.intercepts(world) and arrays.nbytes(machine) <= _LANE_BYTES
+    if not (tabled or chains.is_chained(machine, world)):
         return False
     state = jax.eval_shape(lambda: (world.reset(arrays.at(cases, 0)), jnp.int32(0)))
     if max(map(arrays.nbytes, jax.tree.leaves(state))) > _ARRAY_BYTES:
         return False
-    step = jax.jit(lambda state, action: world.sense(world.step(state, action)))
+    step = jax.jit(lambda state, action: (world.sense(later := world.step(state, action)), world.ended(later), later))
     with xla.vectorised(True):
-        alone, together = step.trace(*state).jaxpr.jaxpr, jax.make_jaxpr(jax.vmap(step))(*blank(LANES, state)).jaxpr
-    plain = not xla.has_loop(alone) and xla.needs_runtime(together) <= xla.needs_runtime(alone)
-    return plain and largest_array(together) <= LANES * _ARRAY_BYTES
+        alone = step.trace(*state).jaxpr.jaxpr
+        few = arrays.count(programs) * arrays.count(cases) < _MANY_RUNS and not xla.has_floats(alone)
+        if xla.has_loop(alone) or (tabled and (few or xla.needs_runtime(alone))):
+            return False
+        together = jax.make_jaxpr(jax.vmap(step))(*blank(LANES, state)).jaxpr
+    return xla.needs_runtime(together) <= xla.needs_runtime(alone) and largest_array(together) <= LANES * _ARRAY_BYTES
 
 
 def _machines(world: World, programs: Programs) -> tuple[Any, Step]:
     """Each program's machine, and how a lane takes the steps up to its next action."""
-    if not chains.is_chained(jax.eval_shape(lambda: lower(arrays.at(programs, 0), world)), world):
-        return lax.map(lambda program: folded(lower(program, world)), programs), partial(_looked_up, world)
+    machine = jax.eval_shape(lambda: lower(arrays.at(programs, 0), world))
+    if isinstance(machine, Table):
+        tables = lax.map(lambda program: folded(lower(program, world)).entries.ravel(), programs)
+        entries = xla.fusion_barrier(arrays.widened(xla.fusion_barrier(tables.ravel())))
+        origins = jnp.arange(len(tables)) * tables.shape[1]
+        return Tabled(origins), partial(_looked_up, world, entries, machine.entries.shape[1])
+    if not chains.is_chained(machine, world):
+        return lax.map(lambda program: lower(program, world), programs), partial(_decided, world)
     each = lax.map(lambda program: chains.chain_of(lower(program, world), world), programs)
     size, links, _ = each.entries.shape
     walk = partial(chains.walk, world, xla.fusion_barrier(chains.end_to_end(each)), links)
@@ -137,10 +157,16 @@ def _round_with_laps(world: SmallWorld, step: Step, lanes: Lane) -> Lane:
     return lanes._replace(run=runs, mark=marks)
 
 
-def _looked_up(world: World, machine: Any, budget: Array, run: RunState) -> RunState:
+def _looked_up(world: World, entries: Array, readings: int, machine: Tabled, budget: Array, run: RunState) -> RunState:
+    place = xla.fusion_barrier(machine.origin + run.control * readings + world.reading_number(run.state))
+    return _acted(world, budget, run, *fields(xla.fusion_barrier(arrays.look_up(entries, place))))
+
+
+def _decided(world: World, machine: Any, budget: Array, run: RunState) -> RunState:
+    """For a machine whose way through its `nop`s depends on more than its state."""
     with xla.vectorised(True):  # Or a machine's `arrays.put` would become a scatter.
-        decision = look_ahead(machine, run.control, reading_for(machine, world, run.state))
-    return _acted(world, budget, run, *decision)
+        decision = machine.decide(run.control, reading_for(machine, world, run.state))
+    return _acted(world, budget, run, *decision, jnp.int32(0))
 
 
 def _acted(world: World, budget: Array, run: RunState, control: Any, action: Array, waits: Array) -> RunState:
