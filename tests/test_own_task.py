@@ -11,6 +11,7 @@ import pytest
 
 import jaxevo
 from jaxevo.core import xla
+from jaxevo.evaluation.fast import lanes
 from jaxevo.exporting.listing import listing
 from jaxevo.runs.schedule.run import Run
 from tests import reference
@@ -40,11 +41,13 @@ def result(tmp_path_factory):
     return jaxevo.evolve(corridor(), runs=2, out=tmp_path_factory.mktemp("corridor"), **SETTINGS)
 
 
-@pytest.mark.parametrize("kind", ["fsa", "tree"])
+@pytest.mark.parametrize("kind", ["fsa", "tree", "tree without repeats"])
 def test_random_programs_agree_with_the_reference(kind):
     rng, rules = random.Random(0), SimpleNamespace(registers=Corridor.registers, actions=["nop", *Corridor.actions])
     task, texts, lengths = corridor(), [RANDOM[kind](rng, rules) for _ in range(200)], range(-3, 4)
-    outcome = jaxevo.evaluate(task, jaxevo.parse(texts, task), np.int32(lengths))
+    programs, cases = jaxevo.parse(texts, task), np.int32(lengths)
+    assert lanes._suits(task.world, programs, cases) == (kind != "tree")
+    outcome = jaxevo.evaluate(task, programs, cases)
     np.testing.assert_array_equal(np.stack(outcome, -1), [[plain(text, n) for n in lengths] for text in texts])
 
 

@@ -61,6 +61,20 @@ def test_the_wheel_trains_outside_the_checkout(unpacked, here):
     assert done.stdout.startswith(saved_runs(here / "1.10")[0]["program"])
 
 
+def test_evolve_makes_each_core_a_device_unless_jax_has_started():
+    script = """
+import os, sys
+del os.environ["JAX_NUM_CPU_DEVICES"]
+import jax, jaxevo
+from jaxevo.core import xla
+from jaxevo.runs.schedule import search
+xla.cores, search.Search = lambda: 3, lambda *_, **__: sys.exit(print(len(jax.devices())))
+%s
+jaxevo.evolve("fill")
+"""
+    assert [python("-c", script % first).stdout for first in ("", "jax.numpy.zeros(1)")] == ["3\n", "1\n"]
+
+
 def test_importing_makes_no_array_and_the_api_changes_no_setting():
     script = """
 import jax, jaxevo

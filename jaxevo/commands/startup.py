@@ -1,7 +1,6 @@
-"""The global JAX settings of a command. The API changes none."""
+"""The global JAX settings of a command."""
 
 import functools
-import os
 
 import jax
 
@@ -12,8 +11,7 @@ from jaxevo.runs.compile import cache
 @functools.cache
 def configure_jax() -> None:
     """Make each core a JAX device and keep compiled code between starts, unless JAX's own variables say otherwise."""
-    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
-        jax.config.update("jax_num_cpu_devices", xla.cores())
+    xla.make_cores_devices()
     jax.config.update("jax_enable_x64", False)
     jax.config.update("jax_traceback_in_locations_limit", 0)  # Lowering would note a stack for every operation.
     cache.enable()

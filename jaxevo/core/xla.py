@@ -7,6 +7,7 @@ to one native function. That mark is no documented interface. It changes speed o
 environment variable JAXEVO_NATIVE_LOOPS=0 leaves it out.
 """
 
+import contextlib
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -51,6 +52,13 @@ def compiler_options() -> dict[str, Any]:
 def cores() -> int:
     """The CPU cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def make_cores_devices() -> None:
+    """Make each CPU core a JAX device, unless their number is set already, or JAX has started with one."""
+    if jax.config.values["jax_num_cpu_devices"] < 0 and "device_count" not in os.environ.get("XLA_FLAGS", ""):
+        with contextlib.suppress(RuntimeError):
+            jax.config.update("jax_num_cpu_devices", cores())
 
 
 def fusion_barrier(values: T) -> T:

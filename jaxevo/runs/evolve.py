@@ -74,10 +74,12 @@ def evolve(
 
 def search(config: Config, path: Path | None, progress: bool, **hooks: Any) -> Result:
     """Take every run of a config to its end. `hooks` are those of `Search`."""
+    from jaxevo.core import xla
     from jaxevo.outside.links import WorldError
     from jaxevo.runs.schedule import scheduler
     from jaxevo.runs.schedule.search import Search
 
+    xla.make_cores_devices()
     scheduler.run([one := Search(config, path, **hooks)], Path(config["task"]["name"]).stem if progress else None)
     if isinstance(one.error, WorldError):
         one.error.resumable = bool(path and (path / folder.CHECKPOINTS).exists())
