@@ -9,11 +9,11 @@ import numpy as np
 from jax import Array
 
 import jaxevo
-from jaxevo.config import Config, compose, loading
+from jaxevo.config import compose
 from jaxevo.core import arrays, random
-from jaxevo.core.algorithm import Algorithm
-from jaxevo.core.genome import Genome, Programs
+from jaxevo.core.genome import Programs
 from jaxevo.search import loop
+from tools.benchmark.searches import parts
 
 STAGES = ("random", "evolved part-way", "evolved to the end")
 
@@ -24,7 +24,7 @@ def searched(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Pro
     The searches are those of `train` with these settings. Part-way is half-way from the last restart to the end.
     """
     config = compose(settings)
-    task, _, algorithm = _parts(config)
+    task, _, algorithm = parts(config)
     for_validation, for_searches = jax.random.split(jax.random.key(seed))
     validation = jax.jit(task.validation.sample)(for_validation)
     generation = jax.jit(partial(_generation, task, algorithm))
@@ -51,7 +51,7 @@ def searched(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Pro
 def visited(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Programs]:
     """At least `size` random programs, and as many evolved ones: one search's generations, the latest first."""
     config, key = compose(settings), jax.random.key(seed)
-    task, genome, algorithm = _parts(config)
+    task, genome, algorithm = parts(config)
     generation = jax.jit(partial(loop.generation, task, algorithm, key))
     progress, history = loop.start(algorithm, key), []
     for _ in range(-(-size // config["population"])):
@@ -64,12 +64,6 @@ def visited(settings: Mapping[str, Any], seed: int, size: int) -> dict[str, Prog
 def first(programs: Programs, size: int) -> Programs:
     """The first `size` programs, on the device; too few are repeated."""
     return jax.device_put(jax.tree.map(lambda leaf: leaf[np.arange(size) % len(leaf)], programs))
-
-
-def _parts(config: Config) -> tuple[jaxevo.Task, Genome, Algorithm]:
-    task = loading.build_task(config)
-    genome = loading.build_genome(config, task)
-    return task, genome, loading.build_algorithm(config, genome)
 
 
 def _generation(task: jaxevo.Task, algorithm: Any, key: Array, number: Array, state: Any) -> tuple[Any, Any]:

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 
 import jaxevo
+from jaxevo.core import arrays
 from jaxevo.core.genome import Programs
 from tools.benchmark import contenders, native, populations, timing
 from tools.benchmark.contenders import ONE_THREAD
@@ -64,12 +65,13 @@ def races(name: str, settings: Mapping[str, Any], peer: Peer, options: Options) 
             yield timing.timing_table(timings, (ONE_THREAD, *peer.others))
 
 
-def field(peer: Peer, programs: Programs, words: int, seed: int) -> dict[str, timing.Contender]:
-    """All contenders, on the same programs and words."""
+def field(peer: Peer, programs: Programs, words: int, seed: int, times: int = 1) -> dict[str, timing.Contender]:
+    """All contenders, on the same words and programs, which are taken so many `times` over."""
     task = jaxevo.load_task("switch", max_steps=peer.max_steps, cases=words, **PAPER_WORDS)
     cases = jax.jit(task.training.sample)(jax.random.key(seed))
     tapes = tape_arrays.pack_cases([switch.case_of(word) for word in words_of(cases)])
-    batch = peer.pack(jaxevo.texts(programs, task)), tapes, peer.max_steps
+    batch = np.concatenate([peer.pack(jaxevo.texts(programs, task))] * times), tapes, peer.max_steps
+    programs = arrays.join(*[programs] * times)
     usual = contenders.usual(
         lambda *arguments: jaxevo.evaluate(task, *arguments),
         (programs, cases),

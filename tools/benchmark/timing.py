@@ -35,6 +35,7 @@ class Timing:
     first: float  # Seconds of the first call, with tracing and compilation.
     memory: int | None  # Bytes that the first call added at its peak.
     seconds: list[float] = field(default_factory=list)  # Of a call, in each round.
+    processor: list[float] = field(default_factory=list)  # The same in processor time, over all threads.
 
     @property
     def median(self) -> float:
@@ -52,7 +53,9 @@ def race(contenders: Mapping[str, Contender], rounds: int) -> tuple[dict[str, Ti
     for turn in range(rounds):
         for name in reversed(list(contenders)) if turn % 2 else contenders:
             if turn < _FEWEST_ROUNDS or sum(timings[name].seconds) < _ENOUGH_SECONDS:
-                timings[name].seconds.append(_time(contenders[name], repeats[name]))
+                seconds, processor = timed(contenders[name], repeats[name])
+                timings[name].seconds.append(seconds)
+                timings[name].processor.append(processor)
     return timings, answer
 
 
@@ -117,15 +120,16 @@ def _first_call(contender: Contender) -> tuple[Timing, Any]:
 
 
 def _repeats(contender: Contender) -> int:
-    return math.ceil(_SAMPLE_SECONDS / _time(contender, 1))
+    return math.ceil(_SAMPLE_SECONDS / timed(contender)[0])
 
 
-def _time(contender: Contender, repeats: int) -> float:
+def timed(contender: Contender, repeats: int = 1) -> tuple[float, float]:
+    """The seconds of a call, by the clock and in processor time."""
     _wait_until_idle()
-    began = time.perf_counter()
+    began, used = time.perf_counter(), time.process_time()
     for _ in range(repeats):
         jax.block_until_ready(contender())
-    return (time.perf_counter() - began) / repeats
+    return (time.perf_counter() - began) / repeats, (time.process_time() - used) / repeats
 
 
 def _wait_until_idle() -> None:

@@ -21,6 +21,9 @@ from deap import algorithms, base, creator, gp, tools
 TOURNAMENT, CROSSOVER, MUTATION = 7, 0.5, 0.2
 Routine = Callable[[], None]
 
+creator.create("Eaten", base.Fitness, weights=(1.0,))
+creator.create("Tree", gp.PrimitiveTree, fitness=creator.Eaten)
+
 
 class Ant:
     def __init__(self, rows: list[str], moves: int) -> None:
@@ -75,8 +78,6 @@ def search(config: Mapping[str, Any]) -> dict[str, Any]:
     rows = Path(config["task"]["trail"]).read_text(encoding="utf-8-sig").split()
     ant = Ant(rows, config["task"]["moves"])
     nodes, toolbox = primitives(ant), base.Toolbox()
-    creator.create("Eaten", base.Fitness, weights=(1.0,))
-    creator.create("Tree", gp.PrimitiveTree, fitness=creator.Eaten)
     toolbox.register("evaluate", lambda tree: (ant.run(gp.compile(tree, nodes)),))
     toolbox.register("select", tools.selTournament, tournsize=TOURNAMENT)
     toolbox.register("mate", gp.cxOnePoint)

@@ -1,5 +1,6 @@
 """Programs on a tape, from their text form to the interpreters in C."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -14,7 +15,7 @@ from tools.benchmark.peers.switch import Case
 from tools.benchmark.report import BenchmarkError
 from tools.benchmark.timing import Contender
 
-_KINDS = ("", "seq", "if", "while", "repeat")  # As tree.c numbers them; the first is a leaf.
+_KINDS = ("", "seq", "if", "while", "repeat", "goto")  # As tree.h numbers them; the first is a leaf.
 _WEIGHTED = np.dtype([("condition", "i4"), ("target", "i2"), ("action", "i2"), ("weight", "f4")])
 _BATCH = np.dtype([("arrays", np.uintp, 6), ("sizes", np.intc, 6)])  # The `Batch` of tape.h.
 
@@ -34,8 +35,8 @@ def pack_cases(cases: Sequence[Case]) -> Tapes:
 
 
 def pack_trees(texts: Sequence[str]) -> np.ndarray:
-    """int16[programs, nodes, 3], the `Node` of tree.c."""
-    trees = [_subtree(iter(re.findall(r"[^\s()]+", text)[1:])) for text in texts]
+    """int16[programs, nodes, 3], the `Node` of tree.h. They may be hybrids."""
+    trees = [*map(_nodes, texts)]
     packed = np.zeros((len(trees), max(map(len, trees)), 3), np.int16)
     for program, nodes in enumerate(trees):
         packed[program, : len(nodes)] = nodes
@@ -46,6 +47,14 @@ def pack_automata(texts: Sequence[str]) -> np.ndarray:
     """int16[programs, states, slots, 3], the `Transition` of fsa.c."""
     packed = pack_weighted([re.sub(r"(->.*)", r"\1 @1", text) for text in texts])
     return np.stack([packed[field] for field in _WEIGHTED.names[:3]], -1).astype(np.int16)
+
+
+def pack_mealy(texts: Sequence[str]) -> np.ndarray:
+    """int16[programs, states, symbols, 3], the `Entry` of mealy.c. In a text, `otherwise` is a state's last row."""
+    texts = [re.sub(r"(-?\d+ ->)", r"R1 == \1", text).replace("otherwise", "always") for text in texts]
+    listed, symbols = pack_automata(texts), np.arange(len(fsa.ACTIONS) - fsa.WRITE - fsa.MARKER)
+    holds = listed[..., 0, None] >> symbols & 1
+    return np.take_along_axis(listed, holds.argmax(2)[..., None], 2) * holds.any(2)[..., None]
 
 
 def pack_weighted(texts: Sequence[str]) -> np.ndarray:
@@ -95,11 +104,24 @@ def _batch(arrays: Sequence[Any], addresses: Sequence[int], max_steps: int) -> n
     return np.array([(addresses, sizes)], _BATCH)
 
 
+def _nodes(text: str) -> list[tuple[int, int, int]]:
+    """The trees of all states, end to end."""
+    parts = re.split(r"state \d+", text)[1:] or [text.removeprefix("tree")]
+    trees = [_subtree(iter(re.findall(r"[^\s()]+", part))) for part in parts]
+    roots = [0, *itertools.accumulate(map(len, trees))]
+    return [
+        (kind, argument, roots[argument] - place if _KINDS[kind] == "goto" else second)
+        for place, (kind, argument, second) in enumerate(itertools.chain(*trees))
+    ]
+
+
 def _subtree(words: Iterator[str]) -> list[tuple[int, int, int]]:
     """Every inner node has two subtrees, so the brackets say nothing."""
     word = next(words)
     if word not in _KINDS:
         return [(0, fsa.ACTIONS.index(word), 0)]
+    if word == "goto":
+        return [(_KINDS.index(word), int(next(words)) - 1, 0)]
     if word in ("seq", "repeat"):
         argument = int(next(words)) if word == "repeat" else 0
     else:

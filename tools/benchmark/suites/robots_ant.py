@@ -39,8 +39,8 @@ def run(options: Options, trail: Path | None = None) -> Iterator[str]:
         raise BenchmarkError("the robots_ant suite needs DEAP; run pip install -e '.[test]'")
     generations = QUICK_GENERATIONS if options.quick else GENERATIONS
     with tempfile.TemporaryDirectory() as folder:
-        path = trail.resolve() if trail else _draw_trail(options.seed, Path(folder, "trail.txt"))
-        _check_same_world(path)
+        path = trail.resolve() if trail else draw_trail(options.seed, Path(folder, "trail.txt"))
+        check_same_world(path)
         settings = {"task": "ant", "task.trail": str(path), "population": POPULATION, "generations": generations}
         runs = _searches(settings | {"shrink": 0}, options, Path(folder, "cache"))
     yield (
@@ -62,29 +62,35 @@ def run(options: Options, trail: Path | None = None) -> Iterator[str]:
     )
 
 
-def _searches(settings: dict[str, Any], options: Options, cache: Path) -> dict[str, list[dict[str, Any]]]:
-    """The contenders take turns, seed by seed."""
+def searches() -> dict[str, dict[str, Any]]:
+    """The settings of each of jaxevo's searches, by name."""
     from tools.benchmark.peers import deap_ant
 
     matched = {"tournament_size": deap_ant.TOURNAMENT, "tournament_probability": 1, "elites": 0, "mutations": 1}
     matched |= {"crossover": deap_ant.CROSSOVER, "mutation": deap_ant.MUTATION, "restart": 0, "selection": "tournament"}
-    contenders = {
-        "jaxevo, trees, DEAP's settings": {"genome": "tree"} | {f"algorithm.{k}": v for k, v in matched.items()},
-        "jaxevo, trees": {"genome": "tree"},
-        "jaxevo, automata": {"genome": "fsa"},
+    return {
+        "trees, DEAP's settings": {"genome": "tree"} | {f"algorithm.{k}": v for k, v in matched.items()},
+        "trees": {"genome": "tree"},
+        "automata": {"genome": "fsa"},
     }
+
+
+def _searches(settings: dict[str, Any], options: Options, cache: Path) -> dict[str, list[dict[str, Any]]]:
+    """The contenders take turns, seed by seed."""
+    from tools.benchmark.peers import deap_ant
+
     runs = defaultdict(list)
     for turn in range(max(options.seeds, options.deap_seeds)):
         seeded = settings | {"seed": options.seed + turn}
         progress(f"seed {seeded['seed']}")
         if turn < options.deap_seeds:
             runs[DEAP] += commands.peer(deap_ant.__name__, compose(seeded)).runs
-        for name, own in contenders.items() if turn < options.seeds else ():
-            runs[name] += commands.train(seeded | own, cache).runs
+        for name, own in searches().items() if turn < options.seeds else ():
+            runs[f"jaxevo, {name}"] += commands.train(seeded | own, cache).runs
     return runs
 
 
-def _draw_trail(seed: int, path: Path) -> Path:
+def draw_trail(seed: int, path: Path) -> Path:
     trails = jax.device_get(jaxevo.load_task("ant", cases=1).training.sample(jax.random.key(seed)))
     cells = np.where(trails.cells[0] == NO_FOOD, ".", "#")
     cells[trails.row[0], trails.column[0]] = "S"
@@ -92,7 +98,7 @@ def _draw_trail(seed: int, path: Path) -> Path:
     return path
 
 
-def _check_same_world(path: Path) -> None:
+def check_same_world(path: Path) -> None:
     from deap import gp
 
     from tools.benchmark.peers import deap_ant

@@ -14,12 +14,11 @@ _DEVIATIONS = 5
 
 
 def run(options: Options) -> Iterator[str]:
-    peer = tape_races.Peer("weighted.c", pack_weighted, race=_race)
     yield (
-        f"{tape_races.introduction(peer)} C makes its own draws. Run by run, its wrong cells and steps differ from "
+        f"{tape_races.introduction(WEIGHTED)} C makes its own draws. Run by run, its wrong cells and steps differ from "
         f"jaxevo's by amounts that sum to zero within {_DEVIATIONS} standard deviations."
     )
-    yield from tape_races.races("automata", {"genome": "weighted"}, peer, options)
+    yield from tape_races.races("automata", {"genome": "weighted"}, WEIGHTED, options)
     yield from timing.device_memory()
 
 
@@ -33,3 +32,6 @@ def _race(contenders: Mapping[str, timing.Contender], rounds: int) -> tuple[dict
             if abs(differences.sum()) > _DEVIATIONS * np.linalg.norm(differences):
                 raise BenchmarkError(f"'{first}' and '{name}' differ in {field}, by {differences.mean():.3g} a run")
     return timings, outcome
+
+
+WEIGHTED = tape_races.Peer("weighted.c", pack_weighted, race=_race)
