@@ -31,6 +31,7 @@ _LIBM = ("sin", "cos")
 _LAPACK = {item.name for item in vars(lax.linalg).values() if isinstance(item, Primitive)}
 _LIBRARY_REDUCES = 4096  # From this many elements, so does a reduction, unless it is of int32 or bool.
 _CUDA_GRAPHS = {"xla_gpu_enable_command_buffer": "FUSION,WHILE,CONDITIONAL", "xla_gpu_graph_min_graph_size": 1}
+_NO_TUNING = {"xla_gpu_autotune_level": 0}  # Trying variants of kernels takes far longer than they gain here.
 
 
 def platform() -> str:
@@ -46,7 +47,7 @@ def is_vectorised() -> bool:
 
 def compiler_options() -> dict[str, Any]:
     """For an outermost `jit`. With these, CUDA runs whole loops and branches without waiting for the host."""
-    return _CUDA_GRAPHS if platform() == "gpu" else {}
+    return _CUDA_GRAPHS | _NO_TUNING if platform() == "gpu" else {}
 
 
 def cores() -> int:
@@ -68,6 +69,14 @@ def fusion_barrier(values: T) -> T:
     into a later update of it, and have to copy the array. On a CPU, fusion stops only at a call that stays one.
     """
     return values if platform() != "cpu" else set_xla_metadata(_hand_back(values), inlineable="false")
+
+
+def kernel_barrier(values: T) -> T:
+    """The same values, which an accelerator writes to memory here.
+
+    It would otherwise compute them anew for every element of a larger array that is made from them.
+    """
+    return lax.optimization_barrier(values) if is_vectorised() else values
 
 
 @jax.jit

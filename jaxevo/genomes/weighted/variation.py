@@ -15,6 +15,7 @@ from jaxevo.core.parameters import bind
 from jaxevo.core.registers import Readings, readings_of
 from jaxevo.core.task import Task
 from jaxevo.genomes.fsa import variation as fsa_variation
+from jaxevo.genomes.fsa.mutation import Edit
 from jaxevo.genomes.fsa.program import FIELDS, FSA
 from jaxevo.genomes.weighted.program import Weighted, halves, yield_to_frozen
 
@@ -51,11 +52,10 @@ def _simplify(plain: Callable, key: Array, program: FSA) -> FSA:
     return jax.lax.cond(random.bernoulli(for_kind, _ROUNDED), lambda: FSA(*rounded), lambda: plain(for_plain, program))
 
 
-def change_weight(space: object, key: Array, program: FSA, state: Array, slot: Array) -> FSA:
+def change_weight(space: object, key: Array, program: FSA, edit: Edit) -> Edit:
     for_silence, for_weight = random.split(key, 2)
-    old = arrays.at(program.transitions, state, slot)
-    new = jnp.concatenate([old[:FIELDS], _random_weight(for_weight) * ~random.bernoulli(for_silence, _SILENCED)])
-    return program._replace(transitions=arrays.put(program.transitions, (state, slot), new))
+    weight = _random_weight(for_weight) * ~random.bernoulli(for_silence, _SILENCED)
+    return edit._replace(transition=arrays.concatenate(edit.transition[:FIELDS], weight).astype(edit.transition.dtype))
 
 
 def _random_weight(key: Array) -> Array:
