@@ -232,6 +232,15 @@ def inner_map(function: Callable[[Any], T], items: Tree) -> T:
     return jax.vmap(function)(items) if xla.is_vectorised() else lax.map(function, items)
 
 
+def tabulate(function: Callable[[Array], Array], count: Array, size: int) -> Array:
+    """`size` rows: `function(index)` for each index below `count`, and then zeros. A CPU computes only the former."""
+    if xla.is_vectorised():
+        rows = jax.vmap(function)(jnp.arange(size))
+        return choose(jnp.arange(size) < count, rows, jnp.zeros_like(rows))
+    row = jax.eval_shape(function, count)
+    return lax.fori_loop(0, count, lambda n, rows: put(rows, n, function(n)), jnp.zeros((size, *row.shape), row.dtype))
+
+
 def batch_map(function: Callable[..., T], items: Tree, *shared: Tree) -> T:
     """Apply a function to every item of a batch, in the form of loop that is quickest on the device.
 

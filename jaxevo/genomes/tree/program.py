@@ -20,6 +20,8 @@ from jaxevo.genomes.tree import text as tree_text
 from jaxevo.genomes.tree.text import ACTION, IF, INNER, LEAF, MAX_DEPTH, NODE, REPEAT, SEQ, TIMES, WHILE
 from jaxevo.genomes.validity import check_padding, check_range
 
+_FEW_ROWS = 256  # See `_by_pairs`.
+
 
 class Tree(NamedTuple):
     """A GP-tree in prefix order: node i's first subtree begins at i + 1, and its second where that ends.
@@ -177,7 +179,13 @@ def tree_of(nodes: Array, size: Array) -> Tree:
         inner = arrays.at(nodes, node, NODE) > LEAF
         return arrays.put(spans, node, xla.fusion_barrier(1 + inner * (first + arrays.at(spans, node + 1 + first))))
 
-    kept = nodes * (jnp.arange(len(nodes)) < size)[:, None]
+    places = jnp.arange(len(nodes))
+    kept = nodes * (places < size)[:, None]
+    if _by_pairs(places):  # A subtree ends where its leaves first outnumber its inner nodes.
+        turns = xla.kernel_barrier(jnp.where(kept[:, NODE] > LEAF, 1, -1))
+        levels = xla.kernel_barrier((turns * (places < places[:, None])).sum(1))
+        ends = jnp.where((places > places[:, None]) & (levels < levels[:, None]), places, places[-1]).min(1)
+        return Tree(kept, (ends - places) * (places < size))
     return Tree(kept, lax.fori_loop(0, size, measure, jnp.zeros(len(nodes), jnp.int32)))
 
 
@@ -201,7 +209,20 @@ def stride(skips: Array, span: Array) -> Array:
 
 def depths(tree: Tree) -> Array:
     """Of each node; the root's is 0, as is the padding's."""
+    if _by_pairs(tree.spans):
+        return _ancestors(tree).sum(1, dtype=jnp.int32)
     return _pass_down(tree, jnp.zeros_like(tree.spans), lambda node, depth: (depth + 1, depth + 1))
+
+
+def _by_pairs(rows: Array) -> bool:
+    """Whether to compare all pairs of nodes at once. On an accelerator, a walk is a pass over memory for each node."""
+    return xla.is_vectorised() and len(rows) <= _FEW_ROWS
+
+
+def _ancestors(tree: Tree) -> Array:
+    """bool[rows, rows]: whether the node of the column is above that of the row."""
+    places = jnp.arange(len(tree.spans))
+    return (places < places[:, None]) & (places + tree.spans > places[:, None])
 
 
 def _limits(nodes: Array) -> Array:
@@ -223,6 +244,13 @@ def sequels(tree: Tree, of_roots: Array) -> Array:
             kind == SEQ, node + 1 + arrays.at(tree.spans, node + 1), jnp.where(loops, node, sequel)
         ), sequel
 
+    if _by_pairs(places := jnp.arange(len(tree.spans))):  # The nearest ancestor that does not pass on its own decides.
+        kind, second = tree.nodes[:, NODE], _second(tree.spans)
+        decides = (kind != IF) & (places[:, None] < second)
+        nearest = jnp.where(_ancestors(tree) & decides, places, -1).max(1)
+        root = jnp.where(places + tree.spans > places[:, None], places, places[-1]).min(1)
+        own = arrays.take(jnp.where(kind == SEQ, second, places), jnp.maximum(nearest, 0))
+        return jnp.where(nearest >= 0, own, arrays.take(of_roots, root))
     return _pass_down(tree, of_roots, for_subtrees)
 
 

@@ -221,21 +221,17 @@ def _same_place(key: Array, mother: Tree, father: Tree) -> tuple[Array, Array]:
 
 def assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array, parent: Tree) -> Tree:
     """The tree of one recipe's runs of the sources' rows, cut off where it is too deep; the parent if too large."""
-    rows, longest = space.nodes + 1, max(map(len, recipes))
+    places, longest = jnp.arange(space.nodes + 1), max(map(len, recipes))
     runs = arrays.at(jnp.array([recipe + [(0, 0)] * (longest - len(recipe)) for recipe in recipes], jnp.int32), which)
-    pool = xla.fusion_barrier(jnp.concatenate([*sources, jnp.zeros(space.shape, space.syntax.dtype)]).ravel())
-    fields, size = space.shape[1], (runs[:, 1] - runs[:, 0]).sum()
-
-    def append(carry: tuple[Array, Array], run: Array) -> tuple[tuple[Array, Array], None]:
-        # A fixed number of rows is copied; the next run overwrites those too many.
-        nodes, filled = carry
-        part = lax.dynamic_slice_in_dim(pool, run[0] * fields, rows * fields)
-        return (lax.dynamic_update_slice_in_dim(nodes, part, filled * fields, 0), filled + run[1] - run[0]), None
+    origins, size = jnp.zeros_like(places), jnp.int32(0)
+    for start, end in runs:
+        origins, size = jnp.where(places >= size, start + places - size, origins), size + end - start
 
     def build() -> Tree:
-        nodes = lax.scan(append, (jnp.zeros(2 * rows * fields, space.syntax.dtype), jnp.int32(0)), runs)[0][0]
+        pool = xla.fusion_barrier(jnp.concatenate(sources))
+        nodes = arrays.take(pool, xla.fusion_barrier(xla.kernel_barrier(origins * (places < size * fits))))
         # Under `vmap` this branch runs for a child that is too large as well, whose rows are no tree.
-        return _within_depth(space, type(parent)(*tree_of(nodes[: rows * fields].reshape(space.shape), size * fits)))
+        return _within_depth(space, type(parent)(*tree_of(xla.kernel_barrier(nodes), size * fits)))
 
     fits = size <= space.nodes
     return lax.cond(fits, build, lambda: parent)
@@ -247,7 +243,9 @@ def _within_depth(space: Space, program: Tree) -> Tree:
         return program
     cut = (depths(program) == space.depth) & (program.spans > 1)
     ends = jnp.maximum(jnp.arange(len(cut)) + program.spans - 1, 0)
-    return lax.cond(cut.any(), lambda: pruned(program, cut, arrays.take(program.nodes, ends)), lambda: program)
+    # Under `vmap` every tree takes this branch, so one without a cut must have nothing to walk through.
+    deep = program._replace(spans=program.spans * cut.any())
+    return lax.cond(cut.any(), lambda: pruned(deep, cut, arrays.take(program.nodes, ends)), lambda: program)
 
 
 def grow(space: Space, key: Array, reach: Array | int, room: Array | None = None) -> tuple[Array, Array]:
@@ -256,20 +254,26 @@ def grow(space: Space, key: Array, reach: Array | int, room: Array | None = None
     deepest, most = random.between(for_depth, 0, reach), space.nodes if room is None else room
     full = random.bernoulli(for_full, 0.5)
 
+    def keys(place: Array) -> list[Array]:
+        """For the choice of an inner node or a leaf, and for the rest of the node."""
+        return random.split(random.fold_in(for_nodes, place), 2)
+
     def add(carry: tuple[Array, Array, Array, Array]) -> tuple[Array, Array, Array, Array]:
         # `waiting` has a bit for each depth at which a second subtree is still to come.
-        nodes, size, depth, waiting = carry
-        for_kind, for_node = random.split(random.fold_in(for_nodes, size), 2)
+        shape, size, depth, waiting = carry
         fits = size + lax.population_count(waiting) + 3 <= most
-        inner = (depth < deepest) & fits & (full | (depth == 0) | random.bernoulli(for_kind, 0.5))
+        inner = (depth < deepest) & fits & (full | (depth == 0) | random.bernoulli(keys(size)[0], 0.5))
         following = jnp.where(inner, depth + 1, 31 - lax.clz(waiting))  # -1 when nothing waits.
         waiting ^= (following >= 0) << jnp.maximum(following, 0)
-        return arrays.put(nodes, size, _random_node(space, for_node, inner)), size + 1, following, waiting
+        return arrays.put(shape, size, inner), size + 1, following, waiting
+
+    def node(place: Array) -> Array:
+        return _random_node(space, keys(place)[1], arrays.at(shape, place))
 
     zero = jnp.int32(0)
-    return lax.while_loop(
-        lambda carry: carry[2] >= 0, add, (jnp.zeros(space.shape, space.syntax.dtype), zero, zero, zero)
-    )[:2]
+    start = jnp.zeros(space.shape[0], bool), zero, zero, zero
+    shape, size = lax.while_loop(lambda carry: carry[2] >= 0, add, start)[:2]
+    return arrays.tabulate(node, size, len(shape)), size
 
 
 @jax.jit
@@ -287,7 +291,8 @@ def _node(space: Space, key: Array, kind: Array) -> Array:
         space.syntax.action(key) * (kind == LEAF),
         random.between(key, 1, space.max_repeat) * (kind == REPEAT),
     ]
-    return jnp.concatenate([condition, jnp.stack(rest)]).astype(space.syntax.dtype)[: space.shape[1]]
+    fields = [field.astype(space.syntax.dtype) for field in (*jnp.unstack(condition), *rest)]
+    return arrays.concatenate(*xla.kernel_barrier(fields[: space.shape[1]]))
 
 
 def _changed(space: Space, key: Array, node: Array) -> Array:
