@@ -1,5 +1,6 @@
 """Which program is better: by loss, then size, then steps, strictly in that order."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
@@ -70,10 +71,15 @@ def ordinal(values: Array) -> Array:
 
 def beats(one: Fitness, other: Fitness) -> Array:
     """Whether `one` is strictly better than `other`: bool, element by element."""
-    better = jnp.bool_(False)
-    for mine, theirs in zip(map(ordinal, one[::-1]), map(ordinal, other[::-1]), strict=True):
-        better = (mine < theirs) | (mine == theirs) & better
-    return better
+    return precedes([*map(ordinal, one)], [*map(ordinal, other)])
+
+
+def precedes(one: Sequence[Array], other: Sequence[Array]) -> Array:
+    """Whether `one` is less than `other` at the first place where the two lists differ, element by element."""
+    less = jnp.bool_(False)
+    for mine, theirs in zip(one[::-1], other[::-1], strict=True):
+        less = (mine < theirs) | (mine == theirs) & less
+    return less
 
 
 @jax.jit

@@ -1,7 +1,7 @@
 """Choosing parents: tournament, roulette and lexicase, with or without removing those chosen."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import jax
@@ -12,7 +12,7 @@ from jax import Array, lax
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.checks import InputError, one_of, within
 from jaxevo.core.chunks import bounded
-from jaxevo.core.fitness import LAST, Fitness, beats, ordinal
+from jaxevo.core.fitness import LAST, Fitness, beats, ordinal, precedes
 from jaxevo.core.parameters import bind
 from jaxevo.core.user_errors import explaining, place_of
 
@@ -21,6 +21,7 @@ from jaxevo.core.user_errors import explaining, place_of
 GROUP = 512
 _VECTOR = 64  # Groups are padded to a multiple of this, so that they halve into whole vectors.
 _DEVIATION_SAMPLE = 64
+_AT_ONCE = 64  # The most cases that an accelerator compares in one pass.
 
 
 class Selection(NamedTuple):
@@ -158,6 +159,8 @@ def lexicase(epsilon: bool) -> Selection:
     def pick(key: Array, ordinals: Array, deviations: Array | None, available: Array) -> Array:
         for_order, for_tie = random.split(key, 2)
         cases = len(ordinals)
+        if xla.is_vectorised() and deviations is None and cases <= _AT_ONCE:
+            return _first_in_order(for_order, for_tie, ordinals, available)
         # A dropped candidate's errors all read as the last ordinal, which saves a mask. An accelerator keeps these
         # marks in memory, for all picks at once, so there they are bytes.
         mark = np.int8(1) if xla.is_vectorised() else np.int32(LAST)
@@ -181,6 +184,28 @@ def lexicase(epsilon: bool) -> Selection:
         return random.masked_choice(for_tie, lax.fori_loop(0, cases, narrow, start)[0] != mark)
 
     return Selection(prepare, pick)
+
+
+def _first_in_order(for_order: Array, for_tie: Array, ordinals: Array, available: Array) -> Array:
+    """Lexicase's pick, in one pass over a group: the member whose errors come first, as words do in a dictionary.
+
+    An accelerator would otherwise write down the candidates of all picks after every case.
+    """
+    (cases, size), turns = ordinals.shape, jnp.arange(len(ordinals))
+    order = places = xla.kernel_barrier(random.between(random.split_array(for_order, cases), turns, cases - 1))
+    for turn in reversed(range(cases - 1)):  # The shuffle of `pick`, with each case followed back through its swaps.
+        order = jnp.where((turns > turn) & (order == places[turn]), turn, order)
+    ranks = (ordinals[:, None, :] < ordinals[:, :, None]).sum(-1, dtype=jnp.int32).astype(jnp.int16)
+    order, ranks = xla.kernel_barrier(order), xla.kernel_barrier(ranks)
+    digits = [jnp.int32(~available), *(jnp.int32(arrays.at(ranks, case)) for case in jnp.unstack(order))]
+    # Three ranks within a group fit in one number.
+    words = [reduce(lambda word, digit: word * GROUP + digit, digits[n : n + 3]) for n in range(0, len(digits), 3)]
+    lots = (~(random.bits(random.split_array(for_tie, size)) | 1) >> 1).astype(jnp.int32)  # As `masked_choice` draws.
+
+    def earlier(one: list[Array], other: list[Array]) -> list[Array]:
+        return arrays.choose(precedes(one, other), one, other)
+
+    return lax.reduce([*words, lots, jnp.arange(size)], [np.int32(LAST)] * (len(words) + 2), earlier, (0,))[-1]
 
 
 def _deviation(errors: Array) -> Array:
