@@ -91,8 +91,9 @@ def test_chunks_change_no_draw_and_long_tapes_no_result(monkeypatch):
     assert len(np.unique(whole.steps[:12, 2])) > 6
 
 
-def test_lexicase_in_chunks_picks_the_parents_that_a_cpu_does(monkeypatch):
-    errors = np.random.default_rng(0).integers(3, size=(1100, 5)).astype(np.int32)
+@pytest.mark.parametrize("cases", [1, 7, 65])
+def test_lexicase_in_chunks_picks_the_parents_that_a_cpu_does(cases, monkeypatch):
+    errors = np.random.default_rng(0).integers(3, size=(1100, cases)).astype(np.int32)
     fitness = ranking.Fitness(*[errors.mean(1, dtype=np.float32)] * 3)
 
     def parents():
@@ -124,7 +125,9 @@ def test_a_large_population_is_evaluated_without_scatter_and_with_little_for_eac
     programs = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((size, *leaf.shape), leaf.dtype), program)
     cases = jax.eval_shape(task.training.sample, jax.random.key(0))
     code = jax.export.export(jax.jit(partial(jaxevo.evaluate, task)), platforms=["cuda"])(programs, cases).mlir_module()
-    assert "stablehlo.scatter" not in code
+    # Only the gathering of runs into a smaller batch scatters, and it scatters nothing but their numbers.
+    scattered = re.findall(r"}\) : \(tensor<(\d+)xi32>, tensor<\d+x1xi32>, tensor<\d+xi32>\) ->", code)
+    assert code.count('"stablehlo.scatter"') == len(scattered) == len({*scattered}) <= 2
     by_run = re.compile(rf"tensor<{size}x{arrays.count(cases)}x((?:\d+x)*)u?[if](\d+)>")
     for loop in re.findall(r"stablehlo\.while.*", code):
         bits = sum(math.prod(map(int, shape.split("x")[:-1])) * int(width) for shape, width in by_run.findall(loop))

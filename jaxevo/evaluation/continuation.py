@@ -14,11 +14,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo.core import arrays, xla
+from jaxevo.core import arrays
 from jaxevo.core.checks import MAX_INT32
 from jaxevo.core.genome import Programs
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case, State, World
+from jaxevo.evaluation.compaction import where_flagged
 from jaxevo.evaluation.interpreter import RunState, begin, step
 from jaxevo.evaluation.population import Outcome, budgets_of, with_draws
 from jaxevo.genomes.direct import Weighing
@@ -63,14 +64,9 @@ def continued(task: Task, programs: Programs, cases: Case, chosen: Array, least:
 
     def of_program(item: tuple[Any, Array], cases: Case, budgets: Array) -> Continued:
         limits = budgets + jnp.minimum(jnp.maximum(budgets, least), MAX_INT32 - budgets)
-        run = jax.jit(partial(continue_program, task.world, task.errors))
-        arguments = *item, cases, budgets, limits
-        if xla.is_vectorised():
-            return run(*arguments)
-        nothing = jax.tree.map(jnp.zeros_like, run.eval_shape(*arguments))
-        return lax.cond(item[1].any(), run, lambda *_: nothing, *arguments)
+        return continue_program(task.world, task.errors, *item, cases, budgets, limits)
 
-    return arrays.batch_map(of_program, (programs, chosen), cases, budgets_of(task, programs, cases))
+    return where_flagged(of_program, chosen.any(1), (programs, chosen), cases, budgets_of(task, programs, cases))
 
 
 def later_errors(task: Task, programs: Programs, cases: Case, outcome: Outcome, key: Array) -> Continued:

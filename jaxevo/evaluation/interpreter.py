@@ -4,18 +4,19 @@ from collections.abc import Callable
 from functools import partial, singledispatch
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxevo.core import arrays, xla
 from jaxevo.core.genome import Programs
 from jaxevo.core.world import DONE, FIRST_OWN, Case, State, World
+from jaxevo.evaluation.compaction import run_to_end
 from jaxevo.genomes.table import STUCK, Machine, lower, reading_for
 
 Observe = Callable[[Case, State], Any]  # What to keep of a finished run.
 
-# An accelerator reads a loop's condition back to the host, so it looks for halted lanes only between blocks.
-_BLOCK, _UNROLL = 32, 4
+_BLOCK = 32  # The steps between an accelerator's looks for halted runs.
 
 
 class RunState(NamedTuple):
@@ -56,16 +57,48 @@ def begin(world: World, machine: Machine, case: Case, index: Array) -> RunState:
 
 
 def run_case(world: World, machine: Machine, case: Case, budget: Array, index: Array) -> RunState:
-    advance = partial(step, world, machine, budget)
+    return lax.while_loop(
+        lambda run: run.running, partial(step, world, machine, budget), begin(world, machine, case, index)
+    )
 
-    def block(run: RunState) -> RunState:
-        def masked(run: RunState, _: None) -> tuple[RunState, None]:
-            return arrays.choose(run.running, advance(run), run), None
 
-        return lax.scan(masked, run, length=_BLOCK, unroll=_UNROLL)[0]
+def _in_step(world: World, observe: Observe, programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
+    """`interpret` on an accelerator, where all runs make each step together.
 
-    start = begin(world, machine, case, index)
-    return lax.while_loop(lambda run: run.running, block if xla.is_vectorised() else advance, start)
+    What no step changes, such as an arena's ponds, is kept once for each case and not for each run.
+    """
+    machines, first = jax.vmap(lambda program: lower(program, world))(programs), jax.vmap(world.reset)(cases)
+    changing = _changing(world, arrays.at(first, 0))
+
+    def parts(state: State, which: bool) -> list[Any]:
+        return [leaf if flag == which else None for leaf, flag in zip(jax.tree.leaves(state), changing, strict=True)]
+
+    def whole(fixed: list[Any], rest: list[Any]) -> State:
+        return arrays.rebuilt(first, [one if other is None else other for one, other in zip(fixed, rest, strict=True)])
+
+    def start(machine: Machine, case: Case, index: Array) -> RunState:
+        run = begin(world, machine, case, index)
+        return run._replace(state=parts(run.state, True))
+
+    def advance(machine: Machine, given: tuple[list[Any], Array], run: RunState) -> RunState:
+        later = step(world, machine, given[1], run._replace(state=whole(given[0], run.state)))
+        return arrays.choose(run.running, later._replace(state=parts(later.state, True)), run)
+
+    def finish(case: Case, fixed: list[Any], run: RunState) -> Any:
+        return observe(case, whole(fixed, run.state))
+
+    fixed, numbers = parts(first, False), jnp.arange(len(budgets))
+    runs = jax.vmap(lambda machine: jax.vmap(partial(start, machine))(cases, numbers))(machines)
+    runs = run_to_end(advance, lambda runs: runs.running, machines, (fixed, budgets), runs, _BLOCK)
+    return jax.vmap(partial(jax.vmap(finish), cases, fixed))(runs), runs.steps
+
+
+def _changing(world: World, state: State) -> list[bool]:
+    """For each array of a state, whether a step may change it."""
+    traced = jax.make_jaxpr(lambda state, action: world.step(*world.intercept(state, action)))(
+        state, jnp.int32(0)
+    ).jaxpr
+    return [after is not before for before, after in zip(traced.invars, traced.outvars, strict=False)]
 
 
 def interpret(world: World, observe: Observe, programs: Programs, cases: Case, budgets: Array) -> tuple[Any, Array]:
@@ -80,6 +113,8 @@ def interpret(world: World, observe: Observe, programs: Programs, cases: Case, b
 
         return arrays.inner_map(finish, (cases, budgets, jnp.arange(len(budgets))))
 
+    if xla.is_vectorised():
+        return _in_step(world, observe, programs, cases, budgets)
     return arrays.batch_map(run_program, programs, cases, budgets)
 
 

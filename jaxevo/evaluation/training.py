@@ -64,14 +64,14 @@ def _without_luck(task: Task, programs: Programs, cases: Case, key: Array, outco
     least = _TRAINING_STEPS // arrays.count(cases)
 
     def watch(carry: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
-        """First the best program, then all."""
-        everyone, _, errors = carry
+        """First the best program, then all. Under `vmap` this also runs where no turn is left."""
+        turn, turns, errors = carry
         best = jnp.arange(len(flawless)) == best_of(fitness_of(programs, *outcome), flawless)
-        chosen = undecided & (best | everyone)[:, None]
+        chosen = undecided & ((best | (turn > 0)) & (turn < turns))[:, None]
         later = continued(task, with_draws(programs, key), cases, chosen, least).errors
         lucky = ~(later <= 0)
         errors = jnp.where(lucky, jnp.fmin(later, 1).astype(errors.dtype), errors)
-        return jnp.bool_(True), lucky.any() & ~everyone, errors
+        return turn + 1, 1 + jnp.int32(lucky.any()), errors
 
-    start = jnp.bool_(False), (undecided & flawless[:, None]).any(), outcome.errors
-    return lax.while_loop(lambda carry: carry[1], watch, start)[2]
+    start = jnp.int32(0), jnp.int32((undecided & flawless[:, None]).any()), outcome.errors
+    return lax.while_loop(lambda carry: carry[0] < carry[1], watch, start)[2]

@@ -21,12 +21,14 @@ from jax import Array, lax
 from jaxevo.core import arrays
 from jaxevo.core.genome import Programs
 from jaxevo.core.world import DONE, FIRST_OWN
+from jaxevo.evaluation.compaction import as_one_batch, run_to_end
 from jaxevo.evaluation.interpreter import Observe
 from jaxevo.genomes.table import STUCK, Machine, Table, lower, pack, unpack
 from jaxevo.worlds.tape import VOID, Tape, TapeCase, TapeWorld, effect
 
 _WORD = 32
 _BLOCK = 15  # From the middle of a window, this many steps cannot leave it.
+_LAP = 12  # A run that ends a block where it was this many steps before, on the same cells, will do so for ever.
 _PLACES = np.arange(_WORD, dtype=np.uint32)
 _TABLE_WORDS, _TAPE_WORDS = 64, 4  # The most of a table, and of a plane, that are kept in registers.
 
@@ -46,7 +48,7 @@ class Lane(NamedTuple):
     head: Array  # int32[]
     entry: Array  # uint32[], the last one
     control: Any  # Of a machine that is more than a table.
-    steps: Array  # int32[]
+    left: Array  # int32[], steps of the budget
 
 
 def run_planes(
@@ -54,28 +56,28 @@ def run_planes(
 ) -> tuple[Any, Array]:
     depth = (world.symbols - 1 - VOID).bit_length()
     machines = jax.vmap(partial(_lower, world, depth))(programs)
-    tables, decider = _deciders(machines, depth)
 
-    def begin(machine: Machine, case: TapeCase, index: Array) -> Lane:
+    def begin(machine: Machine, case: TapeCase, budget: Array, index: Array) -> Lane:
         control = None if isinstance(machine, Table) else machine.start(index)
-        return Lane(_packed(case.cells, depth), case.start, jnp.uint32(0), control, jnp.int32(0))
-
-    def advance(carry: tuple[Array, Lane]) -> tuple[Array, Lane]:
-        """Runs that go on have all made the same number of steps, so `left` is known by case."""
-        left, lanes = carry
-        block = jax.vmap(lambda table, lanes: jax.vmap(partial(_block, partial(decider, table)))(left, lanes))
-        return jnp.maximum(left - _BLOCK, 0), block(tables, lanes)
-
-    def going(carry: tuple[Array, Lane]) -> Array:
-        return ((carry[0] > 0) & (carry[1].entry & _HALT != _HALT)).any()
+        return Lane(_packed(case.cells, depth), case.start, jnp.uint32(0), control, budget)
 
     def finish(case: TapeCase, lane: Lane) -> Any:
         cells = _unpacked(lane.planes, len(case.cells))
         return observe(case, Tape(cells, lane.head, arrays.at(cells, lane.head)))
 
-    lanes = jax.vmap(jax.vmap(begin, (None, 0, 0)), (0, None, None))(machines, cases, jnp.arange(len(budgets)))
-    lanes = lax.while_loop(going, advance, (budgets, lanes))[1]
-    return jax.vmap(jax.vmap(finish), (None, 0))(cases, lanes), lanes.steps
+    lanes = jax.vmap(lambda machine: jax.vmap(partial(begin, machine))(cases, budgets, jnp.arange(len(budgets))))(
+        machines
+    )
+    lanes = as_one_batch(partial(_to_end, depth))(machines, lanes)
+    return jax.vmap(jax.vmap(finish), (None, 0))(cases, lanes), budgets - lanes.left
+
+
+def _to_end(depth: int, machines: Machine, lanes: Lane) -> Lane:
+    def going(lanes: Lane) -> Array:
+        return (lanes.left > 0) & (lanes.entry & _HALT != _HALT)
+
+    tables, decider = _deciders(machines, depth)
+    return run_to_end(lambda table, _, lane: _block(partial(decider, table), lane), going, tables, None, lanes)
 
 
 def _lower(world: TapeWorld, depth: int, program: Any) -> Machine:
@@ -138,14 +140,14 @@ def _number(bits: Sequence[Array]) -> Array:
     return reduce(operator.or_, (jnp.int32(bit) << place for place, bit in enumerate(bits)))
 
 
-def _block(decide: Decide, left: Array, lane: Lane) -> Lane:
-    def step(turn: Array, carry: tuple) -> tuple:
-        window, cell, last, control, steps = carry  # The one bit of `cell` is the head.
+def _block(decide: Decide, lane: Lane) -> Lane:
+    def step(_: Array, carry: tuple) -> tuple:
+        window, cell, last, control, left = carry  # The one bit of `cell` is the head.
         control, entry = decide(control, last >> _FLIPS + len(window), [plane & cell != 0 for plane in window])
-        entry = jnp.where((turn < left) & (last & _HALT != _HALT), entry, _HALT)
+        entry = jnp.where((left > 0) & (last & _HALT != _HALT), entry, _HALT)
         # A product in place of a shift, since a GPU's multipliers are otherwise idle.
         window = [plane ^ (entry >> _FLIPS + bit) * cell & cell for bit, plane in enumerate(window)]
-        return window, (cell + cell * (entry >> 1 & 1)) >> (entry & 1), entry, control, steps + (entry != _HALT)
+        return window, (cell + cell * (entry >> 1 & 1)) >> (entry & 1), entry, control, left - (entry != _HALT)
 
     # How far each word lies beyond the window's first cell. A shift by 32 or more, as any negative is, leaves zero.
     offsets = [_WORD * numbers - (lane.head - _BLOCK) for numbers in _pieces(np.arange(_words(lane.planes[0])))]
@@ -159,10 +161,14 @@ def _block(decide: Decide, left: Array, lane: Lane) -> Lane:
         return [piece ^ (flips >> up | flips << down) for piece, (up, down) in zip(plane, shifts, strict=True)]
 
     before = [*map(cut, lane.planes)]
-    start = before, jnp.uint32(1 << _BLOCK), lane.entry, lane.control, lane.steps
-    after, cell, *rest = lax.fori_loop(0, _BLOCK, step, start, unroll=True)
+    start = before, jnp.uint32(1 << _BLOCK), lane.entry, lane.control, lane.left
+    mark = lax.fori_loop(0, _BLOCK - _LAP, step, start, unroll=True)
+    after, cell, entry, control, left = lax.fori_loop(0, _LAP, step, mark, unroll=True)
+    if control is None:  # Whole laps are counted, not run.
+        laps = arrays.same((after, cell, entry), mark[:3]) & (entry != _HALT)
+        left = jnp.where(laps, lax.rem(left, _LAP), left)
     planes = [*map(flipped, lane.planes, map(jnp.bitwise_xor, before, after))]
-    return Lane(planes, lane.head + jnp.int32(lax.population_count(cell - 1)) - _BLOCK, *rest)
+    return Lane(planes, lane.head + jnp.int32(lax.population_count(cell - 1)) - _BLOCK, entry, control, left)
 
 
 def _pieces(words: Any) -> list[Any]:
