@@ -16,7 +16,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxevo.core import arrays, random, xla
 from jaxevo.core.algorithm import Newcomers
-from jaxevo.core.genome import Programs
+from jaxevo.core.genome import Programs, members
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
 from jaxevo.evaluation.population import with_draws
@@ -136,8 +136,12 @@ class Compiled:
         idle = (*runs[0][:2], np.int32(0), *runs[0][3:])
         function = self._advances[width].prepare().result()  # Waiting for the compiler is no part of a run's time.
         began = time.perf_counter()
-        blocks = jax.block_until_ready(function([*runs, *[idle] * (width - len(runs))]))
-        return blocks[: len(runs)], distributed.greatest(time.perf_counter() - began)
+        if width == 1:
+            blocks = [jax.block_until_ready(function(runs[0]))]
+        else:  # As whole arrays, since a device takes long over each of thousands of small ones.
+            batch = jax.tree.map(lambda *leaves: np.stack(leaves), *runs, *[idle] * (width - len(runs)))
+            blocks = members(function(batch))[: len(runs)]
+        return blocks, distributed.greatest(time.perf_counter() - began)
 
     def offspring(self, parents: int, children: int) -> Function:
         arguments, results = (np.int32(0), self.shapes.algorithm), studies.Offspring(0, 0, 0)  # type: ignore[arg-type]
@@ -149,14 +153,14 @@ class Compiled:
         def one(arguments: tuple) -> Block:
             return self._of_run(_advance)(*arguments)
 
-        def advance(runs: list[tuple]) -> list[Block]:
-            if width == 1:
-                return [one(runs[0])]
-            blocks = arrays.sharded(partial(arrays.inner_map, one), arrays.stack(*runs))
-            return [arrays.at(blocks, index) for index in range(width)]
+        def stacked(leaf: Any) -> jax.ShapeDtypeStruct:
+            return jax.ShapeDtypeStruct((width, *leaf.shape), leaf.dtype)
 
-        runs, block = [(self._run, self.shapes, *[np.int32(0)] * 3)] * width, Block(self.shapes, 0, 0, 0, 0)  # type: ignore[arg-type]
-        return self._function(["advance", width], advance, (runs,), [block] * width, large=True)
+        run, block = (self._run, self.shapes, *[np.int32(0)] * 3), Block(self.shapes, 0, 0, 0, 0)  # type: ignore[arg-type]
+        if width == 1:
+            return self._function(["advance", width], one, (run,), block, large=True)
+        many = partial(arrays.sharded, partial(arrays.inner_map, one))
+        return self._function(["advance", width], many, (jax.tree.map(stacked, run),), block, large=True)
 
     def _comparing(self, function: Callable, task: Task, verdict: ValidationResult) -> Function:
         rival = np.zeros(runs_of(task, self.blank), np.float32)

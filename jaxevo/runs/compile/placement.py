@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     mesh: Mesh | None
     workers: int  # Threads that each advance a batch.
     widths: list[int]  # The sizes that a batch may have, in rising order.
+    assistants: int = 0  # Threads that validate, log and simplify for the runs of a batch. Without any, its own does.
 
     @property
     def width(self) -> int:
@@ -55,7 +56,8 @@ def layout_for(task: Task, algorithm: Algorithm, population: int, runs: int, cop
     width = min(runs, places, room) if in_step and (2 * runs > len(devices) or not algorithm.rounds) else 1
     # A CPU compiles a few narrower batches for the last runs. An accelerator would lose more by that than it gains.
     widths = [width] if vectorised else sorted({min(width, arrays.padded(size)) for size in range(1, width + 1)})
-    return Layout(device, Mesh(np.array(devices), "devices") if shared else None, workers, widths)
+    assistants = xla.cores() if width > 1 and distributed.alone() else 0  # Processes must keep in step.
+    return Layout(device, Mesh(np.array(devices), "devices") if shared else None, workers, widths, assistants)
 
 
 def host() -> Any:

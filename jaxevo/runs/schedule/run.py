@@ -69,7 +69,7 @@ class Run:
         if self._recorder and not record:
             self._recorder.study(first, self.now.progress)
         self._journal = self._recorder and self._recorder.journal.copy()
-        self._stride, self._save_at = 1, time.monotonic() + self.stage.rules.checkpoint_seconds
+        self._save_at = time.monotonic() + self.stage.rules.checkpoint_seconds
         self._speed = self.now.state.evaluations / (self.now.state.seconds or math.inf)
 
     @property
@@ -93,9 +93,16 @@ class Run:
     def arguments(self) -> tuple:
         """For `Compiled.advance`."""
         state, generation = self.now.state, self.generation
-        until = min(generation + self._stride, machine.next_stop(state, self.stage.rules, generation))
+        until = min(generation + self._stride(), machine.next_stop(state, self.stage.rules, generation))
         limits = until, state.eager_from, self.stage.rules.budget.allowance(state, self._speed)
         return self.stage.run_id(self.number), self.now.progress, *map(np.int32, limits)
+
+    def _stride(self) -> int:
+        """The generations of the next call. A run's early ones are logged more closely, unless the runs are many."""
+        if self.search.callback:  # It sees every generation.
+            return 1
+        span = min(_BLOCK_SECONDS, self.stage.rules.budget.seconds_left(self.now.state) / 2)
+        return max(1, min(BLOCK, max(self.generation // 2, self.search.runs // 4), int(span / self.search.pace)))
 
     def take(self, block: Block, seconds: float) -> None:
         """Take in the generations that `arguments` asked for, which took `seconds`."""
@@ -110,9 +117,6 @@ class Run:
         spent = seconds + distributed.greatest(clock.now() - began)
         now = now._replace(state=now.state._replace(seconds=now.state.seconds + spent))
         self._speed = (evaluations - self.now.state.evaluations) / seconds
-        if not self.search.callback:  # It sees every generation.
-            span = min(_BLOCK_SECONDS, stage.rules.budget.seconds_left(now.state) / 2)
-            self._stride = max(1, min(BLOCK, generation // 2, int(span * (generation - before) / seconds)))
         due, first_solution = time.monotonic() >= self._save_at, now.state.solved and not self.now.state.solved
         trimmed = stage.trim(self.number, best) if self._recorder or self.search.callback else best
         if self._recorder:

@@ -3,8 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from jaxevo.outside.session import interrupt, session
 from jaxevo.runs.compile import distributed, placement
@@ -14,6 +15,7 @@ from jaxevo.runs.schedule.search import Search
 from jaxevo.runs.schedule.stages import Shared
 
 _TICK_SECONDS = 1.0  # Between updates of the bar, while no run has news.
+_BACKLOG = 4  # The batches of ended runs that may wait for an assistant. Each holds its population.
 _GRACE_SECONDS = 1.0  # After an interruption, for the calls under way.
 
 
@@ -44,6 +46,7 @@ class Scheduler:
         self._waiting: deque[tuple[Search, int]] = deque()
         self._live: set[Run] = set()
         self._over = False
+        self._assistants: ThreadPoolExecutor | None = None
         self._stop, self._lock, self._cause = threading.Event(), threading.Lock(), cause
 
     def run(self, searches: Sequence[Search], bar: Bar) -> None:
@@ -54,6 +57,8 @@ class Scheduler:
             with self.ending_on_error(search):
                 search.stages[0].compiled.prepare_search()
                 _ = search.starts_afresh and search.initial  # Here, where a signal can interrupt it.
+        if assistants := min(layout.assistants for layout in layouts):
+            self._assistants = ThreadPoolExecutor(assistants, "jaxevo-assistant")
         pool = ThreadPoolExecutor(count, "jaxevo-run")
         workers = [pool.submit(self._work, width, bar) for _ in range(count)]
         try:
@@ -71,7 +76,8 @@ class Scheduler:
             self._stop.set()
             interrupt()
             wait(workers, _GRACE_SECONDS if distributed.alone() else None)  # Processes must stop in step.
-            pool.shutdown(wait=False)
+            for threads in filter(None, (pool, self._assistants)):
+                threads.shutdown(wait=False, cancel_futures=True)
             with self._lock:
                 self._over = True
             for live in [*self._live]:
@@ -95,22 +101,38 @@ class Scheduler:
     def _work(self, width: int, bar: Bar) -> None:
         """Advance a batch of runs. One that ends gives its place to one that waits, and costs nothing more."""
         batch: list[Run] = []
+        ending: deque[Future] = deque()
         with placement.on_host():
             while not distributed.greatest(self._stop.is_set()):
                 while len(batch) < width and (entry := self._next()):
                     with self.ending_on_error(entry[0]):
                         batch.append(self._admitted(Run(*entry)))
+                while ending and (ending[0].done() or len(ending) > _BACKLOG * width or not batch):
+                    ending.popleft().result()
                 if not batch:
                     return
                 self._advance([run for run in batch if not run.is_over])
                 for one in [*batch]:
                     if one.is_over or one.search.error:
                         batch.remove(one)
-                        with self.ending_on_error(one.search):
-                            self._end(one, bar)
-                    bar.show(one)
+                        ending.append(self._handed_over(one, partial(self._end, one, bar)))
+                    else:
+                        bar.show(one)
         if not self._stop.is_set():  # Another process was interrupted.
             raise KeyboardInterrupt
+
+    def _handed_over(self, one: Run, work: Callable[[], None]) -> Future:
+        """Let an assistant do some work for a run, or do it now if there are none."""
+
+        def guarded() -> None:
+            with placement.on_host(), self.ending_on_error(one.search):
+                work()
+
+        if self._assistants:
+            return self._assistants.submit(guarded)
+        done: Future = Future()
+        done.set_result(guarded())  # type: ignore[func-returns-value]
+        return done
 
     def _admitted(self, one: Run) -> Run:
         """A run that was still waiting for the compiler at an interruption must not write to its folder afterwards."""
@@ -128,9 +150,12 @@ class Scheduler:
         for runs in groups.values():
             with self.ending_on_error(*(one.search for one in runs)):
                 blocks, seconds = runs[0].stage.compiled.advance([one.arguments() for one in runs])
-                for one, block in zip(runs, blocks, strict=True):
-                    with self.ending_on_error(one.search):
-                        one.take(block, seconds)
+                pairs = [*zip(runs, blocks, strict=True)]
+                generations = max(1, *(int(block.progress.generation) - one.generation for one, block in pairs))
+                for one in runs:
+                    one.search.pace = seconds / generations
+                for taken in [self._handed_over(one, partial(one.take, block, seconds)) for one, block in pairs]:
+                    taken.result()
 
     def _next(self) -> tuple[Search, int] | None:
         with self._lock:
@@ -149,6 +174,7 @@ class Scheduler:
         if not one.result:
             one.finish(lambda phase: bar.show(one, phase))
         self._live.remove(one)
+        bar.show(one)
         with self._lock:
             search.ended[one.number] = one.result  # type: ignore[assignment]
             complete = len(search.ended) == search.runs

@@ -1,5 +1,6 @@
 """One setting's runs: what they have in common, and what becomes of them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,6 +34,7 @@ class Search:
     ended: dict[int, RunResult] = field(default_factory=dict)
     result: Result | None = None
     error: Exception | None = None
+    pace: float = math.inf  # The seconds that a generation took in the last compiled call.
 
     def build(self, shared: Shared) -> None:
         """Make its parts, and refuse now whatever would be refused later."""
