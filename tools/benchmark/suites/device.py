@@ -1,28 +1,24 @@
-"""Tapes, robots, SDAs and a whole generation on the device that JAX finds, at a size that fills a GPU."""
+"""Tapes, robots and SDAs on the device that JAX finds, at a size that fills a GPU."""
 
 import random
 import shutil
-import tempfile
 from collections.abc import Iterator, Mapping
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 import jax
 
 from jaxevo.core import xla
-from tools.benchmark import commands, native, populations, report, tape_races, timing
+from tools.benchmark import native, populations, tape_races, timing
 from tools.benchmark.contenders import ALL_CORES, DIRECT, IN_JIT, ONE_THREAD
 from tools.benchmark.peers import tape_arrays
 from tools.benchmark.peers.sda import ALPHABET
-from tools.benchmark.report import figure, progress, ratio
+from tools.benchmark.report import progress
 from tools.benchmark.suites import Options, robots, sda
 from tools.benchmark.tape_races import AUTOMATA
 
 ON_ACCELERATOR, ON_CPU, QUICK = 65_536, 2_048, 128  # Programs.
 CASES, SYMBOLS, ARENA = robots.STARTS, 1_000, "complex"
 DISTINCT = 1_024  # Programs that are evolved for each race, and repeated to fill it.
-GENERATIONS = 20
 
 CUDA, SHAPE = "CUDA C", "the accelerator's shape, on this CPU"
 
@@ -37,7 +33,6 @@ def run(options: Options) -> Iterator[str]:
     yield from _tapes(size, options)
     yield from _robots(size, options)
     yield from _sequences(size, options)
-    yield from _generation(size, options)
     yield from timing.device_memory()
 
 
@@ -69,28 +64,6 @@ def _sequences(size: int, options: Options) -> Iterator[str]:
     timings, _ = timing.race(_on_device(sda.field(target, populations.first(evolved, size))), options.rounds)
     yield f"### SDAs on {SYMBOLS:,} symbols of random DNA\n\nA step is a symbol written."
     yield timing.timing_table(timings, (ALL_CORES,), size * SYMBOLS)
-
-
-def _generation(size: int, options: Options) -> Iterator[str]:
-    progress("a whole generation")
-    size = ON_ACCELERATOR if xla.is_vectorised() else size  # `train` leaves a small population to the CPU.
-    settings = {"task": "switch", "task.cases": CASES, "population": size, "generations": GENERATIONS, "shrink": 0}
-    if xla.is_vectorised():
-        cpu = "2 CPU cores"
-        places = {_device(): {}, cpu: {"JAX_PLATFORMS": "cpu", "BENCHMARK_CORES": "2"}}
-    else:
-        cpu = f"{xla.cores()} CPU cores"
-        places = {cpu: {}}
-    with tempfile.TemporaryDirectory() as cache:
-        train = partial(commands.train, settings | {"seed": options.seed}, Path(cache))
-        seconds = {name: train(**variables).generation for name, variables in places.items()}
-    yield f"### A generation of `train task=switch`, x {CASES} words\n\nThe median of the first {GENERATIONS}."
-    yield report.table(
-        [
-            {"Device": name, "ms": figure(time * 1000), f"Against {cpu}": ratio([seconds[cpu]], [time])}
-            for name, time in seconds.items()
-        ]
-    )
 
 
 def _evolved(settings: Mapping[str, Any], size: int, options: Options) -> Any:
