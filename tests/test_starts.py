@@ -1,5 +1,6 @@
 """What a later start may take from the cache, and what it must not."""
 
+import dataclasses
 import os
 import sys
 import threading
@@ -16,7 +17,8 @@ from jaxevo.config import groups, loading
 from jaxevo.runs.compile.fingerprint import fingerprint
 from jaxevo.runs.compile.parts import Parts, taken_apart
 from jaxevo.runs.schedule.stages import Shared, stages_of
-from tests.support import ROOT, python
+from jaxevo.search.validation import compare, most_runs, runs_of
+from tests.support import ROOT, item, python
 
 TASK = """
 import os
@@ -29,6 +31,10 @@ def score(symbols):
 task = jaxevo.generator_task(4, score)
 """
 TINY = {"population": 1, "algorithm.moves": 1, "genome.states": 2, "generations": 1, "shrink": 0}
+PROGRAMS = {
+    "fsa": "fsa\nstate 1\n cell == 'a' -> 1 write_b\n cell == 'b' -> 1 right",
+    "weighted": "weighted\nstate 1\n always -> 1 write_b @ 1\n always -> 1 right @ 1",
+}
 SOURCE = """
 import dataclasses, enum, functools, typing
 import jax, numpy as np
@@ -164,7 +170,8 @@ def with_file(task, number, folder):
         arena["target"][0] += number
         file.write_text(yaml.safe_dump(arena))
         return {"task": task, "task.arena": str(file), "task.starts": "random"}
-    words = [*dict.fromkeys("".join(random.choice([*letters], random.integers(8, 14))) for _ in range(400))][:200]
+    words = [*dict.fromkeys("".join(random.choice([*letters], random.integers(8, 14))) for _ in range(400))]
+    words = words[: 200 + 30 * number]
     answers = [word[::-1] if task == "examples" else word.count(letters[0]) % (2 + number) == 0 for word in words]
     head = "input,output\n" if task == "examples" else "word,label\n"
     file.write_text(head + "".join(f"{word},{answer}\n" for word, answer in zip(words, answers, strict=True)))
@@ -175,6 +182,22 @@ def with_file(task, number, folder):
 def test_files_of_a_similar_size_share_their_code(task, tmp_path):
     first, second = (identity(with_file(task, number, tmp_path)) for number in range(2))
     assert first and first == second
+
+
+@pytest.mark.parametrize(("genome", "runs"), [("fsa", 160), ("weighted", 26 * 160)])
+def test_the_padding_of_a_validation_set_changes_no_verdict(genome, runs, tmp_path):
+    parts, key = parts_of(with_file("examples", 0, tmp_path) | {"genome": genome, "max_steps": 9}), jax.random.key(0)
+    plain = dataclasses.replace(parts.task, validation=jaxevo.listed(parts.task.validation.sample(key)))
+    template, *arguments = taken_apart(parts)
+    program = item(jaxevo.parse([PROGRAMS[genome]], plain), 0)
+
+    def verdict(task):
+        return compare(task, key, program, np.inf, np.full(most_runs(task, program), np.inf), np.int32(0))
+
+    wanted, errors = jax.jit(lambda: verdict(plain))()
+    found, padded = jax.jit(lambda *arguments: verdict(template.filled(*arguments).task))(*arguments)
+    assert found == wanted and found.cases == runs_of(parts.task, program) == runs < len(padded)
+    assert np.array_equal(padded[:runs], errors) and np.isnan(padded[runs:]).all() and len({*errors.tolist()}) > 5
 
 
 @pytest.mark.parametrize("task", ["find_target", "dock"])

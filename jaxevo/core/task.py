@@ -13,6 +13,8 @@ from jaxevo.core import arrays
 from jaxevo.core.checks import MAX_INT32, InputError
 from jaxevo.core.world import Case, State
 
+_FEW_CASES = 32  # Other sizes in compiled code follow from that of so small a set, so it is not padded.
+
 
 class Sampler(NamedTuple):
     """A set of cases, given by a function that makes one. For cases that you already have, use `listed`.
@@ -212,6 +214,15 @@ class Task:
     def size_of(self, sampler: Sampler) -> int:
         """How many of a sampler's cases one run works on."""
         return 1 if self.problems else sampler.size
+
+    def room_of(self, sampler: Sampler) -> int | None:
+        """For a validation or test set whose size is an argument of compiled code, the most that this may be."""
+        padded = isinstance(sampler.draw, Rows) and self.solvable and not (self.problems or self.averaged_over)
+        return arrays.padded(sampler.size) if padded and sampler.size > _FEW_CASES else None
+
+    def count_of(self, sampler: Sampler) -> Any:
+        """As `size_of`, but for a set with a `room_of` it leaves out the padding under a trace too, as int32[]."""
+        return sampler.draw.count if self.room_of(sampler) else self.size_of(sampler)  # type: ignore[attr-defined]
 
     def cases_from(self, inputs: Sequence[str]) -> Case:
         """Stacked cases from their text form, such as `["1002030", "30010"]`."""

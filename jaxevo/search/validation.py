@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
@@ -35,26 +36,36 @@ class _Tally(NamedTuple):
     excess: Array  # float32[2]: the sum of the errors beyond the rival's, and that of their squares.
 
 
-def runs_of(task: Task, program: Any) -> int:
+def runs_of(task: Task, program: Any) -> Any:
     """How many runs a validation has. A program that leaves something to chance must pass every case several times."""
-    cases = task.size_of(task.validation)
-    return cases * (max(_REPEATS, -(-_FEWEST_DRAWS // cases)) if draws(program) and not task.averaged_over else 1)
+    cases = task.count_of(task.validation)
+    if not draws(program) or task.averaged_over:
+        return cases
+    enough = -(-_FEWEST_DRAWS // cases)
+    return cases * (enough + (enough < _REPEATS) * (_REPEATS - enough))  # As `max`, which takes no traced number.
+
+
+def most_runs(task: Task, program: Any) -> int:
+    """A bound on `runs_of` that is not traced."""
+    if not (room := task.room_of(task.validation)):
+        return runs_of(task, program)
+    return max(_REPEATS * room, _FEWEST_DRAWS + room) if draws(program) else room
 
 
 def validate(task: Task, key: Array, program: Any, tolerance: Array, problem: Array) -> ValidationResult:
     """Run the task's validation cases, but give up once the errors add up to more than `tolerance`."""
-    return compare(task, key, program, tolerance, jnp.full(runs_of(task, program), jnp.inf), problem)[0]
+    return compare(task, key, program, tolerance, jnp.full(most_runs(task, program), jnp.inf), problem)[0]
 
 
 def compare(
     task: Task, key: Array, program: Any, tolerance: Array, rival: Array, problem: Array
 ) -> tuple[ValidationResult, Array]:
-    """As `validate`, and the errors of each run, float32[runs]. They are NaN for those that were not done.
+    """As `validate`, and the errors of each run, float32[most_runs]. They are NaN for those that were not done.
 
-    It also gives up once the errors are clearly greater than those of `rival`, float32[runs].
+    It also gives up once the errors are clearly greater than those of `rival`, float32[most_runs].
     """
-    cases, total = task.size_of(task.validation), len(rival)
-    size = total if xla.is_vectorised() else min(total, _CHUNK)
+    cases, total, room = task.count_of(task.validation), runs_of(task, program), len(rival)
+    size = room if xla.is_vectorised() else min(room, _CHUNK)
     chunks = -(-total // size)
 
     def check(tally: _Tally) -> _Tally:
@@ -78,9 +89,14 @@ def compare(
         wrong = (tally.verdict.errors > tolerance) & (tally.verdict.failed > 0) & only_grow
         return (tally.chunks < chunks) & ~wrong & ~(tally.excess[0] > _MARGIN * jnp.sqrt(tally.excess[1]))
 
-    nothing, unknown = ValidationResult(*jnp.zeros(2, jnp.int32), *jnp.zeros(2)), jnp.full((chunks, size), jnp.nan)
+    nothing, unknown = (
+        ValidationResult(*jnp.zeros(2, jnp.int32), *jnp.zeros(2)),
+        jnp.full((-(-room // size), size), jnp.nan),
+    )
     tally = lax.while_loop(undecided, check, _Tally(jnp.int32(0), nothing, unknown, unknown, jnp.zeros(2)))
-    errors, full_scores = (table.T.ravel()[:total] for table in (tally.errors, tally.full_scores))
+    runs = np.arange(room, dtype=np.int32)
+    places = runs % chunks * size + runs // chunks
+    errors, full_scores = (jnp.where(runs < total, table.ravel()[places], jnp.nan) for table in tally[2:4])
     return _of_mean(task, errors, full_scores) if task.averaged_over else tally.verdict, errors
 
 

@@ -93,10 +93,9 @@ def _pool(task: Task, key: Array, program: Program, hard: Array, problem: Array)
     cases is repeated, for this and for programs that draw.
     """
     for_offset, for_extras = random.split(key, 2)
-    total = task.size_of(task.validation)
-    size = min(_CASES, _COPIES * total)
+    total, size = task.count_of(task.validation), min(_CASES, _COPIES * task.size_of(task.validation))
     places, stride = jnp.arange(size), size // 2 // _FIRST_ACTIVE
-    indices = (places * max(1, total // size) + random.below(for_offset, total)) % total
+    indices = (places * jnp.maximum(1, total // size) + random.below(for_offset, total)) % total
     hard = arrays.take(hard, jnp.minimum(size - 1 - places, HARD - 1))
     indices = jnp.where((size - places <= HARD) & (hard >= 0) & (total > size), hard % total, indices)
     cases = task.cases_of(task.validation, key, problem, indices)
@@ -104,7 +103,7 @@ def _pool(task: Task, key: Array, program: Program, hard: Array, problem: Array)
     budgets = budgets_of(task, program, cases)
     if can_continue(task):
         extras = random.below(random.split_array(for_extras, size), jnp.minimum(budgets, MAX_INT32 - budgets))
-        budgets += extras * (places >= total if total < size else places % 2)
+        budgets += extras * jnp.where(total < size, places >= total, places % 2)
     timed = (places % stride == stride - 1) & (places < stride * _FIRST_ACTIVE)
     active = jnp.where(places < stride * _FIRST_ACTIVE, (places // stride + 1) * stride - 1, size)
     return _Pool(*arrays.take((cases, budgets), jnp.argsort(budgets)), timed), jnp.append(active, size)

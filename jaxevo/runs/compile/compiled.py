@@ -26,7 +26,7 @@ from jaxevo.runs.compile.parts import Parts, taken_apart
 from jaxevo.search import loop, shrinking, studies, walking
 from jaxevo.search.loop import Block, Progress
 from jaxevo.search.scoring import Scorer
-from jaxevo.search.validation import ValidationResult, compare, runs_of, validate
+from jaxevo.search.validation import ValidationResult, compare, most_runs, validate
 
 _COMPILERS = ThreadPoolExecutor(thread_name_prefix="jaxevo-compile")
 _TRACING = threading.RLock()  # Two threads that trace only take turns, and may then trace the same twice.
@@ -163,7 +163,7 @@ class Compiled:
         return self._function(["advance", width], many, (jax.tree.map(stacked, run),), block, large=True)
 
     def _comparing(self, function: Callable, task: Task, verdict: ValidationResult) -> Function:
-        rival = np.zeros(runs_of(task, self.blank), np.float32)
+        rival = np.zeros(most_runs(task, self.blank), np.float32)
         return self._on_host(function, (np.int32(0), self.blank, np.float32(0), rival), (verdict, 0))
 
     def _on_host(self, function: Callable, arguments: tuple, results: Any, *sizes: int) -> Function:

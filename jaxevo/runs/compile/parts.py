@@ -50,6 +50,9 @@ def taken_apart(parts: Parts) -> tuple[Template, list[Any], list[Any]]:
     bare, attributes = world.without_data() if "without_data" in vars(type(world)) else (world, {})
     task = dataclasses.replace(_in_world(parts.task, bare), problems=[""] * len(parts.task.problems), **_ON_HOST)
     functions = {name: getattr(task, name) for name in _FUNCTIONS}
+    for name in ("validation", "test"):
+        if functions[name] and (room := task.room_of(functions[name])):
+            functions[name] = functions[name]._replace(size=room)
     given, bound = partition((attributes, functions, *parts[1:]))
     shared = {*map(id, jax.tree.leaves(attributes)), *(id(one) for one in jax.tree.leaves(functions) if _is_table(one))}
     data, parameters = ([one if (id(one) in shared) == side else None for one in given] for side in (True, False))

@@ -34,7 +34,7 @@ from jaxevo.search import coevolution
 from jaxevo.search.loop import Progress
 from jaxevo.search.shrinking import Variants
 from jaxevo.search.studies import Offspring
-from jaxevo.search.validation import ValidationResult
+from jaxevo.search.validation import ValidationResult, runs_of
 
 
 @dataclass
@@ -151,9 +151,11 @@ class Stage:
     def _compared(
         self, function: Function, run: int, attempt: int, program: Any, tolerance: float, rival: Any
     ) -> tuple[ValidationResult, np.ndarray]:
-        limits = np.float32(tolerance), np.full(function.arguments[-1].shape, rival, np.float32)
-        verdict, errors = function(self.run_id(run), np.int32(attempt), self._checked(program), *limits)
-        return _numbers(verdict), np.asarray(errors, float)
+        runs = runs_of(self.task, program) if self.task.room_of(self.task.validation) else None  # Without padding.
+        (rivals := np.zeros_like(function.arguments[-1]))[:runs] = rival
+        arguments = np.int32(attempt), self._checked(program), np.float32(tolerance), rivals
+        verdict, errors = function(self.run_id(run), *arguments)
+        return _numbers(verdict), np.asarray(errors, float)[:runs]
 
     def test(self, run: int, program: Any) -> ValidationResult:
         return _numbers(self.compiled.test(self.run_id(run), program))
