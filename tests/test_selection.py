@@ -8,6 +8,7 @@ import pytest
 
 import jaxevo
 from jaxevo.core import fitness as ranking
+from jaxevo.core import random, xla
 from jaxevo.search import selection
 from jaxevo.search.brooding import best_of_broods
 
@@ -56,6 +57,18 @@ def test_programs_rank_by_loss_then_size_then_steps():
     np.testing.assert_array_equal(ranking.beats(column, ranked), np.triu(np.ones((8, 8), bool), 1))
     backwards = jax.tree.map(lambda field: field[::-1], ranked)
     assert ranking.best_few(backwards, 8, np.arange(8)).tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
+
+
+@pytest.mark.parametrize("size", [63, 64, 321])
+def test_a_masked_choice_is_the_same_in_both_shapes(size):
+    def choose(keys, allowed):
+        return jax.vmap(random.masked_choice)(keys, allowed)
+
+    allowed = np.random.default_rng(0).random((50, size)) < np.linspace(0, 0.2, 50)[:, None]
+    chosen = choose(keys := random.split_array(random.key(0), 50), allowed)
+    assert (allowed[np.arange(50), chosen] == allowed.any(1)).all()
+    with xla.vectorised(True):
+        np.testing.assert_array_equal(choose(keys, allowed), chosen)
 
 
 def test_elites_are_the_best_that_differ():

@@ -16,6 +16,8 @@ from jax import Array
 from jax.extend.random import define_prng_impl
 from jax.typing import ArrayLike
 
+from jaxevo.core import arrays, xla
+
 _GOLDEN = np.uint32(0x9E3779B9)
 
 
@@ -133,4 +135,9 @@ def cumulative_choice(key: Array, cumulative: ArrayLike) -> Array:
 @jax.jit
 def masked_choice(key: Array, allowed: Array) -> Array:
     """The index of one true element of `allowed: bool[n]`, each equally likely; 0 if there is none."""
-    return jnp.argmax(jnp.where(allowed, bits(split_array(key, len(allowed))) | 1, 0)).astype(jnp.int32)
+    lots = jnp.where(allowed, bits(split_array(key, len(allowed))) | 1, 0)
+    if xla.is_vectorised() or len(lots) < 64:
+        return jnp.argmax(lots).astype(jnp.int32)
+    lots = xla.fusion_barrier(lots)  # On a CPU `argmax` takes one element at a time, and these two passes do not.
+    highest = xla.fusion_barrier(arrays.reduce(jnp.maximum, lots))
+    return arrays.reduce(jnp.minimum, jnp.where(lots == highest, np.arange(len(lots), dtype=np.int32), len(lots)))

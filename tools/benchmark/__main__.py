@@ -45,6 +45,9 @@ def _configure_jax() -> None:
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # The commands that are timed need the GPU too.
     import jax
 
+    from jaxevo.core import xla
+
+    xla.make_cores_devices()
     jax.config.update("jax_enable_compilation_cache", False)  # So that a first call does compile.
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 
 import jaxevo
 from jaxevo.config import loading
@@ -20,22 +21,23 @@ def parts(config: Mapping[str, Any]) -> tuple[jaxevo.Task, Genome, Algorithm]:
     return task, genome, loading.build_algorithm(config, genome)
 
 
-def compiled(config: Mapping[str, Any]) -> Callable[[int], loop.Progress]:
+def compiled(config: Mapping[str, Any], mesh: Mesh | None = None) -> Callable[[int], loop.Progress]:
     """From a run's number to its end: its first program without an error, its own stop rule, or `generations`.
 
-    These are the calls that `train` makes, with all the measurements for its logs.
+    These are the calls that `train` makes, with all the measurements for its logs. A `mesh` shares them out.
     """
     (task, _, algorithm), zero = parts(config), np.int32(0)
     start, advance = jax.jit(partial(loop.start, algorithm)), jax.jit(partial(loop.advance, task, algorithm))
     key_of = jax.jit(loop.run_key)
 
     def search(run: int) -> loop.Progress:
-        key = key_of(config["seed"], run)
-        now = start(key)
-        while (done := int(now.generation)) < config["generations"]:
-            now = advance(key, now, np.int32(min(done + loop.BLOCK, config["generations"])), zero, zero).progress
-            if now.finished or (task.solvable and float(now.best_fitness.loss) <= 0):
-                break
+        with jax.set_mesh(mesh):
+            key = key_of(config["seed"], run)
+            now = start(key)
+            while (done := int(now.generation)) < config["generations"]:
+                now = advance(key, now, np.int32(min(done + loop.BLOCK, config["generations"])), zero, zero).progress
+                if now.finished or (task.solvable and float(now.best_fitness.loss) <= 0):
+                    break
         return now
 
     search(0)

@@ -222,13 +222,14 @@ def _same_place(key: Array, mother: Tree, father: Tree) -> tuple[Array, Array]:
 def assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array, parent: Tree) -> Tree:
     """The tree of one recipe's runs of the sources' rows, cut off where it is too deep; the parent if too large."""
     places, longest = jnp.arange(space.nodes + 1), max(map(len, recipes))
-    runs = arrays.at(jnp.array([recipe + [(0, 0)] * (longest - len(recipe)) for recipe in recipes], jnp.int32), which)
+    filled = [jax.tree.map(jnp.int32, recipe + [(0, 0)] * (longest - len(recipe))) for recipe in recipes]
+    runs = xla.fusion_barrier(jax.tree.map(partial(lax.select_n, which), *filled))
     origins, size = jnp.zeros_like(places), jnp.int32(0)
     for start, end in runs:
         origins, size = jnp.where(places >= size, start + places - size, origins), size + end - start
 
     def build() -> Tree:
-        pool = xla.fusion_barrier(jnp.concatenate(sources))
+        pool = xla.fusion_barrier(jnp.concatenate(xla.fusion_barrier(sources)))
         nodes = arrays.take(pool, xla.fusion_barrier(xla.kernel_barrier(origins * (places < size * fits))))
         # Under `vmap` this branch runs for a child that is too large as well, whose rows are no tree.
         return _within_depth(space, type(parent)(*tree_of(xla.kernel_barrier(nodes), size * fits)))

@@ -1,6 +1,5 @@
 """The main figures for a CPU in one table: evaluation, mating events and whole generations, against C and DEAP."""
 
-import statistics
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
+from jax.sharding import Mesh
 from jaxevo.tasks.fasta import read_targets
 from scipy import stats
 
@@ -112,14 +113,13 @@ def _self_driving(options: Options) -> Iterator[Row]:
 def _switch(options: Options) -> Iterator[Row]:
     """Each search ends with its first program without an error. That must take both about as many generations."""
     config = compose({"task": "switch", "seed": options.seed})
-    ours, theirs = searches.compiled(config), switch_search.in_c(config)
-    runs = {DIRECT: partial(_length, ours), ONE_THREAD: lambda run: theirs(run)[0]}
-    timings, lengths = zip(*(_generations(search, _SWITCH_RUNS) for search in runs.values()), strict=True)
-    medians = " and ".join(figure(statistics.median(each)) for each in lengths)
-    if stats.mannwhitneyu(*lengths).pvalue < _UNLIKELY:
-        raise BenchmarkError(f"jaxevo and switch_search.c are not the same search: they take {medians} generations")
-    work = f"A generation of `switch`, of a median {medians}"
-    yield _row(work, dict(zip(runs, timings, strict=True)), ONE_THREAD)
+    theirs = switch_search.in_c(config)
+    in_c, lengths_in_c = _generations(lambda run: theirs(run)[0], _SWITCH_RUNS)
+    for label, mesh in (("one core", None), ("all cores", Mesh(np.array(jax.devices()), "devices"))):
+        timings, lengths = _generations(partial(_length, searches.compiled(config, mesh)), _SWITCH_RUNS)
+        if stats.mannwhitneyu(lengths, lengths_in_c).pvalue < _UNLIKELY:
+            raise BenchmarkError(f"the searches differ: jaxevo takes {lengths} generations, and C {lengths_in_c}")
+        yield _row(f"A generation of `switch`, on {label}", {DIRECT: timings, ONE_THREAD: in_c}, ONE_THREAD)
 
 
 def _ant(options: Options) -> Iterator[Row]:
