@@ -5,6 +5,19 @@ proposals: 4761  # Of 21 bits each.
 search:
   genome: sda
   algorithm: anneal
-  genome.states: 16
-  genome.mutation: point
-  anneal: {population: 2, generations: 40, algorithm.moves: 250, algorithm.hottest: 150, algorithm.coldest: 150}
+  genome.states: 48
+  genome.mutation: used
+  genome.target_mutations: 1
+  genome.response_mutations: 0  # So `steady_state` makes one change to a child.
+  population: 128
+  generations: 800
+  algorithm.mutations: 1
+  algorithm.crossover: 0.05
+  anneal:
+    population: 2
+    generations: 100
+    algorithm.moves: 1000
+    algorithm.hottest: 70
+    algorithm.coldest: 30
+    algorithm.cycle: 20
+  steady_state: {population: 48, generations: 100, algorithm.events: 500, algorithm.cull_every: 0}

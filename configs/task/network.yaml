@@ -17,6 +17,21 @@ search:
   genome: sda
   algorithm: anneal
   genome.states: 12
-  genome.mutation: point
-  genome.zeros: 0.6
-  anneal: {population: 2, generations: 40, algorithm.moves: 250, algorithm.hottest: 1.2, algorithm.coldest: 0.2}
+  genome.mutation: used
+  genome.first_symbol: 0.2
+  genome.last_symbol: 0.35
+  genome.echo: 0.3
+  genome.target_mutations: 1
+  genome.response_mutations: 0  # So `steady_state` makes one change to a child.
+  population: 128
+  generations: 800
+  algorithm.mutations: 1
+  algorithm.crossover: 0.05
+  steady_state: {population: 48, generations: 100, algorithm.events: 500, algorithm.cull_every: 0}
+  anneal:
+    population: 2
+    generations: 100
+    algorithm.moves: 1000
+    algorithm.hottest: 3
+    algorithm.coldest: 1
+    algorithm.cycle: 50

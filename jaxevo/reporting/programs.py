@@ -22,7 +22,7 @@ from jaxevo.pictures.painters import painter_of
 from jaxevo.pictures.palette import line_colour
 from jaxevo.pictures.portrait import first_cases
 from jaxevo.pictures.recording import Trace, item, record
-from jaxevo.reporting import canvas
+from jaxevo.reporting import canvas, gallery
 from jaxevo.reporting.details import Details, file_name
 from jaxevo.reporting.figures import CaptionedFigure, Style, captioned, csv_of, csv_of_rows
 from jaxevo.reporting.settings import Setting
@@ -70,7 +70,9 @@ def _trajectories(task: Task, settings: Sequence[Setting], texts: Sequence[str],
         caption = f"The best program on {count} of the task's training cases." if acts else "The best program's output."
         data = {f"{name}.csv": _steps(task, traces) if acts else _outputs(task, traces)}
         figure = _drawn(task, [trace._replace(moments=trace.moments and trace.moments[0]) for trace in traces])
-        found.append(Details([captioned(name, caption, figure, style, data)], []))
+        found.append(
+            Details([captioned(name, caption, figure, style, data), *gallery.of_setting(task, setting, style)], [])
+        )
     return found
 
 

@@ -45,19 +45,7 @@ class SDA(NamedTuple):
 
     def trim(self, world: Stream, cases: Any) -> "SDA":
         """Keep the transitions that write the cases' output, and number the states in the order they are met."""
-        length, (size, symbols) = cases.length.max(), self.table.shape
-        output, table = unfold([self], length, world.width)[0].symbols, self.table.ravel()
-
-        def read(carry: tuple) -> tuple:
-            reads, written, place, first = carry
-            entry = arrays.at(table, place)
-            first = arrays.put(first, place, jnp.minimum(arrays.at(first, place), reads))
-            following = (entry >> TARGET) * symbols + arrays.at(output, reads + 1)
-            return reads + 1, jnp.where(entry == 0, length, written + response_length(entry)), following, first
-
-        never = world.width
-        start = (jnp.int32(0), jnp.int32(1), self.start, jnp.full(size * symbols, never))
-        first = lax.while_loop(lambda carry: carry[1] < length, read, start)[3].reshape(size, symbols)
+        first, never, size = first_reads(self, cases.length.max(), world.width), world.width, len(self.table)
         used = (first < never) & (self.table != 0)
         met = jnp.where(jnp.arange(size) == 0, -1, first.min(1))
         # A state that is entered but never read from needs no number: the output is complete by then.
@@ -151,6 +139,21 @@ def unfold(programs: Sequence[SDA], length: Array, width: int) -> list[Writer]:
     start = [Writer(jnp.full(room + 32, program.start, jnp.int8), jnp.int32(1), program.start) for program in programs]
     writers = lax.while_loop(unfinished, step, (jnp.int32(0), start))[1]
     return [writer._replace(symbols=writer.symbols[:width]) for writer in writers]
+
+
+def first_reads(program: SDA, length: Any, width: int) -> Array:
+    """For each transition, how many reads come before its first on the way to `length` symbols; `width` for never."""
+    output, table = unfold([program], length, width)[0].symbols, program.table.ravel()
+
+    def read(carry: tuple) -> tuple:
+        reads, written, place, first = carry
+        entry = arrays.at(table, place)
+        first = arrays.put(first, place, jnp.minimum(arrays.at(first, place), reads))
+        following = (entry >> TARGET) * program.table.shape[1] + arrays.at(output, reads + 1)
+        return reads + 1, jnp.where(entry == 0, length, written + response_length(entry)), following, first
+
+    start = (jnp.int32(0), jnp.int32(1), program.start, jnp.full(len(table), width))
+    return lax.while_loop(lambda carry: carry[1] < length, read, start)[3].reshape(program.table.shape)
 
 
 def implied_settings(lines: list[tuple[int, str]]) -> dict[str, str]:

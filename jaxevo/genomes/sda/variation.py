@@ -31,7 +31,9 @@ def sda(
     target_mutations: int = 2,
     response_mutations: int = 2,
     most_changes: int = 5,
-    zeros: float = 0.0,
+    first_symbol: float = 0.0,
+    last_symbol: float = 0.0,
+    echo: float = 0.0,
     shared_responses: bool = False,
 ) -> Genome:
     """The operators of self-driving automata for a task. configs/genome/sda.yaml explains the settings."""
@@ -43,16 +45,17 @@ def sda(
     within("genome.most_changes", most_changes, 1, 10_000)
     strength = (np.int32(target_mutations), np.int32(response_mutations))
     spans = {"two_point": _two_points, "one_state": _one_state}
-    responses = point.responses(zeros, shared_responses, mutation == "point")
+    responses = point.responses(first_symbol, last_symbol, echo, shared_responses, mutation)
     mutations = {
-        "point": bind(point.mutate, responses),
         "aimed": bind(aimed, np.int32(world.length), world.width),
         "paper": bind(counted, strength),
         "older": bind(older, np.int32(most_changes)),
+        "point": bind(point.anywhere, responses),
+        "used": bind(point.used, responses, world),
     }
     one_of("genome.crossover", crossover, spans)
     one_of("genome.mutation", mutation, mutations)
-    first = (point.random_program, responses) if mutation == "point" else (_random_complete,)
+    first = (point.random_program, responses) if mutation in point.MUTATIONS else (_random_complete,)
     return Genome(
         random=bind(*first, states, len(world.alphabet)),
         mutate=mutations[mutation],
