@@ -21,9 +21,8 @@ _EDGE, _SLOTS = 10, 2  # The bit at which an edge's number begins; the neighbour
 
 
 class Epidemics(NamedTuple):
-    """The case of a network task: all that is random in some epidemics."""
+    """All that is random in some epidemics."""
 
-    length: Array  # int32[], the pairs of nodes
     passes: Array  # uint8[weights, edges, bytes], whether an edge of this weight and number passes an infection on
     counted: Array  # uint8[bytes], the bits that are epidemics
 
@@ -47,7 +46,7 @@ def row_bytes(epidemics: int) -> int:
     return -(-epidemics // (8 * _ROW)) * _ROW
 
 
-def draw_epidemics(key: Array, count: int, nodes: int, edges: int, heaviest: int, rate: float) -> Epidemics:
+def draw_epidemics(key: Array, count: int, edges: int, heaviest: int, rate: float) -> Epidemics:
     """`count` epidemics for networks of at most `edges` edges. An edge passes with the chance 1 - (1 - rate)^weight."""
     chances = np.round((1 - (1 - rate) ** np.arange(heaviest + 1)) * 2**_DIGITS).astype(np.int32)[:, None, None]
     shape = (arrays.padded(edges), row_bytes(count) // 4)
@@ -60,7 +59,7 @@ def draw_epidemics(key: Array, count: int, nodes: int, edges: int, heaviest: int
     words = lax.fori_loop(0, _DIGITS, add_digit, jnp.zeros((heaviest + 1, *shape), jnp.uint32))
     passes = lax.bitcast_convert_type(jnp.where(chances >> _DIGITS, ~np.uint32(0), words), jnp.uint8)
     counted = np.packbits(np.arange(8 * row_bytes(count)) < count)
-    return Epidemics(jnp.int32(nodes * (nodes - 1) // 2), passes.reshape(*words.shape[:2], -1), jnp.asarray(counted))
+    return Epidemics(passes.reshape(*words.shape[:2], -1), jnp.asarray(counted))
 
 
 def contacts_of(weights: Array, nodes: int, edges: Array, room: int) -> Contacts:
@@ -87,20 +86,20 @@ def contacts_of(weights: Array, nodes: int, edges: Array, room: int) -> Contacts
 
 
 def simulate(
-    contacts: Contacts, case: Epidemics, patient_zero: int, steps: int, note: Callable, notes: Any
+    contacts: Contacts, draws: Epidemics, patient_zero: int, steps: int, note: Callable, notes: Any
 ) -> tuple[Any, Array]:
     """Run the epidemics for at most `steps` steps. Returns the notes, and who has been ill: uint8[nodes, bytes].
 
     `note(notes, step, alive, infectious)` is called at each step while any epidemic is alive.
     """
-    nodes, rows, most = len(contacts.degrees), case.passes.shape[1], arrays.reduce(jnp.maximum, contacts.degrees)
+    nodes, rows, most = len(contacts.degrees), draws.passes.shape[1], arrays.reduce(jnp.maximum, contacts.degrees)
     seed: Any = np.where(np.arange(nodes)[:, None] == patient_zero, np.uint8(255), np.uint8(0))
 
     def drawn(attempt: Array) -> Array:
         """Each attempt has the draws of another epidemic, for other edges. So those of one epidemic are independent."""
         numbers = (np.arange(rows, dtype=np.int32) + attempt * (rows // ATTEMPTS)) % rows
         bits = arrays.take(
-            case.passes.reshape(-1, len(case.counted)), arrays.once(contacts.weights[:rows] * rows + numbers)
+            draws.passes.reshape(-1, len(draws.counted)), arrays.once(contacts.weights[:rows] * rows + numbers)
         )
         return bits << attempt.astype(jnp.uint8) | bits >> 1 >> (7 - attempt).astype(jnp.uint8)
 
@@ -126,9 +125,9 @@ def simulate(
         after = spread(passes, infectious, ill)
         return time + 1, note(notes, time, alive, infectious), anyone(after[0]), *after
 
-    first = jnp.int32(0), case.counted * (most > 0), jnp.zeros_like(case.passes[0])
+    first = jnp.int32(0), draws.counted * (most > 0), jnp.zeros_like(draws.passes[0])
     passes = lax.while_loop(lambda carry: (carry[0] < ATTEMPTS) & _any(carry[1]), retry, first)[2]
-    start = jnp.int32(0), notes, case.counted, seed & case.counted, seed & case.counted
+    start = jnp.int32(0), notes, draws.counted, seed & draws.counted, seed & draws.counted
     _, notes, *_, ill = lax.while_loop(lambda carry: (carry[0] < steps) & _any(carry[2]), step, start)
     return notes, ill
 

@@ -88,7 +88,7 @@ def test_an_accelerator_shares_the_draws_between_programs():
     cases = jax.eval_shape(task.training.sample, jax.random.key(0))
     with xla.vectorised(True):
         traced = jax.jit(partial(jaxevo.evaluate, task)).trace(programs, cases)
-    assert chunks.largest_array(traced.jaxpr.jaxpr) < 64 * cases.passes.size
+    assert chunks.largest_array(traced.jaxpr.jaxpr) < 64 * cases.epidemics.passes.size
 
 
 def test_networkx_reads_the_exports_and_each_can_be_matched(here):
@@ -102,8 +102,8 @@ def test_networkx_reads_the_exports_and_each_can_be_matched(here):
         assert record == [{"edges": 7, "weight": 18, "score": 0, "admissible": True}]
 
 
-def rules_of(**settings):
-    return jaxevo.load_task("network", nodes=6, **settings).world.build.args[0]
+def wanted_by(**settings):
+    return jaxevo.load_task("network", nodes=6, **settings).training.draw(jax.random.key(0), 0).wanted.tolist()
 
 
 GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
@@ -125,7 +125,7 @@ GRAPHML = """<graphml xmlns="http://graphml.graphdrawing.org/xmlns">
 )
 def test_a_network_is_read_as_people_save_it(here, text):
     (here / "net").write_bytes(text.encode())
-    assert list(rules_of(goal="match", network="net").wanted) == [3, 2] + [0] * 13
+    assert wanted_by(goal="match", network="net") == [3, 2] + [0] * 13
 
 
 @pytest.mark.parametrize(
@@ -133,12 +133,12 @@ def test_a_network_is_read_as_people_save_it(here, text):
 )
 def test_a_profile_is_read_as_people_save_it(here, text):
     (here / "profile.csv").write_bytes(text.encode())
-    assert rules_of(goal="profile", profile="profile.csv").profile == (1, 2, 4, 1)
+    assert wanted_by(goal="profile", profile="profile.csv") == [1, 2, 4, 1]
 
 
 @pytest.mark.parametrize("given", ["2 4 1", "2,4,1", "[2, 4, 1]", [2, 4, 1], (2, 4, 1)])
 def test_a_profile_may_be_a_list(given):
-    assert rules_of(goal="profile", profile=given).profile == (1, 2, 4, 1)
+    assert wanted_by(goal="profile", profile=given) == [1, 2, 4, 1]
 
 
 @pytest.mark.parametrize(
