@@ -1,6 +1,7 @@
 """What a later start may take from the cache, and what it must not."""
 
 import dataclasses
+import io
 import os
 import sys
 import threading
@@ -10,10 +11,14 @@ import jax
 import numpy as np
 import pytest
 import yaml
+from PIL import Image, ImageColor
 
 import jaxevo
 from jaxevo import config
 from jaxevo.config import groups, loading
+from jaxevo.core.genome import fitted
+from jaxevo.pictures.palette import INK, ORANGE, PALE_BLUE, line_colour
+from jaxevo.pictures.sketch import sketch
 from jaxevo.runs.compile.fingerprint import fingerprint
 from jaxevo.runs.compile.parts import Parts, taken_apart
 from jaxevo.runs.schedule.stages import Shared, stages_of
@@ -21,6 +26,7 @@ from jaxevo.search.validation import compare, most_runs, runs_of
 from tests.support import ROOT, item, python
 
 TASK = """
+import io
 import os
 import jaxevo
 import starts_helper
@@ -218,3 +224,15 @@ def test_the_padding_of_an_arena_changes_no_run(task, tmp_path):
 
     plain, found = jax.jit(lambda: (drive(parts.task), drive(padded)))()
     assert plain.hits.any() and jaxevo.arrays.same(plain, found)
+
+
+@pytest.mark.parametrize(("task", "scenery"), [("ant", ORANGE), ("dock", INK), ("find_target", PALE_BLUE)])
+def test_a_sketch_shows_the_scene_and_the_way_taken(task, scenery):
+    stage, forward = stages_of(config.compose({"task": task}), Shared())[0], "move" if task == "ant" else "longfd"
+
+    def pixels(action, colour):
+        program = fitted(jaxevo.parse([f"fsa\nstate 1\n always -> 1 {action}"], stage.task), stage.genome)
+        picture = np.asarray(Image.open(io.BytesIO(sketch(stage, 0, item(program, 0)))))
+        return (picture == ImageColor.getrgb(colour)).all(-1).sum()
+
+    assert pixels("nop", scenery) > 500 and pixels(forward, line_colour(0)) > pixels("nop", line_colour(0)) + 100

@@ -72,15 +72,17 @@ def item(tree: Any, *index: int) -> Any:
 def _sampled(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array) -> tuple:
     """Every step if there is room; otherwise the runs are done again, now that their lengths are known."""
     strides = np.ones((arrays.count(programs), arrays.count(cases)), np.int32)
-    *found, lengths = jax.device_get(_record(task, keep, programs, cases, key, strides))
+    *found, lengths = jax.device_get(moments_of(task, keep, programs, cases, key, strides))
     gaps = found[1].shape[-1] - 1
     if lengths.max() > gaps:
-        *found, _ = jax.device_get(_record(task, keep, programs, cases, key, np.maximum(1, -(-lengths // gaps))))
+        *found, _ = jax.device_get(moments_of(task, keep, programs, cases, key, np.maximum(1, -(-lengths // gaps))))
     return tuple(found)
 
 
 @partial(jax.jit, static_argnums=(0, 1))
-def _record(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array, strides: Array) -> tuple:
+def moments_of(task: Task, keep: Keep, programs: Programs, cases: Case, key: Array, strides: Array) -> tuple:
+    """For each program and case: what is kept, the steps and the actions at every `strides`-th step, and then the
+    final state, the errors and the steps."""
     world = task.world
     kept = jax.eval_shape(lambda: keep(world, world.reset(arrays.at(cases, 0))))
     size = arrays.nbytes(kept)

@@ -108,7 +108,7 @@ class Compiled:
         self.strays = self._on_host(_strays, (program,), (0, 0))
         self.tighten = self._on_host(_tighten, (number, program), program, population)
         self._advances = {width: self._advance(width) for width in layout.widths}
-        self._studies: dict[tuple[int, int], Function] = {}
+        self._later: dict[Any, Function] = {}
 
     def prepare_search(self) -> None:
         """What the first generation needs, the slowest first. Each compiles while the next is traced."""
@@ -145,9 +145,13 @@ class Compiled:
 
     def offspring(self, parents: int, children: int) -> Function:
         arguments, results = (np.int32(0), self.shapes.algorithm), studies.Offspring(0, 0, 0)  # type: ignore[arg-type]
-        return self._studies.setdefault(
+        return self._later.setdefault(
             (parents, children), self._on_host(_offspring, arguments, results, parents, children)
         )
+
+    def extra(self, function: Callable[..., dict[str, Array]]) -> Function:
+        """A function of jaxevo's, `(parts, key, problem, program) -> dict`, to call with a run's id and a program."""
+        return self._later.setdefault(function, self._on_host(function, (self.blank,), 0))
 
     def _advance(self, width: int) -> Function:
         def one(arguments: tuple) -> Block:

@@ -9,7 +9,6 @@ import numpy as np
 
 from jaxevo.core.heatmap import Heatmap
 from jaxevo.core.kind import kind_of
-from jaxevo.core.task import Task
 from jaxevo.evaluation.descriptors import descriptors_of
 from jaxevo.runs.schedule import archives, finalists, fronts
 from jaxevo.runs.schedule.search import Paint
@@ -67,13 +66,12 @@ class Recorder:
     def front(self, front: list[FrontMember]) -> None:
         folder.replace_all(self._path / folder.FRONTS / folder.run_name(self._number), fronts.files(front))
 
-    def show(self, task: Task, program: Any, final: bool) -> None:
+    def show(self, stage: Stage, program: Any, final: bool) -> None:
         """Log a trimmed program, if it is a new one, and perhaps its picture."""
-        if (text := program.text(task.world)) != self._shown:
+        if (text := program.text(stage.task.world)) != self._shown:
             self._shown = text
             self._extras.append(events.text("best/program", text))
-        problem = self._number % task.problem_count
-        if self._paint and (png := self._paint(task, program, problem, final)):
+        if self._paint and (png := self._paint(stage, self._number, program, final)):
             self._extras.append(events.image("best/picture", png))
 
     def note(self, before: int, block: Block, seconds: float) -> None:

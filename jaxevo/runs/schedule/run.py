@@ -123,7 +123,7 @@ class Run:
             self._recorder.study(stage, reached)
             if due:
                 self._recorder.archive(stage, reached)
-            self._recorder.show(stage.task, trimmed, final=False)
+            self._recorder.show(stage, trimmed, final=False)
         self._commit(now, lambda recorder: recorder.note(before, block, seconds), due or bool(first_solution))
         if self.search.callback:
             measures = {tag: float(column[0]) for tag, column in block.measures.items()}
@@ -151,7 +151,7 @@ class Run:
         if self._recorder:
             self._recorder.study(self.stage, now.progress, last=True)
             self._recorder.archive(self.stage, now.progress, last_attempt=now.state.attempts + 1)
-            self._recorder.show(last.task, final.program, final=True)
+            self._recorder.show(last, final.program, final=True)
         result = self._result(now.state, found, final, seconds)
         if self.stage is last and last.algorithm.front:
             front = fronts.front_of(last, self.number, now.state.attempts + 1, now.progress, final.program)

@@ -10,14 +10,13 @@ from typing import Any
 from jaxevo.config import OWN, Config
 from jaxevo.config.plain_task import declared
 from jaxevo.core.algorithm import Newcomers
-from jaxevo.core.task import Task
 from jaxevo.runs.compile import distributed
 from jaxevo.runs.schedule.stages import Shared, Stage, first_population, given_programs, stages_of
 from jaxevo.runs.store import checkpoint, folder, inputs, results
 from jaxevo.runs.store.results import Generation, Result, RunResult
 
-# (task, trimmed program, problem, whether it is a run's result) -> a PNG for TensorBoard, or None
-Paint = Callable[[Task, Any, int, bool], bytes | None]
+# (stage, run, trimmed program, whether it is a run's result) -> a PNG for TensorBoard, or None
+Paint = Callable[[Stage, int, Any, bool], bytes | None]
 
 
 @dataclass(eq=False)

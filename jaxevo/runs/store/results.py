@@ -1,12 +1,12 @@
 """What a search gives back, and result.json."""
 
+import importlib
 import json
 import math
 import platform
 import statistics
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, replace
-from importlib import metadata
 from pathlib import Path
 
 from jaxevo import __version__
@@ -254,7 +254,7 @@ def _read(path: Path) -> tuple[dict[str, int], list[RunResult]]:
 
 def to_json(result: Result, config: Config, device: str, world: dict | None = None) -> str:
     versions = {"jaxevo": __version__, "python": platform.python_version()}
-    versions |= {name: metadata.version(name) for name in ("jax", "jaxlib", "numpy")}
+    versions |= {name: importlib.import_module(name).__version__ for name in ("jax", "jaxlib", "numpy")}
     content = {"format_version": FORMAT_VERSION, "versions": versions, "device": device, "bounds": _bounds(config)}
     content |= {"world": world} if world else {}
     return json.dumps(content | {"runs": [asdict(run) for run in result.runs]}, indent=2, allow_nan=False) + "\n"
