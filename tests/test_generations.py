@@ -38,7 +38,9 @@ def test_generations_lower_for_cuda_with_no_call_to_the_host(task, name, setting
         exported = jax.export.export(advance, platforms=["cuda"])(key, progress, *np.int32([9, 0, 0]))
     code = exported.mlir_module()
     assert exported.platforms == ("cuda",)
-    assert "stablehlo.while" in code
+    # In a CUDA graph, a condition that only hands on a flag of the loop is read too early, and the loop may never end.
+    conditions = re.findall(r"stablehlo\.while.*\s+cond {\s+(\S+)", code)
+    assert len(conditions) == code.count("stablehlo.while") > 0 and "stablehlo.return" not in conditions
     assert not re.findall(r"custom_call @\w*callback|stablehlo\.(?:send|recv|infeed|outfeed)|xla_cpu_small_call", code)
 
 

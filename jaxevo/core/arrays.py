@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 from jax.sharding import PartitionSpec
 from jax.typing import ArrayLike
@@ -142,7 +143,7 @@ def concatenate(*parts: Any) -> Array:
     if not xla.is_vectorised() or len(parts) == 1:
         return jnp.hstack(parts)
     numbers = [number for part in parts for number in (jnp.unstack(part) if jnp.ndim(part) else [part])]
-    return sum(jnp.where(jnp.arange(len(numbers)) == place, number, 0) for place, number in enumerate(numbers))  # type: ignore[return-value]
+    return sum(jnp.where(np.arange(len(numbers)) == place, number, 0) for place, number in enumerate(numbers))  # type: ignore[return-value]
 
 
 def first(items: T, size: int) -> T:

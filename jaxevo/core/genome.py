@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from jaxevo.core import arrays, random
 from jaxevo.core.checks import InputError, at_line, prefixed
@@ -105,11 +106,13 @@ def varied(operator: Callable[[Array, Program], Program], key: Array, program: P
     return jax.lax.fori_loop(0, times, lambda turn, one: operator(random.fold_in(key, turn), one), program)
 
 
-def first_possible(key: Array, cumulative: Array, possible: Array) -> tuple[Array, Array]:
+def first_possible(key: Array, cumulative: Array, possible: Sequence[ArrayLike]) -> tuple[Array, Array]:
     """The first of `ATTEMPTS` mutations drawn by their cumulative weights that is `possible`, and whether any is."""
-    drawn = random.cumulative_choice(random.split_array(key, ATTEMPTS), cumulative)
-    applies = arrays.take(possible, drawn)
-    return arrays.at(drawn, jnp.argmax(applies)), applies.any()
+    flags = sum(jnp.int32(flag) << place for place, flag in enumerate(possible))
+    *later, drawn = jnp.unstack(random.cumulative_choice(random.split_array(key, ATTEMPTS), cumulative)[::-1])
+    for other in reversed(later):
+        drawn = jnp.where(flags >> drawn & 1, drawn, other)
+    return drawn, flags >> drawn & 1 == 1
 
 
 def renewed(genome: Genome, key: Array, programs: Programs) -> Programs:

@@ -18,6 +18,7 @@ from jax.typing import ArrayLike
 
 from jaxevo.core import arrays, xla
 
+_FEW = 32
 _GOLDEN = np.uint32(0x9E3779B9)
 
 
@@ -117,7 +118,8 @@ def bernoulli(key: Array, probability: ArrayLike) -> Array:
 
 def weighted_choice(key: Array, weights: Sequence[float]) -> Array:
     """Draw an int32 index in proportion to `weights`, a short list of Python numbers."""
-    return cumulative_choice(key, cumulative_weights(weights))
+    edges = cumulative_weights(weights)
+    return cumulative_choice(key, edges[edges < 1])
 
 
 def cumulative_weights(weights: Sequence[float]) -> np.ndarray:
@@ -129,7 +131,10 @@ def cumulative_weights(weights: Sequence[float]) -> np.ndarray:
 @jax.jit
 def cumulative_choice(key: Array, cumulative: ArrayLike) -> Array:
     """Draw an int32 index in proportion to the weights that gave `cumulative`, from `cumulative_weights`."""
-    return (uniform(key)[..., None] >= cumulative).sum(-1, dtype=jnp.int32)
+    number, edges = uniform(key), jnp.asarray(cumulative)
+    if xla.is_vectorised() and len(edges) <= _FEW:  # A reduction would give each draw several threads.
+        return sum((number >= edge for edge in jnp.unstack(edges)), jnp.zeros(number.shape, jnp.int32))
+    return (number[..., None] >= edges).sum(-1, dtype=jnp.int32)
 
 
 @jax.jit

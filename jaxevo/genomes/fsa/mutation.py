@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from jaxevo.core import arrays, random, xla
@@ -49,15 +48,15 @@ def mutate(space: Space, mutations: list[Mutation], cumulative: Array, key: Arra
     """One mutation, drawn by cumulative weights."""
     for_kind, for_place, for_change = random.split(key, 3)
     possible = _possible(space, program)
-    allowed = arrays.concatenate(*(possible.get(mutation, possible[change_action]) for mutation in mutations))
-    drawn, applies = first_possible(for_kind, cumulative, allowed.astype(bool))
+    allowed = [possible.get(mutation, possible[change_action]) for mutation in mutations]
+    drawn, applies = first_possible(for_kind, cumulative, allowed)
     branches = [partial(mutation, space) for mutation in mutations] + [lambda key, program, edit: edit]
     unchanged = _at(program, *_random_place(for_place, program), for_change)
     edit = lax.switch(jnp.where(applies, drawn, len(mutations)), branches, for_change, program, unchanged)
     return _applied(space, program, xla.kernel_barrier(edit))
 
 
-def _applied(space: Space, program: FSA, edit: Edit) -> FSA:
+def _applied(space: Space, parent: FSA, edit: Edit) -> FSA:
     key, slots = random.from_bits(edit.key), jnp.arange(space.transitions)
 
     def add_state(program: FSA) -> FSA:
@@ -76,10 +75,10 @@ def _applied(space: Space, program: FSA, edit: Edit) -> FSA:
     def beyond_list(program: FSA) -> FSA:
         """An edit does at most one of these three."""
         which = jnp.where(edit.renewed, 2, jnp.int32(edit.one != NOWHERE))
-        return lax.switch(which, [add_state, retarget, partial(renew, space, key)], program)
+        return lax.switch(which, [add_state, retarget, lambda _: renew(space, key, parent)], program)
 
-    row = arrays.take(arrays.at(program.transitions, edit.source), edit.order)
-    program = _with_list(program, edit.state, arrays.choose(slots == edit.slot, edit.transition[None], row), edit.count)
+    row = arrays.take(arrays.at(parent.transitions, edit.source), edit.order)
+    program = _with_list(parent, edit.state, arrays.choose(slots == edit.slot, edit.transition[None], row), edit.count)
     return lax.cond((edit.added > 0) | (edit.one != NOWHERE) | edit.renewed, beyond_list, lambda same: same, program)
 
 
@@ -106,7 +105,7 @@ def _possible(space: Space, program: FSA) -> dict:
     open_state = _any(_roomy(space, program))
     return {
         change_action: any_transition,
-        replace_all: np.True_,
+        replace_all: True,
         split_transition: any_transition & room,
         shuffle_state: _any(_free(program) > 1),
         exchange_states: program.states > 1,

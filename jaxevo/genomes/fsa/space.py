@@ -28,9 +28,11 @@ class Space:
 def random_program(space: Space, key: Array, fewest: Array | int = 1) -> FSA:
     for_states, for_counts, for_rows = random.split(key, 3)
     states = random.between(for_states, jnp.maximum(space.min_states, fewest), space.states)
+    states = xla.kernel_barrier(states)
     counts = random.between(random.split_array(for_counts, space.states), space.min_transitions, space.transitions)
     rows = jax.vmap(lambda key: random_row(space, key, states))(random.split_array(for_rows, space.states))
-    return tidy(FSA(rows, counts * (jnp.arange(space.states) < states), states, jnp.zeros_like(counts)))
+    counts = xla.kernel_barrier(counts * (jnp.arange(space.states) < states))
+    return tidy(FSA(rows, counts, states, jnp.zeros_like(counts)))
 
 
 def renew(space: Space, key: Array, program: FSA) -> FSA:

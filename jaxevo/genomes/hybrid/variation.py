@@ -145,7 +145,7 @@ def mutate(space: Space, cumulative: Array, among_trees: Array, key: Array, prog
     for_kind, for_rest = random.split(key, 2)
     count, has_goto = program.states(), (targets_of(program.nodes, space.actions) >= 0).any()
     has_room, several = count < space.states, count > 1
-    possible = jnp.stack([np.True_, has_room, has_room & has_goto, has_goto, several, several, np.True_])
+    possible = [True, has_room, has_room & has_goto, has_goto, several, several, True]
     kind, applies = first_possible(for_kind, cumulative, possible)
     return lax.cond(
         kind == len(STATE_MUTATIONS),

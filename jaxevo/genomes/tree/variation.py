@@ -124,7 +124,7 @@ def random_program(space: Space, key: Array) -> Tree:
 def mutate(space: Space, cumulative: Array, key: Array, program: Tree) -> Tree:
     for_kind, for_node, for_other, for_inner, for_spare, for_new, for_side, for_copy = random.split(key, 8)
     size, places, spans = program.size(), jnp.arange(space.nodes + 1), program.spans
-    possible = jnp.stack([np.True_, size > 1, size + 2 <= space.nodes, size > 1, np.True_])
+    possible = [True, size > 1, size + 2 <= space.nodes, size > 1, True]
     drawn, applies = first_possible(for_kind, cumulative, possible)
     kind = jnp.where(applies, drawn, len(MUTATIONS))
 
