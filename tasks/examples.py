@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -12,11 +13,13 @@ from jax import Array, lax
 from jaxevo import InputError, Sampler, Tape, TapeWorld, Task, arrays, bind, check_word, listed, quoted, random, within
 
 from .held_out import split
+from .prefix_examples import prefix_examples
 from .word_file import Entry, read_entries
 
 MAX_LENGTH, MAX_CELLS = 1000, 1 << 24  # Of an example's words; of all tapes together, each as wide as the widest.
 _MOST_REPLAYED = 1 << 26  # Cells, of the new words that are run at once.
 _GROWTH = 2  # An output may be this much longer than its input before the padding has to grow with the input.
+_PADDING = 4
 _QUICK_PASSES = 24  # Over its word, which training tries first: most programs that go on never end.
 
 
@@ -30,18 +33,29 @@ class Example(NamedTuple):
     quick_budget: Array  # int32[]
     output: Array  # int8[2, longest]: the wanted word, once at the start and once at the end; the rest is 0
     wanted: Array  # int32[], its length; -1 where it is not known
+    derived: Array  # bool[], whether it is one of the `prefix_examples`
 
 
 def examples(
-    file: str, columns: str, test: str, holdout: float, cases: int, padding: int, max_steps: int | None
+    file: str,
+    columns: str,
+    test: str,
+    holdout: float,
+    cases: int,
+    padding: int | None,
+    prefixes: bool,
+    max_steps: int | None,
 ) -> Task:
     if not file:
         raise InputError("task=examples needs task.file=FILE, a table of input,output")
     within("task.cases", cases, 1, 100_000)
-    within("task.padding", padding, _GROWTH, 100_000)
     training, held = split(
         file, test, holdout, partial(_read, columns), lambda entry: np.sign(len(entry.answer) - len(entry.word))
     )
+    easier = prefix_examples(training) if prefixes and cases > 1 else []
+    if padding is None:  # An output that is built up beside the input needs room there.
+        padding = _PADDING + (max(len(entry.answer) for entry in training) if easier else 0)
+    within("task.padding", padding, _GROWTH, 100_000)
     alphabet = "".join(sorted({symbol for _, word, answer in training + held for symbol in (*word, *answer)}))
     if len(alphabet) > (most := TapeWorld.max_letters):
         raise InputError(f"{file} has {len(alphabet):,} different symbols, more than the limit of {most}")
@@ -64,7 +78,7 @@ def examples(
             np.stack([4 * spans + 8, np.minimum(4 * spans + 8, _QUICK_PASSES)]) * spans + 20, 2**31 - 1
         )
         numbers = (column.astype(np.int32) for column in (starts, lengths, *budgets))
-        fields: list[Any] = [cells, *numbers, *_wanted(codes, answers, len(words))]
+        fields: list[Any] = [cells, *numbers, *_wanted(codes, answers, len(words)), np.zeros(len(words), bool)]
         return Example(*fields)
 
     def cases_of(entries: list[Entry]) -> Example:
@@ -81,10 +95,12 @@ def examples(
         texts |= {"wanted": case.output[0, : case.wanted]} if case.wanted >= 0 else {}
         return {key: world.word(cells) for key, cells in texts.items()} | ({} if case.wanted >= 0 else {"errors": None})
 
-    pool = listed(cases_of(training), traced=True)
+    both = cases_of(training + easier)._replace(derived=np.arange(len(training + easier)) >= len(training))
+    pool = listed(arrays.first(both, len(training)), traced=True)
+    rest = easier and listed(jax.tree.map(lambda leaf: leaf[len(training) :], both), traced=True)
     return Task(
         world=world,
-        training=_some(pool, cases),
+        training=_mixed(pool, rest, cases) if rest else _some(pool, cases),
         validation=pool,
         test=listed(cases_of(held), traced=True) if held else None,
         errors=errors,
@@ -93,6 +109,7 @@ def examples(
         max_steps=max_steps,
         read=read,
         describe=describe,
+        auxiliary=(lambda case: case.derived) if easier else None,
     )
 
 
@@ -121,6 +138,17 @@ def _some(pool: Sampler, size: int) -> Sampler:
         return example(key, jnp.minimum((place * (size + (total - size) * place)).astype(jnp.int32), total - 1))
 
     return pool if pool.size <= size else Sampler(size, bind(draw, pool.draw, np.int32(pool.size), jit=False))
+
+
+def _mixed(pool: Sampler, derived: Sampler, size: int) -> Sampler:
+    """Up to `size` examples, a quarter from the table's own `pool` and the rest `derived`."""
+    one, other = _some(pool, own := max(1, size // 4)), _some(derived, size - own)
+
+    def draw(first: Callable, second: Callable, key: Array, index: Array) -> Example:
+        both = first(key, index % one.size), second(key, (index - one.size) % other.size)
+        return arrays.choose(index < one.size, *both)
+
+    return Sampler(one.size + other.size, bind(draw, one.draw, other.draw, jit=False), one.fixed and other.fixed)
 
 
 def _numbers(codes: dict[int, int], word: str, before: int, after: int) -> np.ndarray:

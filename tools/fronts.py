@@ -1,6 +1,6 @@
 """Compare the front of `nsga2` with runs that have a size penalty, by hypervolume and at equal evaluations.
 
-python -m tools.fronts [--runs 5] [--seed 0] [--evaluations 1000000] [--set KEY=VALUE]
+python -m tools.fronts [--runs 5] [--seed 0] [--evaluations 200000] [--set KEY=VALUE]
 """
 
 import argparse
@@ -10,9 +10,9 @@ from typing import Any
 
 import jaxevo
 
-TASK = {"task": "tartarus", "genome": "fsa", "task.validation": 4096}
+TASK = {"task": "tartarus", "genome": "fsa", "population": 256, "task.validation": 4096}
 LARGEST = 55  # One more than the genome's 9 states of 6 transitions.
-PENALTIES = (0.003, 0.01, 0.03, 0.1)
+PENALTIES = (0.01, 0.03, 0.1)
 
 
 def hypervolume(programs: Iterable[Any]) -> float:
@@ -35,7 +35,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--evaluations", type=int, default=1_000_000)
+    parser.add_argument("--evaluations", type=int, default=200_000)
     parser.add_argument("--set", nargs="+", default=[], metavar="KEY=VALUE", help="settings for all searches")
     given = parser.parse_args()
     common = TASK | {"seed": given.seed, "runs": given.runs} | dict(pair.partition("=")[::2] for pair in given.set)

@@ -5,9 +5,11 @@ columns: ""  # Those of the inputs and the outputs, by name or number, as in sin
 test: ""  # A file of examples to judge the result on, in place of a held-out share.
 holdout: 0.2  # The share of the examples that no search sees.
 cases: 32  # Training examples a generation.
-padding: 4  # Blanks on either side of the input; more where the outputs grow with it.
+padding: null  # Blanks on either side of the input: 4, and more where the outputs need them.
+prefixes: true  # Where outputs sum up their inputs, also train on inputs whose prefix is replaced by its output.
 search:
   generations: 2000
+  fsa: {genome.relation_weights.always: 0.3}  # One transition then passes over any of a word's symbols.
   tree:
     population: 500
     lexicase: {algorithm.mutations: 3}

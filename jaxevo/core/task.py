@@ -161,6 +161,8 @@ class Task:
         read_file: `(text) -> [(line number, input), ...]`, in plain Python, if a file of inputs is not one a line.
         quick_budget: `(case) -> int`, a lower budget that training tries first. A program that is wrong only where
             this cuts it off gets all of `budget`.
+        auxiliary: `(case) -> bool`, true for a training case that only eases the way to a solution. Its errors do not
+            count against a program that is right on all the other training cases.
         strict_training: If false, training accepts a run that is right only at the step where it is cut off.
             Validation never does.
         population_errors: `(key, programs, cases) -> errors`, for programs that play each other. It gets the whole
@@ -194,6 +196,7 @@ class Task:
     strict_training: bool = True
     population_errors: Callable[[Array, Any, Case], Any] | None = None
     averaged_over: int | None = None
+    auxiliary: Callable[[Case], Array] | None = None
     objectives: Mapping[str, Callable[[Case, State], Array]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -6,6 +6,7 @@ off by `Task.quick_budget`. Doing runs again costs time, so it is done only for 
 
 from dataclasses import replace
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
@@ -28,6 +29,15 @@ def quick(task: Task) -> Task:
 
 def corrected(task: Task, programs: Programs, cases: Case, key: Array, outcome: Outcome) -> Outcome:
     """The `outcome` of programs on `quick(task)` with the draws of `key`, but with the errors to select on."""
+    if not task.auxiliary:
+        return _as_in_validation(task, programs, cases, key, outcome)
+    spare = jax.vmap(task.auxiliary)(cases)
+    own = outcome._replace(errors=jnp.where(spare, 0, outcome.errors))
+    errors = jnp.where(spare, 0, _as_in_validation(task, programs, cases, key, own).errors)
+    return outcome._replace(errors=jnp.where(spare & ~(errors <= 0).all(1, keepdims=True), outcome.errors, errors))
+
+
+def _as_in_validation(task: Task, programs: Programs, cases: Case, key: Array, outcome: Outcome) -> Outcome:
     if not can_continue(task):
         return outcome
     if task.quick_budget and task.max_steps is None:

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxevo.core.checks import MAX_INT32
 from jaxevo.core.genome import members
 from jaxevo.core.task import Task
 from jaxevo.evaluation import objectives
@@ -16,15 +17,17 @@ from jaxevo.runs.schedule.stages import Stage, alone
 from jaxevo.runs.store.results import FrontMember
 from jaxevo.search import loop
 
+_ATTEMPTS = (MAX_INT32, MAX_INT32 - 1)  # No other validation of a run has the cases of these numbers.
 
-def front_of(stage: Stage, run: int, attempt: int, progress: loop.Progress, final: Any) -> list[FrontMember]:
+
+def front_of(stage: Stage, run: int, progress: loop.Progress, final: Any) -> list[FrontMember]:
     """From the algorithm's contenders and the run's `final` program, in the order of the objectives."""
     everyone, contending = jax.device_get(stage.algorithm.front(jax.device_get(progress.algorithm)))  # type: ignore[misc]
     contenders = members(jax.tree.map(lambda leaf: leaf[contending], everyone))
     programs = [*distinct([final, *(stage.trim(run, program) for program in contenders)])]
     names = objectives.names_of(stage.task, stage.algorithm.objectives)
-    for turn in (attempt, attempt + 1):
-        measured = [_measured(stage, run, turn, names, program) for program in programs]
+    for attempt in _ATTEMPTS:
+        measured = [_measured(stage, run, attempt, names, program) for program in programs]
         kept = _undominated(np.array([[*member.objectives.values()] for member in measured]).reshape(-1, len(names)))
         programs, front = [programs[place] for place in kept], [measured[place] for place in kept]
     return front

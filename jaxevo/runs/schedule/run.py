@@ -154,7 +154,7 @@ class Run:
             self._recorder.show(last, final.program, final=True)
         result = self._result(now.state, found, final, seconds)
         if self.stage is last and last.algorithm.front:
-            front = fronts.front_of(last, self.number, now.state.attempts + 1, now.progress, final.program)
+            front = fronts.front_of(last, self.number, now.progress, final.program)
             result = replace(result, front=front)
             if self._recorder:
                 self._recorder.front(front)
