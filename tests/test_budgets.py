@@ -1,5 +1,6 @@
 """Budgets of evaluations and seconds: how they are read, and that runs keep to them."""
 
+import jax
 import numpy as np
 import pytest
 
@@ -66,6 +67,30 @@ def test_a_budget_that_cannot_be_is_refused(word, mention, here):
 def test_a_run_ends_within_about_a_batch_of_its_evaluations(settings):
     result = jaxevo.evolve(UNSOLVED, genome=toy.DRIFTING, population=16, evaluations=25_001, **settings)
     assert abs(result.runs[0].evaluations - 25_001) <= 40
+
+
+def test_programs_that_a_users_ask_scores_are_counted():
+    def ask(key, programs, score=None):
+        def turn(_, total):
+            return total + score(programs).errors.sum()
+
+        if score is None:
+            return programs, programs
+        score(jaxevo.arrays.first(programs, 2))
+        jax.lax.fori_loop(0, 10, turn, 0)
+        jax.vmap(lambda program: score(jaxevo.arrays.stack(program)))(programs)
+        jax.lax.cond(programs.digits.any(), lambda: turn(0, 0), lambda: 0)
+        return programs, programs
+
+    def algorithm(genome, population):
+        return jaxevo.Algorithm(
+            lambda key: jaxevo.random_population(genome, key, population),
+            ask,
+            lambda key, state, programs, errors: state,
+        )
+
+    run = jaxevo.evolve(UNSOLVED, genome=toy.STILL, algorithm=algorithm, population=5, evaluations=620).runs[0]
+    assert (run.generations, run.evaluations) == (10, 10 * (2 + 10 * 5 + 5 + 5))
 
 
 def test_a_sweep_keeps_to_its_evaluations_and_goes_on_with_more(here):

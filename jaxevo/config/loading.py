@@ -19,7 +19,8 @@ from jaxevo.core.checks import InputError
 from jaxevo.core.genome import Genome, Origin
 from jaxevo.core.task import Task, Vocabulary
 from jaxevo.outside.session import adopt
-from jaxevo.search.complete import completed
+from jaxevo.search.complete import completed, takes
+from jaxevo.search.counting import least_evaluations
 
 
 def load_task(name: str | Path, max_steps: int | None = None, **settings: Any) -> Task:
@@ -110,7 +111,11 @@ def _algorithm(section: Config, genome: Genome, population: int) -> Algorithm:
     if "_selection_" in section:
         section = {key: value for key, value in section.items() if "." not in key} | {"selection": _selection(section)}
     if "_maker_" in section:
-        return _made(section, "algorithm", Algorithm, genome, population)
+        own, task = _made(section, "algorithm", Algorithm, genome, population), genome.origin.task
+        if task and callable(own.ask) and takes(own.ask, "score") and not own.generation:
+            check_algorithm(own, genome, task)
+            return own._replace(least_evaluations=max(own.least_evaluations, least_evaluations(own, task)))
+        return own
     return _build(section, genome, population=population)
 
 

@@ -104,6 +104,8 @@ class Algorithm(NamedTuple):
         made_with: Set by `load_algorithm`, so that `evolve` knows the genome and the population.
         front: `(state) -> Front` of `jaxevo.core.algorithm`. With it, each run's result has a Pareto front.
         objectives: The objectives of that front, as for `nsga2`.
+        least_evaluations: What a generation of `ask` and `tell` counts at least, whatever its `Report` says. For an
+            `ask` that takes `score`, `evolve` works it out.
     """
 
     init: Callable[..., Any]
@@ -119,6 +121,7 @@ class Algorithm(NamedTuple):
     made_with: Mapping[str, Any] | None = None
     front: Callable[[Any], Front] | None = None
     objectives: str = "auto"
+    least_evaluations: int = 0
 
 
 class Scratch(NamedTuple):

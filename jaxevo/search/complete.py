@@ -45,7 +45,8 @@ def next_generation(
         return algorithm.generation(key, state, score, **({"migrants": migrants} if migrants else {}))
     for_ask, for_tell = keys_of(algorithm, key)
     programs, state = asked(algorithm, for_ask, state, score, migrants)
-    return told(algorithm, for_tell, state, programs, *score(programs))
+    state, report = told(algorithm, for_tell, state, programs, *score(programs))
+    return state, report._replace(evaluations=jnp.maximum(report.evaluations, algorithm.least_evaluations))
 
 
 def keys_of(algorithm: Algorithm, key: Array) -> tuple[Array, Array]:
