@@ -28,6 +28,7 @@ _MODULES = {
     "config.plain_task": ["as_python", "plain_task"],
     "runs.evolve": ["evolve"],
     "runs.store.results": ["Generation", "Result", "RunResult"],
+    "runs.standalone": ["Simplified", "simplified"],
     "runs.saved": ["load_run"],
     "core.algorithm": ["Algorithm", "Newcomers", "Report", "random_population", "report_of"],
     "config.algorithm_contract": ["check_algorithm", "check_selection"],
@@ -94,6 +95,7 @@ if TYPE_CHECKING:
     from jaxevo.outside.world import Ending, OutsideWorld
     from jaxevo.runs.evolve import evolve
     from jaxevo.runs.saved import load_run
+    from jaxevo.runs.standalone import Simplified, simplified
     from jaxevo.runs.store.results import Generation, Result, RunResult
     from jaxevo.search.anneal import anneal
     from jaxevo.search.generational import generational, lexicase

@@ -11,6 +11,7 @@ COMMANDS = {
     "train": "evolve a program for a task",
     "replay": "run a program on inputs, and draw its runs",
     "show": "draw a program as a state diagram or a tree",
+    "simplify": "make a program smaller, without making it worse",
     "export": "write a program as C, Python or Graphviz",
     "report": "make a page of tables and figures from runs and sweeps",
 }
@@ -19,7 +20,7 @@ COMMANDS = {
 def main() -> None:
     name, *arguments = sys.argv[1:] or ["--help"]
     if name in ("-h", "--help"):
-        lines = "".join(f"  {command:8}{purpose}\n" for command, purpose in COMMANDS.items())
+        lines = "".join(f"  {command:10}{purpose}\n" for command, purpose in COMMANDS.items())
         print(f"usage: jaxevo COMMAND [key=value ...]\n\n{lines}\n`jaxevo COMMAND --help` has examples.")
     elif name == "--version":
         print(f"jaxevo {__version__}")

@@ -10,6 +10,7 @@ Draw a program as a state diagram or a tree, in SVG or PDF.
   to=FILE       ends in .svg or .pdf; without it SVG goes to standard output, or
                 if that is a terminal to the program's file name with .svg added
   task=NAME     checks the program's registers and actions against the task
+  counts=true   marks how often each transition fires in a run, on the task's validation cases
 """
 
 import sys
@@ -17,6 +18,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxevo.commands import files, shell
+from jaxevo.core.checks import one_of
 from jaxevo.runs.store.signature import signed
 
 
@@ -24,10 +26,13 @@ def main(arguments: Sequence[str]) -> None:
     with shell.reporting_mistakes():
         settings = shell.settings_from(arguments, __doc__)
         target, run = shell.path_from(settings, "to"), shell.path_from(dict(settings), "run")
-        source = files.source_from(settings, ("to",), runs_task=False)
+        one_of("value of counts", choice := settings.pop("counts", "false").lower(), ("true", "false"))
+        source = files.source_from(settings, ("to", "counts"), runs_task=(counts := choice == "true"))
+        if counts:
+            files.require_task(source, run or settings.keys() & {"task", "experiment"})
         target = target or (Path(f"{source.path}.svg") if sys.stdout.isatty() else None)
         form = target and files.format_of(target, ("svg", "pdf"), source.path, *files.inputs_of(run))
-        picture = _diagram(source)
+        picture = _diagram(source, counts)
         if form == "pdf":
             from jaxevo.pictures import pdf
 
@@ -38,11 +43,17 @@ def main(arguments: Sequence[str]) -> None:
             print(signed(picture, ".svg").decode(), end="")
 
 
-def _diagram(source: files.Source) -> bytes:
+def _diagram(source: files.Source, counts: bool) -> bytes:
     """In ASCII, which every terminal and editor passes on unharmed."""
     from jaxevo.pictures.diagram import diagram
 
-    return diagram(files.listing_of(source).graph()).encode("ascii", "xmlcharrefreplace")
+    if counts:
+        from jaxevo.commands.counts import counted_graph
+        from jaxevo.commands.startup import configure_jax_for_cpu
+
+        configure_jax_for_cpu()
+    graph = counted_graph(source) if counts else files.listing_of(source).graph()
+    return diagram(graph).encode("ascii", "xmlcharrefreplace")
 
 
 if __name__ == "__main__":

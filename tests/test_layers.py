@@ -21,7 +21,7 @@ LAYERS = [
     ["sweeps", "pictures"],
     ["reporting"],
     ["commands"],
-    ["train", "replay", "show", "export", "report", "simulator", "__main__"],
+    ["train", "replay", "show", "simplify", "export", "report", "simulator", "__main__"],
 ]
 RANKS = {name: rank for rank, names in enumerate(LAYERS) for name in names}
 SOURCE = sorted((ROOT / "jaxevo").rglob("*.py"))

@@ -4,6 +4,7 @@ genome: sda
 algorithm: steady_state
 population: 50
 generations: 1000  # Ten million mating events.
+shrink: 0
 genome.mutation: paper
 genome.target_mutations: 2
 genome.response_mutations: 2

@@ -14,7 +14,6 @@ search:
   genome.action_weights.done: 0
   generational: {algorithm.tournament_probability: 1.0, algorithm.elites: 0}
   mealy:
-    shrink: 0
     population: 2048
     generations: 4000
     algorithm.tournament_size: 6

@@ -1,10 +1,10 @@
-"""The files that `replay`, `show` and `export` read and write. Importing this does not load JAX."""
+"""The files that `replay`, `show`, `simplify` and `export` read and write. Importing this does not load JAX."""
 
 import os
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from jaxevo import config as configs
 from jaxevo.commands import shell
@@ -106,13 +106,23 @@ def listing_of(source: Source) -> "Listing":
 
 
 def config_of(run: Path | None, settings: dict[str, str]) -> configs.Config:
-    """With the files as the run read them. No search follows, so a user's algorithm is left out, and is not run."""
-    saved = (
-        {key: value for key, value in reopened(run).items() if not key.startswith(("algorithm", "stages"))}
-        if run
-        else {}
-    )
-    return configs.compose(configs.layered(saved, settings))
+    """With the files as the run read them."""
+    return configs.compose(settings_of(run, settings))
+
+
+def settings_of(run: Path | None, settings: dict[str, str]) -> dict[str, Any]:
+    """A run's, under those given. No search follows, so a user's algorithm is left out, and is not run."""
+    saved = reopened(run) if run else {}
+    return configs.layered({k: v for k, v in saved.items() if not k.startswith(("algorithm", "stages"))}, settings)
+
+
+def require_task(source: Source, is_named: object, instead: str = "") -> None:
+    """For a command that runs the program, and must not take the default task for the program's own."""
+    if not is_named:
+        raise InputError("this needs the program's task: give task=NAME, or run=DIR")
+    if not source.config:
+        use = f", or use {instead} there" * bool(instead)
+        raise InputError(f"the run's task was made in Python; give its file as task=FILE.py{use}")
 
 
 def best_of(run: Path | None) -> Path:

@@ -62,9 +62,13 @@ class Kind(NamedTuple):
         listing: `(lines, world or None) -> Listing`, its diagram and its exports. By default those of its table.
         implied_settings: `(lines) -> dict` of the task's settings that a text brings along, such as its alphabet.
         task: the task that `replay` takes if none is named.
-        remove: `(program, number) -> program`, without its part of this number, from 0 to `size() - 1`; or the same
-            program if that part cannot go. Simplifying then tries to do without each part in turn.
+        remove: `(program, chosen) -> program`, without those of the chosen parts that can go. The parts are what
+            `size()` counts, numbered from 0, and `chosen` is a bool array that is longer than that. Simplifying then
+            tries to do without each part in turn.
         digits: `(program, world) -> int32[]`, the digits of its constants. Simplifying prefers fewer.
+        fired: `(program, world, machine) -> function`, which gives the number of the part that fires next, or -1, from
+            the machine's memory and the world's state. `show counts=true` needs it.
+        room: `(program) -> dict`, on NumPy arrays: the least settings of a bundled genome that hold the program.
     """
 
     name: str
@@ -92,6 +96,8 @@ class Kind(NamedTuple):
     task: str | None = None
     remove: Callable[[Any, Any], Any] | None = None
     digits: Callable[[Any, Any], Any] | None = None
+    fired: Callable[[Any, Any, Any], Callable[[Any, Any], Any]] | None = None
+    room: Callable[[Any], dict[str, Any]] = lambda program: {}
 
 
 class Seeded(NamedTuple):

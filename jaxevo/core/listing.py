@@ -15,6 +15,7 @@ class Edge(NamedTuple):
     target: int
     label: str
     group: int | None = None  # Edges of a group have one colour, such as those that read one symbol.
+    parts: tuple[int, ...] = ()  # The transitions, rows or nodes that it stands for, numbered as by `Kind.fired`.
 
 
 class Graph(NamedTuple):

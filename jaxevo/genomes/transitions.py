@@ -45,8 +45,9 @@ def listing_of(states: States, text: str, world: World, overlap: Callable[..., b
 
 def graph_of(states: States, caption: str, label: Callable[[int, int, str], str]) -> Graph:
     """`label(state, slot, text)` adds to the text of a transition."""
+    numbers = itertools.count()
     edges = [
-        Edge(state + 1, target, label(state, slot, f"{condition} / {action}"))
+        Edge(state + 1, target, label(state, slot, f"{condition} / {action}"), parts=(next(numbers),))
         for state, transitions in enumerate(states)
         for slot, (condition, target, action) in enumerate(transitions)
     ]

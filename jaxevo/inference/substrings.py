@@ -37,16 +37,21 @@ def by_substrings(sample: Sample, on_step: Callable[[], object]) -> tuple[np.nda
         if len(asked) == _QUESTIONS or not (found := _best_substring(part, least, on_step)):
             return int(part.totals().argmax())
         substring, having = found
+        before = len(asked)
         asked.append(substring)
         yes, no = grown(part.part(having)), grown(part.part(~having))
         if yes == no:  # It only made the labels' shares less even.
-            asked.pop()
+            asked[before:] = _questions(yes)
             return yes
         return Question(substring, yes, no)
 
     tree = grown(sample)
     length = np.log(sample.labels) + sum(_length(len(substring), sample) for substring in asked)
     return _automaton(tree, asked, sample.symbols), length
+
+
+def _questions(node: Question | int) -> list[Substring]:
+    return [node.substring, *_questions(node.yes), *_questions(node.no)] if isinstance(node, Question) else []
 
 
 def _length(symbols: int, sample: Sample) -> float:

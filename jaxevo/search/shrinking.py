@@ -15,10 +15,12 @@ from jaxevo.core.genome import Genome, Program, Programs, varied
 from jaxevo.core.kind import Kind, kind_of, trim
 from jaxevo.core.task import Sampler, Task
 from jaxevo.core.world import BaseWorld, Case
+from jaxevo.evaluation.firing import machine_of, most_parts, run_noting
+from jaxevo.evaluation.interpreter import run_case
 
 Edit = Callable[[Array, Program], Program]
 
-_VARIANTS, _GUIDING = 128, 1024
+_VARIANTS, _GUIDING, _CHUNK = 128, 1024, 4096
 _ANOTHER_EDIT = 0.45  # The chance that an edit is followed by one more.
 _STATE, _DIGIT = 0.05, 0.02  # What each adds to a program's complexity, where a transition or a node adds 1.
 
@@ -58,15 +60,52 @@ def complexity(program: Program, world: BaseWorld) -> Array:
     return jnp.float32(program.size() + _STATE * states + _DIGIT * digits)
 
 
-def without(task: Task, key: Array, program: Program, first: Array, count: Array, problem: Array) -> Program:
-    """Trimmed, after `count` parts from the number `first` on have been removed."""
+def without(task: Task, key: Array, program: Program, chosen: Array, problem: Array) -> Program:
+    """Trimmed, and without the parts that are `chosen`, bool[most_parts(program)]."""
 
-    def cut(program: Program, cases: Case) -> Program:
-        if remove := kind_of(program).remove:
-            program = lax.fori_loop(0, count, lambda _, program: remove(program, first), program)
-        return trim(program, task.world, cases)
+    def cut(program: Program, chosen: Array, cases: Case) -> Program:
+        remove = kind_of(program).remove
+        return trim(remove(program, chosen) if remove else program, task.world, cases)
 
-    return xla.native(cut)(program, task.cases_of(task.training, key, problem))
+    return xla.native(cut)(program, chosen, task.cases_of(task.training, key, problem))
+
+
+def worths(task: Task, key: Array, program: Program, problem: Array) -> Array:
+    """How much the mean errors on the validation cases of `key` rise without each part, float32[most_parts(program)].
+
+    Only the cases on which a part fires are run again, which for a large table is a small share.
+    """
+    total, kind = task.size_of(task.validation), kind_of(program)
+    size, parts = min(total, _CHUNK), most_parts(program)
+
+    def of_chunk(program: Program, cases: Case, counted: Array) -> Array:
+        def note(fired: Array, case: Array, part: Array) -> Array:
+            return arrays.put(fired, (part, case), True)
+
+        fired, errors = run_noting(task, program, key, cases, note, jnp.zeros((parts, size), bool))
+
+        def of_part(part: Array, sums: Array) -> Array:
+            rest = kind.remove(program, jnp.arange(parts) == part)  # type: ignore[misc]
+            machine, wanted = machine_of(task, key, rest), arrays.at(fired, part) & counted
+
+            def rise(number: Array) -> Array:
+                case = arrays.at(cases, number)
+                end = run_case(task.world, machine, case, task.steps_allowed(case, kind.step_factor), number)
+                return task.errors(case, end.state) - arrays.at(errors, number)
+
+            def add(number: Array, rises: Array) -> Array:
+                return lax.cond(arrays.at(wanted, number), lambda: rises + rise(number), lambda: rises)
+
+            return arrays.put(sums, part, lax.fori_loop(0, size * wanted.any(), add, jnp.float32(0)))
+
+        return lax.fori_loop(0, program.size(), of_part, jnp.zeros(parts))
+
+    def add_chunk(chunk: Array, sums: Array) -> Array:
+        indices = chunk * size + jnp.arange(size)
+        cases = task.cases_of(task.validation, key, problem, indices % total)
+        return sums + xla.native(of_chunk)(program, cases, indices < total)
+
+    return lax.fori_loop(0, -(-total // size), add_chunk, jnp.zeros(parts)) / total
 
 
 def variants(task: Task, edit: Edit, key: Array, program: Program, problem: Array) -> Variants:

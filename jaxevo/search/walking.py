@@ -16,9 +16,9 @@ from jaxevo.core.kind import Kind, trim
 from jaxevo.core.task import Task
 from jaxevo.core.world import Case
 from jaxevo.evaluation.continuation import can_continue
+from jaxevo.evaluation.firing import machine_of
 from jaxevo.evaluation.interpreter import run_case
-from jaxevo.evaluation.population import budgets_of, with_draws
-from jaxevo.genomes.table import lower
+from jaxevo.evaluation.population import budgets_of
 from jaxevo.search.shrinking import Edit, complexity, edited
 
 HARD = 32  # Places for cases that earlier walks have overlooked.
@@ -159,7 +159,7 @@ def _checked(task: Task, pool: _Pool, key: Array, now: _Walk, hope: _Priced) -> 
 
 def _trial(task: Task, pool: _Pool, key: Array, program: Program, active: Array, room: Array, wanted: Array) -> _Trial:
     """If it is `wanted`, run the active cases until one has an error, or is endless without `room` for that cost."""
-    machine = lower(arrays.at(with_draws(arrays.stack(program), key), 0), task.world)
+    machine = machine_of(task, key, program)
 
     def run(trial: _Trial) -> _Trial:
         case, budget, timed = arrays.at(pool, trial.place)

@@ -21,5 +21,6 @@ KIND = register_kind(
         implied_settings=program.implied_settings,
         task="classify",
         listing=listing.listing,
+        room=lambda automaton: {"states": int(automaton.states)},
     )
 )

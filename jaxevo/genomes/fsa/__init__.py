@@ -23,6 +23,8 @@ KIND = register_kind(
         keep_frozen=FSA.keep_frozen,
         connections=FSA.connections,
         listing=listing.listing,
+        fired=simplifying.fired,
+        room=lambda automaton: {"states": int(automaton.states), "transitions": int(automaton.counts.max())},
         remove=simplifying.remove,
         digits=lambda automaton, world: digits_in(automaton.transitions, world),
     )

@@ -4,14 +4,20 @@ Most take a transition, its *own*, and make a new row from its fields, from rand
 another transition, often one of its target's. What works in one place is far likelier than chance to work in another.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from jaxevo.core import arrays, random
-from jaxevo.genomes.fsa.program import FSA, TARGET, tidy, with_targets
-from jaxevo.genomes.syntax import ALWAYS, Syntax
+from jaxevo.core.kind import kind_of
+from jaxevo.core.world import State, World, sensed
+from jaxevo.genomes.fsa.program import FSA, TARGET, positions, tidy, with_targets
+from jaxevo.genomes.syntax import ALWAYS, Syntax, holds
+from jaxevo.genomes.table import reading_for
 
 USUAL_RELATIONS = {"eq": 1, "ne": 0.5, "always": 0.3}  # One `!=` or `always` often does the work of several `==`.
 _OWN, _MODEL, _RANDOM, _ROUNDED, _ALWAYS = range(5)  # Where a field of the new row comes from.
@@ -63,18 +69,38 @@ def simplify(syntax: Syntax, key: Array, program: FSA) -> FSA:
     return jax.lax.cond(redirects, lambda: _redirected(for_states, program, edit[6] == _START), lambda: edited)
 
 
-def remove(program: FSA, number: Array) -> FSA:
-    """The automaton without its transition of this number, counted from 0 in the order of the text."""
-    state, slot = _place_of(program, number)
-    return _spliced(program, state, slot, jnp.int32(program.transitions.shape[1]), program.transitions[0, 0])
+def remove(program: FSA, chosen: Array) -> FSA:
+    """As `Kind.remove`. The transitions are numbered in the order of the text."""
+    slots = jnp.arange(program.transitions.shape[1])
+    kept = (slots < program.counts[:, None]) & ~arrays.take(chosen, _firsts(program)[:, None] + slots)
+    rows = jax.vmap(arrays.take)(program.transitions, positions(kept, len(slots)))
+    return tidy(program._replace(transitions=rows, counts=kept.sum(1, dtype=jnp.int32)))
+
+
+def fired(program: FSA, world: World, machine: Any) -> Callable[[Any, State], Array]:
+    """As `Kind.fired`. A machine that draws says itself which transition it takes."""
+    firsts, slots = _firsts(program), jnp.arange(program.transitions.shape[1])
+
+    def part(control: Any, now: State) -> Array:
+        state = control[0] if kind_of(program).draws else control
+        holding = holds(arrays.at(program.transitions, state), sensed(world, now))
+        slot = machine.fork(control, reading_for(machine, world, now)) if kind_of(program).draws else holding.argmax()
+        return jnp.where((holding & (slots == slot)).any(), arrays.at(firsts, state) + slot, -1)
+
+    return part
+
+
+def _firsts(program: FSA) -> Array:
+    """The number of each state's first transition."""
+    states = jnp.arange(len(program.counts))
+    return arrays.reduce(jnp.add, program.counts[:, None] * (states[:, None] < states))
 
 
 def _place_of(program: FSA, number: Array) -> tuple[Array, Array]:
     """The state and the slot of a transition."""
-    states = jnp.arange(len(program.counts))
-    before = arrays.reduce(jnp.add, program.counts[:, None] * (states[:, None] <= states)) <= number
-    state, earlier = (arrays.reduce(jnp.add, before * each) for each in (jnp.int32(1), program.counts))
-    return arrays.once((jnp.minimum(state, program.states - 1), number - earlier))
+    firsts = arrays.once(_firsts(program))
+    state = arrays.reduce(jnp.add, jnp.int32(firsts <= number)) - 1
+    return arrays.once((state, number - arrays.at(firsts, state)))
 
 
 def _mixed(syntax: Syntax, key: Array, sources: Array, own: Array, model: Array, states: Array) -> Array:

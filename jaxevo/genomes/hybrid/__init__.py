@@ -19,5 +19,6 @@ KIND = register_kind(
         check=Hybrid.check,
         connections=Hybrid.connections,
         listing=listing.listing,
+        room=lambda one: tree.KIND.room(one) | {"states": int(one.states())},
     )
 )

@@ -41,7 +41,7 @@ def _headed(graph: Graph, roots: list[int]) -> Graph:
     for old, label in graph.nodes.items():
         if old in states:
             nodes[head := next(count)] = f"state {states[old]}"
-            edges.append(Edge(head, head + 1, ""))
+            edges.append(Edge(head, head + 1, "", parts=(old - 1,)))
         numbers[old] = next(count)
         nodes[numbers[old]] = label
     edges += [edge._replace(source=numbers[edge.source], target=numbers[edge.target]) for edge in graph.edges]

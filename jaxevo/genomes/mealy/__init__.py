@@ -19,6 +19,8 @@ KIND = register_kind(
         check=Mealy.check,
         connections=Mealy.connections,
         listing=listing.listing,
+        fired=Mealy.fired,
+        room=lambda machine: {"states": int(machine.states)},
         remove=Mealy.remove,
     )
 )

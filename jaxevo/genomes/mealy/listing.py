@@ -75,7 +75,7 @@ def listing(lines: Lines, world: World | None) -> Listing:
 
     table = [[*map(exported, rows)] for rows in states]
     return Listing(
-        partial(_graph, states, world, len(columns) if columns else None),
+        partial(_graph, states, world, columns),
         partial(_in_c, controller, table),
         partial(_in_python, controller, table),
     )
@@ -87,26 +87,34 @@ def _named(lines: Lines) -> World:
     return named_in([*enumerate(tests or ["R1 == 0"]), *lines], r"->\s*\d+\s+(\S+)")
 
 
-def _graph(states: list[list[Row]], world: World, readings: int | None) -> Graph:
+def _graph(states: list[list[Row]], world: World, columns: dict[Reading, int] | None) -> Graph:
     """A few rows are drawn one by one. Of many, an arrow counts those that lead its way, and rare ways are left out."""
     actions, words = action_names(world), speller(world)
+    readings, order = len(columns or ()), columns or {}
+    places = [(source, row.reading) for source, rows in enumerate(states, 1) for row in rows]
+    places.sort(key=lambda place: (place[0], order.get(place[1], readings)))  # As in the arrays.
+    numbers = {place: number for number, place in enumerate(places)}
 
     def way(row: Row) -> int:
         return ENDED if row.action == DONE else row.target + 1
 
     def counted(source: int, rows: list[Row]) -> Iterator[Edge]:
         ways: dict[int, Counter] = defaultdict(Counter)
+        parts: dict[tuple[int, int], list[int]] = defaultdict(list)
         for row in rows:
+            parts[way(row), row.action].append(numbers[source, row.reading])
             others = readings - len(rows) + 1 if readings else 1
             ways[way(row)][row.action] += others if row.reading == OTHERWISE else 1
         for target in sorted(ways, key=lambda target: -ways[target].total())[:_MOST_TARGETS]:
             for action, count in ways[target].most_common():
-                yield Edge(source, target, f"{count} / {actions[action]}", action)
+                yield Edge(source, target, f"{count} / {actions[action]}", action, (*parts[target, action],))
 
     if max(map(len, states)) <= _MOST_ROWS:
         caption = "reading / action"
         edges = [
-            Edge(source, way(row), f"{words(row.reading)} / {actions[row.action]}")
+            Edge(
+                source, way(row), f"{words(row.reading)} / {actions[row.action]}", None, (numbers[source, row.reading],)
+            )
             for source, rows in enumerate(states, 1)
             for row in rows
         ]

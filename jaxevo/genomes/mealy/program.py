@@ -1,5 +1,6 @@
 """Mealy machines as tables with a column for each reading: array form, lowering and trimming."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
@@ -11,7 +12,7 @@ from jaxevo.core.checks import InputError, at_line
 from jaxevo.core.heatmap import Heatmap, transitions_shared
 from jaxevo.core.kind import Lines
 from jaxevo.core.registers import readings_of
-from jaxevo.core.world import DONE, World, action_names
+from jaxevo.core.world import DONE, State, World, action_names
 from jaxevo.genomes.mealy.text import OTHERWISE, Reading, Row, read, written
 from jaxevo.genomes.table import Table, pack
 from jaxevo.genomes.validity import check_padding, check_range
@@ -67,13 +68,17 @@ class Mealy(NamedTuple):
         table = entries * (entries != otherwise[:, None])
         return type(self)(table.astype(self.table.dtype), otherwise.astype(self.otherwise.dtype), states)
 
-    def remove(self, number: Array) -> Self:
-        """Without the row of this number, counted from 0 in the order of the text."""
+    def remove(self, chosen: Array) -> Self:
+        """As `Kind.remove`. The rows are numbered in the order of the text."""
         entries = jnp.column_stack(self[:2])
-        used = (entries != 0).ravel()
-        place = lax.fori_loop(0, number + 1, lambda _, last: _next_true(used, last + 1), jnp.int32(-1))
-        entries = arrays.put(entries.ravel(), place, 0).reshape(entries.shape)
+        entries = entries * ~arrays.take(chosen, jnp.maximum(_numbers(entries), 0))
         return type(self)(entries[:, :-1], entries[:, -1], self.states)
+
+    def fired(self, world: World, machine: Table) -> Callable[[Array, State], Array]:
+        """As `Kind.fired`."""
+        numbers = _numbers(jnp.column_stack(self[:2]))
+        numbers = arrays.once(jnp.where(self.table != 0, numbers[:, :-1], numbers[:, -1:]))
+        return lambda control, state: arrays.at(numbers, control, world.reading_number(state))
 
     def check(self, world: World) -> None:
         """Raise an `InputError` unless the arrays keep the class's rules for `world`. Not for use under `jit`."""
@@ -154,9 +159,13 @@ def split(entries: Any, shift: int) -> tuple[Any, Any]:
     return entries >> shift, (entries & (1 << shift) - 1) - 1
 
 
-def _next_true(flags: Array, start: Array) -> Array:
-    """The first place from `start` on that is true, or else the last."""
-    return lax.while_loop(lambda place: (place < len(flags) - 1) & ~arrays.at(flags, place), lambda at: at + 1, start)
+def _numbers(entries: Array) -> Array:
+    """The number of each entry's row in the text, from 0; -1 where there is no entry."""
+
+    def count(before: Array, used: Array) -> tuple[Array, Array]:
+        return before + used, jnp.where(used, before, -1)
+
+    return lax.scan(count, jnp.int32(0), entries.ravel() != 0)[1].reshape(entries.shape)
 
 
 def _reached(targets: Array) -> Array:

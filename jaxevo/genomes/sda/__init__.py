@@ -20,5 +20,6 @@ KIND = register_kind(
         connections=SDA.connections,
         implied_settings=program.implied_settings,
         listing=listing.listing,
+        room=lambda automaton: {"states": int(automaton.states)},
     )
 )

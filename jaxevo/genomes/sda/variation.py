@@ -65,6 +65,7 @@ def sda(
         mutate_at=mutations[mutation] if mutation == "aimed" else None,
         adopt=_adopt,
         tighten=bind(tighten),
+        simplify=bind(simplify),
     )
 
 
@@ -147,6 +148,19 @@ def complete(key: Array, program: SDA) -> SDA:
     """An automaton with all the states that its table has room for, and random transitions where it lacks one."""
     filler = random_program(key, program.table.shape, jnp.int32(len(program.table)))
     return SDA(jnp.where(program.table == 0, filler.table, program.table), program.start, filler.states)
+
+
+def simplify(key: Array, program: SDA) -> SDA:
+    """A complete automaton, in which a transition, or all that lead where it does, lead to another state."""
+    for_rest, for_place, for_target, for_all = random.split(key, 4)
+    table = jnp.where(
+        program.table == 0, random_program(for_rest, program.table.shape, program.states).table, program.table
+    )
+    place = random.masked_choice(for_place, program.table.ravel() != 0)
+    alike = (table >> TARGET == arrays.at(table.ravel(), place) >> TARGET) & (table != 0)
+    chosen = (jnp.arange(table.size) == place).reshape(table.shape) | alike & random.bernoulli(for_all, 0.5)
+    redirected = table & RESPONSE | random.below(for_target, program.states) << TARGET
+    return program._replace(table=jnp.where(chosen, redirected, table))
 
 
 def tighten(key: Array, program: SDA) -> SDA:

@@ -24,6 +24,8 @@ KIND = register_kind(
         check=Tree.check,
         connections=Tree.connections,
         listing=listing.listing,
+        fired=program.fired,
+        room=program.room,
         remove=Tree.remove,
         digits=lambda tree, world: digits_in(tree.nodes, world),
     )

@@ -76,7 +76,7 @@ def graph_of(nodes: list[Node]) -> Graph:
         for number, node in enumerate(nodes, 1)
     }
     edges = [
-        Edge(number, target, label)
+        Edge(number, target, label, parts=(target - 1,))
         for number, node in enumerate(nodes, 1)
         for target, label in zip(node.following, _BRANCHES.get(node.kind, ()), strict=False)
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -143,18 +144,38 @@ class Tree(NamedTuple):
             self, ~reached, jnp.zeros_like(self.nodes) + (jnp.arange(self.nodes.shape[1]) == NODE) * jnp.int16(LEAF)
         )
 
-    def remove(self, number: Array) -> "Tree":
-        """Without the subtree at this node and without its parent, whose place the sibling takes. A root stays."""
+    def remove(self, chosen: Array) -> "Tree":
+        """As `Kind.remove`. A node goes with its subtree and its parent, whose place the sibling takes."""
         places = jnp.arange(len(self.spans))
-        parent = arrays.reduce(jnp.maximum, jnp.where((places < number) & (places + self.spans > number), places, -1))
-        span = (parent >= 0) * arrays.at(self.spans, number)
-        sources = places + (parent >= 0) * (places >= parent) + span * (places >= number - 1)
-        nodes = arrays.take(self.nodes, jnp.minimum(sources, places[-1]))
-        return type(self)(*tree_of(nodes, self.size() - span - (parent >= 0)))
+
+        def visit(turn: Array, tree: Tree) -> Tree:
+            node = self.size() - 1 - turn
+            parent = arrays.reduce(jnp.maximum, jnp.where((places < node) & (places + tree.spans > node), places, -1))
+
+            def cut() -> Tree:
+                span = arrays.at(tree.spans, node)
+                sources = jnp.minimum(places + (places >= parent) + span * (places >= node - 1), places[-1])
+                return type(tree)(*tree_of(arrays.take(tree.nodes, sources), tree.size() - span - 1))
+
+            return lax.cond(arrays.at(chosen, node) & (parent >= 0), cut, lambda: tree)
+
+        return lax.fori_loop(0, self.size() * chosen.any(), visit, self)
 
     def text(self, world: World) -> str:
         """The text form, with the names of `world`. Not for use under `jit`."""
         return tree_text.write(np.asarray(self.nodes).tolist(), world)
+
+
+def fired(tree: Tree, world: World, machine: Any) -> Callable[[Any, Any], Array]:
+    """As `Kind.fired`. A machine's state is the node that runs, though a subclass may make several of each."""
+    copies = len(getattr(machine, "table", machine).entries) // len(tree.nodes)
+    return lambda control, state: jax.tree.leaves(control)[0] // copies
+
+
+def room(tree: Tree) -> dict[str, int]:
+    """As `Kind.room`, with some nodes to spare."""
+    repeats = int((tree.nodes[:, NODE] == REPEAT).any())
+    return {"nodes": int(tree.size()) + 4, "depth": int(depths(tree).max()), "node_weights.repeat": repeats}
 
 
 def parse(lines: list[tuple[int, str]], world: World) -> Tree:

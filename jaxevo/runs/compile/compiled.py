@@ -19,6 +19,7 @@ from jaxevo.core.algorithm import Newcomers
 from jaxevo.core.genome import Programs, members
 from jaxevo.core.kind import kind_of
 from jaxevo.core.task import Task
+from jaxevo.evaluation.firing import most_parts
 from jaxevo.evaluation.population import with_draws
 from jaxevo.evaluation.strays import stray_reading
 from jaxevo.runs.compile import cache, clock, distributed, placement
@@ -101,7 +102,8 @@ class Compiled:
         self.start = self._function("start", start, (self._run, self.no_programs, number), self.shapes, large=True)
         self.validate, guiding = self._comparing(_validate, parts.task, verdict), shrinking.guiding(parts.task)
         self.compare = self.validate if guiding is parts.task else self._comparing(_compare, guiding, verdict)
-        self.trim = self._on_host(_trim, (program, number, number), program)
+        self.trim = self._on_host(_trim, (program, np.zeros(most_parts(program), bool)), program)
+        self.worths = self._on_host(_worths, (number, program), 0)
         self.variants = self._on_host(_variants, (number, program), shrinking.Variants(program, 0))  # type: ignore[arg-type]
         self.walk = self._on_host(_walk, (number, program, number, np.zeros(walking.HARD, np.int32)), program)
         self.test = self._on_host(_test, (program,), verdict)
@@ -216,8 +218,13 @@ def _strays(parts: Parts, key: Array, problem: Array, program: Any) -> tuple[Arr
     return stray_reading(parts.task, with_draws(arrays.stack(program), key), cases)
 
 
-def _trim(parts: Parts, key: Array, problem: Array, program: Any, first: Array, count: Array) -> Any:
-    return shrinking.without(parts.task, loop.key_for(key, loop.FOR_SHRINKING, 0), program, first, count, problem)
+def _trim(parts: Parts, key: Array, problem: Array, program: Any, chosen: Array) -> Any:
+    return shrinking.without(parts.task, loop.key_for(key, loop.FOR_SHRINKING, 0), program, chosen, problem)
+
+
+def _worths(parts: Parts, key: Array, problem: Array, attempt: Array, program: Any) -> Array:
+    key = loop.key_for(key, loop.FOR_VALIDATION, attempt)
+    return shrinking.worths(shrinking.guiding(parts.task), key, program, problem)
 
 
 def _variants(parts: Parts, key: Array, problem: Array, attempt: Array, program: Any) -> shrinking.Variants:

@@ -10,6 +10,7 @@ import numpy as np
 
 from jaxevo.core.genome import members
 from jaxevo.core.kind import kind_of
+from jaxevo.evaluation.firing import can_count
 from jaxevo.runs.schedule.champion import Tested, size_of
 from jaxevo.runs.schedule.finalists import content_of, distinct
 from jaxevo.runs.schedule.stages import Stage
@@ -17,6 +18,7 @@ from jaxevo.search.shrinking import edit_of
 from jaxevo.search.walking import HARD, can_walk
 
 _RETRIES = 8  # Further walks after one whose simplest program has failed validation.
+_MANY = 256  # Parts, from which it pays to estimate the worth of all at once.
 _NOISE = 2  # Standard errors by which a mean on fresh cases may exceed the tolerance.
 _DEARER = 4  # How many times as much of the tolerance a part may cost in the next round.
 
@@ -85,7 +87,8 @@ class _Simplifier:
                 self.attempt, self.refused = next(self.attempts), set()
                 self.errors = self.stage.compare(self.run, self.attempt, self.current.program)[1]
             before = len(self.taken)
-            self._remove_parts()
+            if kind_of(self.given.program).remove:
+                self._remove_parts()
             while edits and self._edit():
                 pass
             # What costs least goes first.
@@ -118,14 +121,19 @@ class _Simplifier:
 
     def _remove_parts(self) -> None:
         """Try to do without each part in turn. While that works, twice as many go at once."""
-        first, count = 0, 1
-        while kind_of(self.given.program).remove and first < (size := size_of(self.current.program)):
-            count = min(count, size - first)
-            program = self.stage.trim(self.run, self.current.program, first, count)
-            if size_of(program) < size and self._takes(program):
-                count *= 2
+        whole = self.current.program
+        parts, count = [*range(size_of(whole))], 1
+        if len(parts) > _MANY and not self.given.solved and can_count(self.stage.task, whole):
+            worths = self.stage.worths(self.run, self.attempt, whole)
+            parts = np.argsort(worths, kind="stable")[: (worths <= self.price).sum()].tolist()
+            count = len(parts)
+        gone: list[int] = []
+        while parts:
+            program = self.stage.trim(self.run, whole, gone + parts[:count])
+            if size_of(program) < size_of(self.current.program) and self._takes(program):
+                gone, parts, count = gone + parts[:count], parts[count:], 2 * count
             else:
-                first, count = first + (count == 1), max(1, count // 2)
+                parts, count = parts[count == 1 :], max(1, min(count, len(parts)) // 2)
 
     def _edit(self) -> bool:
         """Take the simplest of some random variants that is good enough, if there is one."""

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
@@ -22,6 +23,7 @@ from jaxevo.core.genome import Programs, blank, fitted, parse, texts
 from jaxevo.core.kind import kind_of
 from jaxevo.core.registers import registers_of
 from jaxevo.core.task import Task
+from jaxevo.evaluation.firing import most_parts
 from jaxevo.evaluation.population import draws
 from jaxevo.evaluation.strays import stray_error
 from jaxevo.genomes.verification import check_program
@@ -178,10 +180,13 @@ class Stage:
         if self.has_users_world and (found := jax.device_get(self.compiled.strays(self.run_id(run), program)))[0]:
             raise stray_error(self.task.world, found[1].tolist())
 
-    def trim(self, run: int, program: Any, first: int = 0, count: int = 0) -> Any:
-        """Without `count` parts from the number `first` on, and without what cannot run."""
-        trimmed = self.compiled.trim(self.run_id(run), program, np.int32(first), np.int32(count))
-        return self._checked(jax.device_get(trimmed))
+    def worths(self, run: int, attempt: int, program: Any) -> np.ndarray:
+        return np.asarray(self.compiled.worths(self.run_id(run), np.int32(attempt), program))[: program.size()]
+
+    def trim(self, run: int, program: Any, without: Sequence[int] = ()) -> Any:
+        """Without what cannot run, and `without` the parts of these numbers."""
+        chosen = np.bincount(np.array(without, int), minlength=most_parts(program)) > 0
+        return self._checked(jax.device_get(self.compiled.trim(self.run_id(run), program, chosen)))
 
     def tighten(self, run: int, attempt: int, program: Any) -> Newcomers:
         """A population of variants of a trimmed program, each with a state less."""

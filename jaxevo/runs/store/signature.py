@@ -30,7 +30,7 @@ _FORMATS = {
     ".gif": (lambda note: b"!\xfe%c%b\0" % (len(note), note), b";"),
 }
 _FORMATS[".json"] = (lambda note: b', "comment": "%b"' % note, b"}\n")
-_FORMATS[".edgelist"] = _FORMATS[".py"]
+_FORMATS[".edgelist"] = _FORMATS[".txt"] = _FORMATS[".py"]
 _FORMATS[".graphml"] = _FORMATS[".tmx"] = (_FORMATS[".svg"][0], b"")
 _FORMATS[".htm"] = _FORMATS[".html"]
 
