@@ -73,10 +73,11 @@ def without(task: Task, key: Array, program: Program, chosen: Array, problem: Ar
 def worths(task: Task, key: Array, program: Program, problem: Array) -> Array:
     """How much the mean errors on the validation cases of `key` rise without each part, float32[most_parts(program)].
 
-    Only the cases on which a part fires are run again, which for a large table is a small share.
+    It is minus infinity for a part that never fires. Only the cases on which a part fires are run
+    again, which for a large table is a small share.
     """
-    total, kind = task.size_of(task.validation), kind_of(program)
-    size, parts = min(total, _CHUNK), most_parts(program)
+    total, kind = task.count_of(task.validation), kind_of(program)
+    size, parts = min(task.size_of(task.validation), _CHUNK), most_parts(program)
 
     def of_chunk(program: Program, cases: Case, counted: Array) -> Array:
         def note(fired: Array, case: Array, part: Array) -> Array:
@@ -96,16 +97,18 @@ def worths(task: Task, key: Array, program: Program, problem: Array) -> Array:
             def add(number: Array, rises: Array) -> Array:
                 return lax.cond(arrays.at(wanted, number), lambda: rises + rise(number), lambda: rises)
 
-            return arrays.put(sums, part, lax.fori_loop(0, size * wanted.any(), add, jnp.float32(0)))
+            rises = lax.fori_loop(0, size * wanted.any(), add, jnp.float32(0))
+            return arrays.put(sums, part, jnp.stack([rises, wanted.any()]))
 
-        return lax.fori_loop(0, program.size(), of_part, jnp.zeros(parts))
+        return lax.fori_loop(0, program.size(), of_part, jnp.zeros((parts, 2)))
 
     def add_chunk(chunk: Array, sums: Array) -> Array:
         indices = chunk * size + jnp.arange(size)
         cases = task.cases_of(task.validation, key, problem, indices % total)
         return sums + xla.native(of_chunk)(program, cases, indices < total)
 
-    return lax.fori_loop(0, -(-total // size), add_chunk, jnp.zeros(parts)) / total
+    rises, fires = lax.fori_loop(0, -(-total // size), add_chunk, jnp.zeros((parts, 2))).T
+    return jnp.where(fires > 0, rises / total, -jnp.inf)
 
 
 def variants(task: Task, edit: Edit, key: Array, program: Program, problem: Array) -> Variants:

@@ -71,8 +71,10 @@ class Mealy(NamedTuple):
     def remove(self, chosen: Array) -> Self:
         """As `Kind.remove`. The rows are numbered in the order of the text."""
         entries = jnp.column_stack(self[:2])
-        entries = entries * ~arrays.take(chosen, jnp.maximum(_numbers(entries), 0))
-        return type(self)(entries[:, :-1], entries[:, -1], self.states)
+        goes = arrays.take(chosen, jnp.maximum(_numbers(entries), 0)) & (entries != 0)
+        # Where rows go, `otherwise` takes their place.
+        otherwise = self.otherwise * (~goes[:, -1] | goes[:, :-1].any(1))
+        return type(self)(self.table * ~goes[:, :-1], otherwise, self.states)
 
     def fired(self, world: World, machine: Table) -> Callable[[Array, State], Array]:
         """As `Kind.fired`."""

@@ -19,6 +19,7 @@ from jaxevo.search.walking import HARD, can_walk
 
 _RETRIES = 8  # Further walks after one whose simplest program has failed validation.
 _MANY = 256  # Parts, from which it pays to estimate the worth of all at once.
+_LITTLE = 0.01  # Of so many, a round that removes less than this share is the last.
 _NOISE = 2  # Standard errors by which a mean on fresh cases may exceed the tolerance.
 _DEARER = 4  # How many times as much of the tolerance a part may cost in the next round.
 
@@ -86,16 +87,19 @@ class _Simplifier:
             if number <= rounds and (number == 1 or not self.stage.rules.fixed_cases):
                 self.attempt, self.refused = next(self.attempts), set()
                 self.errors = self.stage.compare(self.run, self.attempt, self.current.program)[1]
-            before = len(self.taken)
+            taken, before = len(self.taken), size_of(self.current.program)
             if kind_of(self.given.program).remove:
                 self._remove_parts()
-            while edits and self._edit():
+            if edits and size_of(self.current.program) > _MANY and number <= rounds:
+                self._edit()  # Each gains little here, and there would be no end to them.
+            while edits and size_of(self.current.program) <= _MANY and self._edit():
                 pass
             # What costs least goes first.
             if dearer := self.price < tolerance - self.spent:
                 self.price = self.price * _DEARER or tolerance / (_DEARER * max(1, size_of(self.current.program)))
                 self.refused = set()
-            if number >= rounds and len(self.taken) == before and not dearer:
+            little = before > _MANY and before - size_of(self.current.program) < _LITTLE * before
+            if number >= rounds and (len(self.taken) == taken or little) and not dearer:
                 return
 
     def confirmed(self) -> Tested:
@@ -126,7 +130,7 @@ class _Simplifier:
         if len(parts) > _MANY and not self.given.solved and can_count(self.stage.task, whole):
             worths = self.stage.worths(self.run, self.attempt, whole)
             parts = np.argsort(worths, kind="stable")[: (worths <= self.price).sum()].tolist()
-            count = len(parts)
+            count = max(1, int(np.isinf(worths).sum()))  # Those that never fire go at once.
         gone: list[int] = []
         while parts:
             program = self.stage.trim(self.run, whole, gone + parts[:count])
