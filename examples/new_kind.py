@@ -65,5 +65,4 @@ def genome(task, rules=8):
         head = (jnp.arange(rules) < jax.random.randint(key, (), 0, rules))[:, None]
         return Rules(jnp.where(head, mother.rules, father.rules)), Rules(jnp.where(head, father.rules, mother.rules))
 
-    # Solutions are shrunk with `simplify`, and this mutation removes a rule often enough to serve.
-    return jaxevo.Genome(random, mutate, cross, simplify=mutate)
+    return jaxevo.Genome(random, mutate, cross)

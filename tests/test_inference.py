@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import jaxevo
+from jaxevo.inference import substrings
 from jaxevo.inference.merging import Attempt, merged, prefix_tree
-from jaxevo.inference.sample import minimised
+from jaxevo.inference.sample import Sample, minimised
 from tools import languages
 
 
@@ -99,3 +100,18 @@ def test_minimising_keeps_as_many_states_as_a_plain_reference():
     for size in rng.integers(1, 12, 100):
         table, labels = rng.integers(size, size=(size, 2)), rng.integers(2, size=size)
         assert len(minimised(table, labels)) == languages.minimal_size(table.tolist(), labels.tolist())
+
+
+def test_a_question_whose_answer_changes_nothing_is_not_paid_for(monkeypatch):
+    sample = Sample(np.uint8([0, 1, 0, 1]), np.arange(4), np.ones(4, int), np.array([0, 1, 0, 1]), 2, 2)
+
+    def length_after(useless):
+        def best(part, *_):
+            if useless and len(part.answers) == 4:
+                return (0, 1, 0), np.arange(4) < 2
+            return ((1,), part.answers == 1) if len({*part.answers}) > 1 else None
+
+        monkeypatch.setattr(substrings, "_best_substring", best)
+        return substrings.by_substrings(sample, lambda: None)[1]
+
+    assert length_after(True) == length_after(False)

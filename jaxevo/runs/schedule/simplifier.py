@@ -36,7 +36,9 @@ def simplified(stage: Stage, run: int, attempt: int, found: Tested, tell: Callab
     if found.solved and edits and can_walk(stage.task, kind):
         return simplifier.walked()
     simplifier.descend(edits)
-    return simplifier.confirmed()
+    final = simplifier.confirmed()
+    mended = final.solved and not found.solved  # The part that was wrong has gone.
+    return simplified(stage, run, next(simplifier.attempts), final, tell) if mended else final
 
 
 @dataclass
