@@ -1,5 +1,6 @@
 """Values that are slow to compute, kept in files between starts. Nothing here imports JAX."""
 
+import functools
 import hashlib
 import json
 import os
@@ -42,6 +43,7 @@ def remembered(folder: str | Path | None, key: Any, compute: Callable[[], T]) ->
     return value
 
 
+@functools.cache
 def files_digest(*packages: str) -> str:
     """Of the name and the bytes of every file in these packages."""
     digest = hashlib.sha256()

@@ -122,13 +122,17 @@ def native(function: Callable[..., T]) -> Callable[..., T]:
             closed, results = jax.make_jaxpr(function, return_shape=True)(*arguments)
         traced = {place: value for place, value in enumerate(closed.consts) if isinstance(value, jax.core.Tracer)}
 
-        def opened(traced: dict[int, Array], leaves: list[Array]) -> T:
+        # What it never reads is left out, so that the code which computes that can be dropped.
+        read = {id(one) for equation in closed.jaxpr.eqns for one in equation.invars} | {*map(id, closed.jaxpr.outvars)}
+        pairs = zip(closed.jaxpr.invars, jax.tree.leaves(arguments), strict=True)
+
+        def opened(traced: dict[int, Array], leaves: list[Array | None]) -> T:
             constants = [traced.get(place, value) for place, value in enumerate(closed.consts)]
             return jax.tree.unflatten(
                 jax.tree.structure(results), jax.core.eval_jaxpr(closed.jaxpr, constants, *leaves)
             )
 
-        return _marked(opened)(traced, jax.tree.leaves(arguments))
+        return _marked(opened)(traced, [leaf if id(name) in read else None for name, leaf in pairs])
 
     return hoisted
 

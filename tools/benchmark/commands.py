@@ -49,9 +49,14 @@ def peer(module: str, config: Mapping[str, Any]) -> Finished:
 
 def python(module: str, arguments: list[str], **variables: str) -> tuple[float, int, str]:
     """The seconds, peak bytes and standard output of `python -m module`."""
-    command = [sys.executable, "-m", "tools.benchmark.stopwatch", sys.executable, "-m", module, *arguments]
+    found = measured(["-m", module, *arguments], **variables)
+    return found["seconds"], found["memory"], found["output"]
+
+
+def measured(arguments: list[str], **variables: str) -> dict[str, Any]:
+    """What tools/benchmark/stopwatch.py prints of `python` with these arguments."""
+    command = [sys.executable, "-m", "tools.benchmark.stopwatch", sys.executable, *arguments]
     done = subprocess.run(command, cwd=_ROOT, env=os.environ | variables, capture_output=True, text=True)
     if done.returncode:
-        raise BenchmarkError(f"python -m {module} failed:\n{done.stderr[-_ERROR_CHARACTERS:]}")
-    measured = json.loads(done.stdout)
-    return measured["seconds"], measured["memory"], measured["output"]
+        raise BenchmarkError(f"python {' '.join(arguments[:2])} failed:\n{done.stderr[-_ERROR_CHARACTERS:]}")
+    return json.loads(done.stdout)

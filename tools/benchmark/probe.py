@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import io
 import json
 import statistics
@@ -35,19 +36,51 @@ def evaluation(run: Any) -> float:
 
     import jaxevo
 
-    task, population = run.stage.task, run.stage.population
-    places = jax.numpy.arange(max(population, 256)) % population  # Of a few chains, the call itself would be timed.
-    programs = jax.tree.map(lambda leaf: jax.device_put(leaf[places]), run.stage.members(run.now.progress))
-    cases, times = task.training.sample(jax.random.key(0)), []
-    for _ in range(6):
+    task, programs = run.stage.task, _members(run)
+    cases = jax.jit(task.training.sample)(jax.random.key(0))
+    return _seconds(lambda: jaxevo.evaluate(task, programs, cases)) / jaxevo.arrays.count(programs)
+
+
+def variation(run: Any) -> float:
+    """The seconds that one child takes: its share of `ask`, or one mutation if the algorithm makes them one by one."""
+    import jax
+
+    from jaxevo import arrays, random
+    from jaxevo.search.complete import asked
+
+    stage, key = run.stage, jax.random.key(0)
+    if not stage.algorithm.serial:
+        ask, state = jax.jit(lambda key, state: asked(stage.algorithm, key, state)[0]), run.now.progress.algorithm
+        return _seconds(lambda: ask(key, state)) / arrays.count(ask(key, state))
+    programs = _members(run)
+    mutate = jax.jit(functools.partial(arrays.batch_map, lambda item: stage.genome.mutate(*item)))
+    items = random.split_array(key, arrays.count(programs)), programs
+    return _seconds(lambda: mutate(items)) / arrays.count(programs)
+
+
+def _members(run: Any) -> Any:
+    """At least 64, since of a few chains the call itself would be timed."""
+    import jax
+    import numpy as np
+
+    places = np.arange(max(run.stage.population, 64)) % run.stage.population
+    return jax.tree.map(lambda leaf: jax.device_put(leaf[places]), run.stage.members(run.now.progress))
+
+
+def _seconds(call: Any) -> float:
+    import jax
+
+    times = []
+    for _ in range(4):
         began = time.process_time()
-        jax.block_until_ready(jaxevo.evaluate(task, programs, cases))
+        jax.block_until_ready(call())
         times.append(time.process_time() - began)
-    return statistics.median(times) / len(places)
+    return statistics.median(times[1:])
 
 
 def main(interface: str, settings: dict[str, Any]) -> None:
     from jaxevo import evolve, train
+    from jaxevo.commands import shell
     from jaxevo.commands.startup import configure_jax
     from jaxevo.runs.compile.compiled import Compiled
     from jaxevo.runs.schedule.recorder import Recorder
@@ -67,14 +100,16 @@ def main(interface: str, settings: dict[str, Any]) -> None:
         meter(Recorder, method, "logging")
     if interface == "command":
         with contextlib.redirect_stdout(io.StringIO()):
-            train.main([f"{key}={value}" for key, value in settings.items()])
+            shell.run(train.main, [f"{key}={value}" for key, value in settings.items()])
     else:
         configure_jax()  # The command's cache, as a user of the API would set one.
         evolve(**settings)
     run = LAST["Run"]
     SPENT.update(total=time.process_time(), done=run.generation, evaluations=run.now.state.evaluations)
-    print(json.dumps(dict(SPENT, evaluation=evaluation(run) if interface == "api" else None)))
+    apart = {"evaluation": evaluation(run), "variation": variation(run)} if interface == "api" else {}
+    print(json.dumps(dict(SPENT) | apart))
 
 
 if __name__ == "__main__":
+    gc.set_threshold(100_000)  # As a command does before it imports JAX.
     main(sys.argv[1], json.loads(sys.argv[2]))

@@ -1,4 +1,4 @@
-"""Run a command, and print its seconds, peak memory and output as JSON.
+"""Run a command, and print its elapsed and processor seconds, peak memory and output as JSON.
 
 A child's peak memory starts at its parent's, so the benchmark, with JAX loaded, needs this small process in between.
 """
@@ -16,6 +16,7 @@ if __name__ == "__main__":
     began = time.perf_counter()
     done = subprocess.run(sys.argv[1:], stdout=subprocess.PIPE, text=True)
     seconds = time.perf_counter() - began
-    memory = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    print(json.dumps({"seconds": seconds, "memory": memory, "output": done.stdout}))
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    memory, processor = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024), usage.ru_utime + usage.ru_stime
+    print(json.dumps({"seconds": seconds, "processor": processor, "memory": memory, "output": done.stdout}))
     sys.exit(done.returncode)

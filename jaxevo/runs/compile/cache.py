@@ -11,7 +11,6 @@ import re
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -85,7 +84,6 @@ def _callable(module: bytearray) -> Callable:
     return exported.call
 
 
-@cache
 def code_digest() -> str:
     """Of the versions of JAX, and of every file of jaxevo."""
     return f"{memo.files_digest('jaxevo', 'jaxevo.tasks')} {jax.__version__} {jaxlib.__version__}"

@@ -12,6 +12,7 @@ from jaxevo.core import arrays, xla
 from jaxevo.core.checks import InputError
 from jaxevo.core.chunks import ARRAY_BYTES
 from jaxevo.core.task import Task
+from jaxevo.runs.compile import cache
 
 # From measured peaks; `python -m tools.benchmark scaling` sets the two side by side.
 START = 800_000_000  # Python, JAX and its compiler.
@@ -23,13 +24,13 @@ _CHUNK_ARRAYS = 2
 _CGROUPS, _PROCESS = Path("/sys/fs/cgroup"), Path("/proc/self")
 
 
-def check(config: Config, task: Task, program: Any) -> int:
+def check(config: Config, task: Task, program: Any, identity: Any = None) -> int:
     """Refuse at once a search that the system would kill later. `program` is one in the genome's shape.
 
     Returns how many copies of a run fit at a time. Each run in progress is one, and so is each CPU device that a run
-    is shared out over.
+    is shared out over. `identity` is that of the search in the cache.
     """
-    one, (room, holder) = needed(config, task, program), available()
+    one, (room, holder) = needed(config, task, program, identity), available()
     fixed = START if xla.platform() == "cpu" else _CHUNK_ARRAYS * ARRAY_BYTES
     if fixed + one > room:
         raise InputError(
@@ -39,14 +40,18 @@ def check(config: Config, task: Task, program: Any) -> int:
     return (room - fixed) // one
 
 
-def needed(config: Config, task: Task, program: Any) -> int:
+def needed(config: Config, task: Task, program: Any, identity: Any = None) -> int:
     """The bytes of one run on one device. Evaluation adds little, since it works in chunks."""
     cases, size = task.size_of(task.training), arrays.nbytes(program)
-    case = arrays.nbytes(jax.eval_shape(lambda: task.training.draw(jax.random.key(0), jax.numpy.int32(0))))
+    case = cache.remembered(identity and [identity, "case"], lambda: _case_bytes(task))
     member = _PROGRAMS * size + _RESULTS * _RESULT_BYTES * cases
     child = _CHILDREN * (size + _RESULT_BYTES * cases * config["algorithm"].get("brood_cases", 0))
     broods = config["algorithm"].get("broods", 1)
     return int(config["population"] * (member + child * (broods - 1))) + _CASES * case * cases
+
+
+def _case_bytes(task: Task) -> int:
+    return arrays.nbytes(jax.eval_shape(lambda: task.training.draw(jax.random.key(0), jax.numpy.int32(0))))
 
 
 def available() -> tuple[int, str]:

@@ -13,9 +13,11 @@ from jaxevo.runs.schedule.bar import Bar
 from jaxevo.runs.schedule.run import Abandoned, Run
 from jaxevo.runs.schedule.search import Search
 from jaxevo.runs.schedule.stages import Shared
+from jaxevo.runs.schedule.state import Rules
 
 _TICK_SECONDS = 1.0  # Between updates of the bar, while no run has news.
 _BACKLOG = 4  # The batches of ended runs that may wait for an assistant. Each holds its population.
+_SHORT = 100  # Generations.
 _GRACE_SECONDS = 1.0  # After an interruption, for the calls under way.
 
 
@@ -36,6 +38,11 @@ def run(searches: Sequence[Search], title: str | None) -> None:
         if built := [search for search in searches if not search.error]:
             with Bar(title, sum(search.runs for search in built), built[0].stages[-1].rules.generations) as bar:
                 scheduler.run(built, bar)
+
+
+def _will_simplify(rules: Rules) -> bool:
+    """Whether to compile for that in advance. A short search seldom ends in a solution, which takes other code."""
+    return rules.last and rules.shrink > 0 and (rules.generations or _SHORT) >= _SHORT
 
 
 class Scheduler:
@@ -65,7 +72,7 @@ class Scheduler:
             for stage in (stage for search in searches if not search.error for stage in search.stages):
                 with suppress(Exception):  # The run that needs the function meets the same error.
                     stage.compiled.prepare_search()
-                    stage.compiled.prepare_rest(stage.has_users_world, stage.rules.last and stage.rules.shrink > 0)
+                    stage.compiled.prepare_rest(stage.has_users_world, _will_simplify(stage.rules))
             while (waited := wait(workers, _TICK_SECONDS, FIRST_EXCEPTION)).not_done:
                 for worker in waited.done:
                     worker.result()

@@ -92,7 +92,7 @@ class Stage:
         if identity not in shared.compiled:
             lasting = self._lasting_identity(config, template, [*data, *parameters], initial)
             program = cache.remembered(lasting and [lasting, "blank"], partial(blank, self.genome))
-            copies = partial(memory.check, config, self.task, program)
+            copies = partial(memory.check, config, self.task, program, lasting)
             layout = placement.layout_for(
                 self.task, self.algorithm, self.population, self.runs * shared.searches, copies
             )

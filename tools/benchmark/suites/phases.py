@@ -1,4 +1,4 @@
-"""Where one core's time goes, for the main tasks and genomes, small and ten times larger."""
+"""Where one core's time goes, for every task and kind of program, small and ten times larger."""
 
 import json
 import tempfile
@@ -9,78 +9,70 @@ from typing import Any
 import numpy as np
 
 from jaxevo import config
-from tools.benchmark import commands
+from tools.benchmark import commands, data_files
 from tools.benchmark.report import figure, megabytes, progress, table
 from tools.benchmark.suites import Options
 
-_GENERATIONS = 30
-_ACTING = ("switch", "fill", "pack", "abcd", "examples", "find_target", "dock", "ant")
-_PAIRS = [(task, genome) for task in _ACTING for genome in ("fsa", "weighted", "tree")]
-_PAIRS += [("sequence", "sda"), ("classify", "dfa")]
+_GENERATIONS = 10
+# Each pair takes a minute to compile, so the kinds are shared out over the tasks.
+_PAIRS = {"switch": "fsa", "classify": "dfa", "sequence": "sda", "find_target": "fsa", "tartarus": "mealy"}
+_PAIRS |= {"pack": "tree", "abcd": "hybrid", "fill": "weighted", "dungeon": "sda", "network": "sda", "gym": "fsa"}
+_PAIRS |= {"ant": "tree", "dock": "fsa", "examples": "fsa"}
+_DATA = {"sequence": (100, "letters"), "classify": (1000, "words")}
+_OTHERS: dict[str, dict[str, Any]] = {"find_target": {"task.starts": "random"}, "dock": {"task.starts": "random"}}
+_OTHERS |= {task: {"algorithm.moves": 10} for task in ("dungeon", "network")}
 
 
 def run(options: Options) -> Iterator[str]:
     yield (
-        f"Processor time on one core, for at most {_GENERATIONS} generations with `shrink=0`. The larger search has "
-        "ten times the population, or for `sequence` and `classify` ten times the data. Whole runs are in seconds, "
-        "and a generation's phases in ms."
+        f"Processor time on one core, for at most {_GENERATIONS} generations with `shrink=0`. A cell gives the default "
+        "size, then ten times the population, or for `sequence` and `classify` ten times the data. Whole runs are in "
+        "seconds, and a generation and its phases in ms. Evaluation and variation are each timed apart."
     )
-    yield table(
-        [_row(*pair, scale, options.seed) for pair in _PAIRS[:: 12 if options.quick else 1] for scale in (1, 10)]
-    )
+    rows = []
+    for task, genome in [*_PAIRS.items()][: 1 if options.quick else None]:
+        with tempfile.TemporaryDirectory() as cache:
+            small, large = (_row(task, genome, scale, options.seed, cache) for scale in (1, 10))
+        rows.append(
+            {"Task": f"`{task}`", "Genome": f"`{genome}`"} | {key: f"{small[key]} / {large[key]}" for key in small}
+        )
+        progress(" | ".join(rows[-1].values()))
+    yield table(rows)
 
 
-def _row(task: str, genome: str, scale: int, seed: int) -> dict[str, str]:
-    progress(f"{task}, {genome}, x{scale}")
+def _row(task: str, genome: str, scale: int, seed: int, cache: str) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         settings = {"task": task, "genome": genome, "seed": seed, "generations": _GENERATIONS, "shrink": 0}
-        size, more = _inputs(task, genome, scale, np.random.default_rng(seed), Path(folder, "data.csv"))
+        size, more = _inputs(task, genome, scale, np.random.default_rng(seed), Path(folder, "data.txt"))
 
         def probe(interface: str, **out: str) -> tuple[dict[str, float], int]:
             arguments = [interface, json.dumps(settings | more | out)]
-            variables = {"JAX_COMPILATION_CACHE_DIR": folder, "BENCHMARK_CORES": "1"}
+            variables = {"JAX_COMPILATION_CACHE_DIR": cache, "BENCHMARK_CORES": "1"}
             _, memory, output = commands.python("tools.benchmark.probe", arguments, **variables)
             return json.loads(output), memory
 
         (first, memory), (later, _) = (probe("command", out=f"{folder}/{name}") for name in ("first", "later"))
         api, _ = probe("api")
     ms = 1000 / later["done"]
-    evaluation = min(api["evaluation"] * api["evaluations"], api["generations"])
     return {
-        "Task": task,
-        "Genome": genome,
         "Size": size,
         "Command": f"{later['total']:.1f}",
         "API": f"{api['total']:.1f}",
         "Start-up": f"{later['total'] - later['generations'] - later['host']:.1f}",
-        "First compile": f"{first['total'] - later['total']:.1f}",
-        "Generations": str(later["done"]),
-        "Evaluation": figure(evaluation * ms),
-        "Variation, selection": figure((api["generations"] - evaluation) * ms),
+        "Compiling": f"{first['total'] - later['total']:.1f}",
+        "Generation": figure(api["generations"] * ms),
+        "Evaluation": figure(api["evaluation"] * api["evaluations"] * ms),
+        "Variation": figure(api["variation"] * api["evaluations"] * ms),
         "Logging": figure(later["logging"] * ms),
         "Peak MB": megabytes(memory),
     }
 
 
 def _inputs(task: str, genome: str, scale: int, random: np.random.Generator, file: Path) -> tuple[str, dict[str, Any]]:
-    """The size in words, and the settings for it, with data that no default was tuned on."""
-
-    def word(letters: str, length: int) -> str:
-        return "".join(random.choice([*letters], length))
-
-    if task == "sequence":
-        return f"{100 * scale:,} letters", {"task.target": word("ACGT", 100 * scale)}
-    if task == "classify":
-        words = [word("abc", random.integers(20)) for _ in range(1000 * scale)]
-        labels = [(word.count("ab") % 3 == 0) != (random.random() < 0.05) for word in words]
-        file.write_text(
-            "word,label\n" + "".join(f"{word},{label}\n" for word, label in zip(words, labels, strict=True))
-        )
-        return f"{len(words):,} words", {"task.file": str(file)}
+    """The size in words, and the settings for it."""
+    if task in _DATA:
+        size, unit = scale * _DATA[task][0], _DATA[task][1]
+        return f"{size:,}" + f" {unit}" * (scale > 1), data_files.settings_for(task, size, random, file)
     population = scale * config.compose({"task": task, "genome": genome})["population"]
-    settings: dict[str, Any] = {"population": population}
-    if task == "examples":
-        words = dict.fromkeys(word("xyz", random.integers(1, 12)) for _ in range(100))
-        file.write_text("input,output\n" + "".join(f"{word},{word[1:]}{word[0]}\n" for word in words))
-        settings["task.file"] = str(file)
-    return f"{population:,}", settings | ({"task.starts": "random"} if task in ("find_target", "dock") else {})
+    data = data_files.settings_for(task, 100, random, file) if task == "examples" else {}
+    return f"{population:,}", {"population": population} | data | _OTHERS.get(task, {})
