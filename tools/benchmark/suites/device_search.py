@@ -22,6 +22,8 @@ SEARCHES = {
     "Default runs of `switch`": ({"task": "switch", "runs": 256}, 20),
     "SDAs under `anneal`, 500 moves": ({"task": "sequence", "algorithm.moves": 500, "runs": MANY}, 1),
     "SDAs under `steady_state`, 500 events": ({"experiment": "sda_paper", "algorithm.events": 500, "runs": MANY}, 1),
+    "Dungeons, 4 moves": ({"task": "dungeon", "algorithm.moves": 4, "population": 4 * MANY}, 1),
+    "Networks, 4 moves": ({"task": "network", "algorithm.moves": 4, "population": MANY // 4}, 1),
 }
 
 
