@@ -177,7 +177,7 @@ def with_file(task, number, folder):
         file.write_text(yaml.safe_dump(arena))
         return {"task": task, "task.arena": str(file), "task.starts": "random"}
     words = [*dict.fromkeys("".join(random.choice([*letters], random.integers(8, 14))) for _ in range(400))]
-    words = words[: 200 + 30 * number]
+    words = words[: 130 + 20 * number]
     answers = [word[::-1] if task == "examples" else word.count(letters[0]) % (2 + number) == 0 for word in words]
     head = "input,output\n" if task == "examples" else "word,label\n"
     file.write_text(head + "".join(f"{word},{answer}\n" for word, answer in zip(words, answers, strict=True)))
@@ -190,7 +190,7 @@ def test_files_of_a_similar_size_share_their_code(task, tmp_path):
     assert first and first == second
 
 
-@pytest.mark.parametrize(("genome", "runs"), [("fsa", 160), ("weighted", 26 * 160)])
+@pytest.mark.parametrize(("genome", "runs"), [("fsa", 104), ("weighted", 40 * 104)])
 def test_the_padding_of_a_validation_set_changes_no_verdict(genome, runs, tmp_path):
     parts, key = parts_of(with_file("examples", 0, tmp_path) | {"genome": genome, "max_steps": 9}), jax.random.key(0)
     plain = dataclasses.replace(parts.task, validation=jaxevo.listed(parts.task.validation.sample(key)))
@@ -204,6 +204,14 @@ def test_the_padding_of_a_validation_set_changes_no_verdict(genome, runs, tmp_pa
     found, padded = jax.jit(lambda *arguments: verdict(template.filled(*arguments).task))(*arguments)
     assert found == wanted and found.cases == runs_of(parts.task, program) == runs < len(padded)
     assert np.array_equal(padded[:runs], errors) and np.isnan(padded[runs:]).all() and len({*errors.tolist()}) > 5
+
+
+def test_a_small_test_set_counts_only_its_own_cases(tmp_path):
+    settings = with_file("classify", 0, tmp_path) | {"generations": 1, "shrink": 0, "algorithm.moves": 1}
+    run = jaxevo.evolve(**settings).best_run
+    task = jaxevo.load_task("classify", file=settings["task.file"])
+    errors = jaxevo.evaluate(task, jaxevo.parse([run.program], task), task.test.sample(jax.random.key(0))).errors
+    assert (run.validation.cases, run.test.cases, run.test.failed) == (104, 26, errors.sum())
 
 
 @pytest.mark.parametrize("task", ["find_target", "dock"])

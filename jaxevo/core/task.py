@@ -13,7 +13,7 @@ from jaxevo.core import arrays
 from jaxevo.core.checks import MAX_INT32, InputError
 from jaxevo.core.world import Case, State
 
-_FEW_CASES = 32  # Other sizes in compiled code follow from that of so small a set, so it is not padded.
+FEW_CASES = 32  # Other sizes in compiled code follow from that of so small a validation set, so it is not padded.
 
 
 class Sampler(NamedTuple):
@@ -221,7 +221,7 @@ class Task:
     def room_of(self, sampler: Sampler) -> int | None:
         """For a validation or test set whose size is an argument of compiled code, the most that this may be."""
         padded = isinstance(sampler.draw, Rows) and self.solvable and not (self.problems or self.averaged_over)
-        return arrays.padded(sampler.size) if padded and sampler.size > _FEW_CASES else None
+        return arrays.padded(sampler.size) if padded and sampler.size > FEW_CASES else None
 
     def count_of(self, sampler: Sampler) -> Any:
         """As `size_of`, but for a set with a `room_of` it leaves out the padding under a trace too, as int32[]."""

@@ -11,7 +11,7 @@ import numpy as np
 from jaxevo.core.algorithm import Algorithm
 from jaxevo.core.genome import Genome
 from jaxevo.core.parameters import combine, partition, replaced
-from jaxevo.core.task import Task
+from jaxevo.core.task import FEW_CASES, Task
 
 _FUNCTIONS = ("population_errors", "training", "validation", "test", "errors", "budget", "full_score", "guide")
 # Compiled code has no use for these fields of a task.
@@ -50,9 +50,9 @@ def taken_apart(parts: Parts) -> tuple[Template, list[Any], list[Any]]:
     bare, attributes = world.without_data() if "without_data" in vars(type(world)) else (world, {})
     task = dataclasses.replace(_in_world(parts.task, bare), problems=[""] * len(parts.task.problems), **_ON_HOST)
     functions = {name: getattr(task, name) for name in _FUNCTIONS}
-    for name in ("validation", "test"):
-        if functions[name] and (room := task.room_of(functions[name])):
-            functions[name] = functions[name]._replace(size=room)
+    for name, least in (("validation", 0), ("test", FEW_CASES + 1)):  # Nothing follows from the size of a test set.
+        if (cases := functions[name]) and (room := task.room_of(cases._replace(size=max(cases.size, least)))):
+            functions[name] = cases._replace(size=room)
     given, bound = partition((attributes, functions, *parts[1:]))
     shared = {*map(id, jax.tree.leaves(attributes)), *(id(one) for one in jax.tree.leaves(functions) if _is_table(one))}
     data, parameters = ([one if (id(one) in shared) == side else None for one in given] for side in (True, False))
