@@ -23,7 +23,7 @@ def shapes(graph: Graph) -> list[Shape]:
     for edge in graph.edges:
         subtrees.setdefault(edge.source, []).append(edge.target)
     places, drawn = _places(sizes, subtrees), []
-    for source, target, label, _ in graph.edges:
+    for source, target, label, *_ in graph.edges:
         start, end = places[source] + sizes[source].imag * 0.5j, places[target] - sizes[target].imag * 0.5j
         tag = svg.text(start + (end - start) * 0.55, [label], [GREY])
         drawn += [svg.line(svg.straight(start, end), GREY), *[svg.rectangle(tag.box, "white"), tag] * bool(label)]

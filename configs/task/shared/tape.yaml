@@ -12,5 +12,6 @@ infinite: false
 search:
   tree:
     population: 500
+    shrink: 12
     generations: 2000
     lexicase: {algorithm.mutations: 3}

@@ -50,7 +50,7 @@ def simplify(syntax: Syntax, key: Array, program: FSA) -> FSA:
     """One edit, which keeps the automaton within its arrays and adds no state."""
     for_edit, for_own, for_model, for_near, for_row, for_place, for_states = random.split(key, 7)
     edits = _EDITS if syntax.constants else _EDITS[:-1]
-    edit = arrays.at(edits, random.weighted_choice(for_edit, edits[:, 0].tolist()))
+    edit: Any = arrays.at(edits, random.weighted_choice(for_edit, edits[:, 0].tolist()))
     state, slot = _place_of(program, random.below(for_own, program.size()))
     own = arrays.once(arrays.at(program.transitions, state, slot))
     onward = arrays.at(program.counts, own[TARGET])
@@ -109,7 +109,7 @@ def _mixed(syntax: Syntax, key: Array, sources: Array, own: Array, model: Array,
     drawn = syntax.condition(for_condition), random.below(for_target, states), syntax.action(for_action)
     columns, always = np.arange(len(own)), np.array([0, ALWAYS, 0])
     source = sum(sources[n] * (np.clip(columns - TARGET + 1, 0, None) == n) for n in range(3))
-    choices = [own, model, arrays.concatenate(*drawn), syntax.nudged(for_condition, own), always]
+    choices: list[Any] = [own, model, arrays.concatenate(*drawn), syntax.nudged(for_condition, own), always]
     padded = (jnp.pad(one.astype(own.dtype), (0, len(own) - len(one))) for one in choices)
     return jax.lax.select_n(source, *padded)
 

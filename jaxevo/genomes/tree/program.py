@@ -146,16 +146,14 @@ class Tree(NamedTuple):
 
     def remove(self, chosen: Array) -> "Tree":
         """As `Kind.remove`. A node goes with its subtree and its parent, whose place the sibling takes."""
-        places = jnp.arange(len(self.spans))
 
         def visit(turn: Array, tree: Tree) -> Tree:
             node = self.size() - 1 - turn
-            parent = arrays.reduce(jnp.maximum, jnp.where((places < node) & (places + tree.spans > node), places, -1))
+            parent = parent_of(tree, node)
 
             def cut() -> Tree:
-                span = arrays.at(tree.spans, node)
-                sources = jnp.minimum(places + (places >= parent) + span * (places >= node - 1), places[-1])
-                return type(tree)(*tree_of(arrays.take(tree.nodes, sources), tree.size() - span - 1))
+                nodes = arrays.take(tree.nodes, without(tree, parent, node))
+                return type(tree)(*tree_of(nodes, tree.size() - arrays.at(tree.spans, node) - 1))
 
             return lax.cond(arrays.at(chosen, node) & (parent >= 0), cut, lambda: tree)
 
@@ -221,6 +219,18 @@ def pruned(tree: Tree, cut: Array, leaves: Array) -> Tree:
     start, end = (jnp.int32(0), jnp.int32(0), jnp.zeros_like(tree.nodes)), tree.size()
     _, size, nodes = lax.while_loop(lambda carry: carry[0] < end, copy, start)
     return type(tree)(*tree_of(nodes, size))
+
+
+def parent_of(tree: Tree, node: Array) -> Array:
+    """-1 for a root, and for padding."""
+    places = jnp.arange(len(tree.spans))
+    return arrays.reduce(jnp.maximum, jnp.where((places < node) & (places + tree.spans > node), places, -1))
+
+
+def without(tree: Tree, parent: Array, node: Array) -> Array:
+    """Where each row comes from, once a node's subtree and its parent have gone."""
+    places = jnp.arange(len(tree.spans))
+    return jnp.minimum(places + (places >= parent) + arrays.at(tree.spans, node) * (places >= node - 1), places[-1])
 
 
 def stride(skips: Array, span: Array) -> Array:

@@ -5,54 +5,28 @@ rows, that its child is made of, and one function puts them together.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from types import MappingProxyType
-from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxevo.core import arrays, random, xla
+from jaxevo.core import arrays, random
 from jaxevo.core.checks import InputError, weights_of, within
 from jaxevo.core.genome import MUTATIONS, Genome, first_possible
 from jaxevo.core.parameters import bind
 from jaxevo.core.task import Task
 from jaxevo.genomes.syntax import ALWAYS, RELATION, Syntax, of_task
-from jaxevo.genomes.tree.program import Tree, depths, pruned, stride, tree_of
-from jaxevo.genomes.tree.text import ACTION, IF, INNER, LEAF, MAX_DEPTH, MAX_TIMES, NODE, REPEAT, SEQ, TIMES, WHILE
+from jaxevo.genomes.tree.building import Run, Space, assemble, node_of_kind, random_node
+from jaxevo.genomes.tree.program import Tree, depths, stride, tree_of
+from jaxevo.genomes.tree.simplifying import simplify
+from jaxevo.genomes.tree.text import ACTION, INNER, LEAF, MAX_DEPTH, MAX_TIMES, NODE, SEQ
 
 MAX_SEARCH_NODES = 4095
 CHANGE, EXCHANGE, INSERT, REMOVE, REPLACE = range(len(MUTATIONS))
 USUAL_RELATIONS = {"eq": 1, "ne": 0.25, "always": 0.1}
 _NUDGES = 0.6  # The share of changes to a comparison that only nudge its constant, in a world with a wide register.
-
-Run = tuple[Array | int, Array | int]  # The first row and the one after the last.
-
-
-@partial(
-    jax.tree_util.register_dataclass,
-    data_fields=["insert_copy", "max_repeat"],
-    meta_fields=["syntax", "nodes", "depth", "first_depth", "insert_depth", "node_weights"],
-)
-@dataclass(frozen=True)
-class Space:
-    """The bounds of a search, and how new nodes are drawn."""
-
-    syntax: Syntax
-    nodes: int
-    depth: int  # The root's is 0.
-    first_depth: int
-    insert_depth: int
-    insert_copy: Any  # float32[]
-    node_weights: tuple[float, ...]
-    max_repeat: Any  # int32[]
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.nodes + 1, TIMES + (self.node_weights[REPEAT - SEQ] > 0)
 
 
 def tree(
@@ -83,7 +57,7 @@ def tree(
         random=bind(random_program, space),
         mutate=bind(mutate, space, cumulative),
         cross=bind(cross, space, np.float32(combine * (space.node_weights[0] > 0)), np.float32(homologic)),
-        simplify=bind(mutate, replace(space, syntax=words.rounding()), random.cumulative_weights([3, 2, 1, 4, 0])),
+        simplify=bind(simplify, replace(space, syntax=words.rounding())),
         adopt=bind(adopt, nodes, depth, jit=False),
     )
 
@@ -143,7 +117,7 @@ def mutate(space: Space, cumulative: Array, key: Array, program: Tree) -> Tree:
     new = jnp.where(
         kind == CHANGE,
         _changed(space, for_new, arrays.at(program.nodes, node)),
-        _random_node(space, for_inner, np.True_),
+        random_node(space, for_inner, np.True_),
     )
     reach = jnp.where(kind == REPLACE, space.first_depth, jnp.where(kind == INSERT, space.insert_depth, 0))
     grown, grown_size = grow(space, for_spare, reach, jnp.where(kind == INSERT, space.nodes - size - 1, space.nodes))
@@ -219,36 +193,6 @@ def _same_place(key: Array, mother: Tree, father: Tree) -> tuple[Array, Array]:
     return lax.while_loop(lambda carry: (carry[0] < ends[0]) & (carry[1] < ends[1]), visit, start)[3]
 
 
-def assemble(space: Space, sources: list, recipes: list[list[Run]], which: Array, parent: Tree) -> Tree:
-    """The tree of one recipe's runs of the sources' rows, cut off where it is too deep; the parent if too large."""
-    places, longest = jnp.arange(space.nodes + 1), max(map(len, recipes))
-    filled = [jax.tree.map(jnp.int32, recipe + [(0, 0)] * (longest - len(recipe))) for recipe in recipes]
-    runs = xla.fusion_barrier(jax.tree.map(partial(lax.select_n, which), *filled))
-    origins, size = jnp.zeros_like(places), jnp.int32(0)
-    for start, end in runs:
-        origins, size = jnp.where(places >= size, start + places - size, origins), size + end - start
-
-    def build() -> Tree:
-        pool = xla.fusion_barrier(jnp.concatenate(xla.fusion_barrier(sources)))
-        nodes = arrays.take(pool, xla.fusion_barrier(xla.kernel_barrier(origins * (places < size * fits))))
-        # Under `vmap` this branch runs for a child that is too large as well, whose rows are no tree.
-        return _within_depth(space, type(parent)(*tree_of(xla.kernel_barrier(nodes), size * fits)))
-
-    fits = size <= space.nodes
-    return lax.cond(fits, build, lambda: parent)
-
-
-def _within_depth(space: Space, program: Tree) -> Tree:
-    """An inner node at the greatest depth gives way to its last leaf."""
-    if 2 * space.depth + 1 >= space.nodes:
-        return program
-    cut = (depths(program) == space.depth) & (program.spans > 1)
-    ends = jnp.maximum(jnp.arange(len(cut)) + program.spans - 1, 0)
-    # Under `vmap` every tree takes this branch, so one without a cut must have nothing to walk through.
-    deep = program._replace(spans=program.spans * cut.any())
-    return lax.cond(cut.any(), lambda: pruned(deep, cut, arrays.take(program.nodes, ends)), lambda: program)
-
-
 def grow(space: Space, key: Array, reach: Array | int, room: Array | None = None) -> tuple[Array, Array]:
     """Ramped half-and-half: the rows and size of a tree of some depth up to `reach`, full or with early leaves."""
     for_depth, for_full, for_nodes = random.split(key, 3)
@@ -269,7 +213,7 @@ def grow(space: Space, key: Array, reach: Array | int, room: Array | None = None
         return arrays.put(shape, size, inner), size + 1, following, waiting
 
     def node(place: Array) -> Array:
-        return _random_node(space, keys(place)[1], arrays.at(shape, place))
+        return random_node(space, keys(place)[1], arrays.at(shape, place))
 
     zero = jnp.int32(0)
     start = jnp.zeros(space.shape[0], bool), zero, zero, zero
@@ -277,33 +221,14 @@ def grow(space: Space, key: Array, reach: Array | int, room: Array | None = None
     return arrays.tabulate(node, size, len(shape)), size
 
 
-@jax.jit
-def _random_node(space: Space, key: Array, inner: Array) -> Array:
-    for_kind, for_rest = random.split(key, 2)
-    return _node(space, for_rest, jnp.where(inner, SEQ + random.weighted_choice(for_kind, space.node_weights), LEAF))
-
-
-@jax.jit
-def _node(space: Space, key: Array, kind: Array) -> Array:
-    """A node of this kind with random arguments. Only one kind of argument is kept, so they can share the key."""
-    condition = space.syntax.condition(key) * ((kind == IF) | (kind == WHILE))
-    rest = [
-        kind,
-        space.syntax.action(key) * (kind == LEAF),
-        random.between(key, 1, space.max_repeat) * (kind == REPEAT),
-    ]
-    fields = [field.astype(space.syntax.dtype) for field in (*jnp.unstack(condition), *rest)]
-    return arrays.concatenate(*xla.kernel_barrier(fields[: space.shape[1]]))
-
-
 def _changed(space: Space, key: Array, node: Array) -> Array:
     """Another node with as many subtrees; or, half the time if it has any, the same with other arguments."""
     for_choice, for_node = random.split(key, 2)
     kind, keeps = node[NODE].astype(jnp.int32), random.bernoulli(for_choice, 0.5)
     action, has_argument = space.syntax.argument(for_node, node[ACTION])
-    argued = jnp.where(kind == LEAF, arrays.put(node, ACTION, action), _node(space, for_node, kind))
+    argued = jnp.where(kind == LEAF, arrays.put(node, ACTION, action), node_of_kind(space, for_node, kind))
     keeps &= jnp.where(kind == LEAF, has_argument, kind != SEQ)
-    changed = jnp.where(keeps, argued, _random_node(space, for_node, kind != LEAF))
+    changed = jnp.where(keeps, argued, random_node(space, for_node, kind != LEAF))
     if not space.syntax.constants:
         return changed
     nudges = (node[RELATION] > 0) & (node[RELATION] != ALWAYS) & random.bernoulli(random.fold_in(key, 2), _NUDGES)

@@ -43,7 +43,7 @@ def _simplify(plain: Callable, key: Array, program: FSA) -> FSA:
     """An edit of plain automata; or one weight, or all, rounded to at most two decimals."""
     for_kind, for_place, for_all, for_scale, for_plain = random.split(key, 5)
     weights = Weighted(*program).weights()
-    scale = arrays.at(np.float32([1, 10, 100]), random.below(for_scale, 3))
+    scale = arrays.at(np.array([1, 10, 100], np.float32), random.below(for_scale, 3))
     chosen = jnp.arange(weights.size).reshape(weights.shape) == random.masked_choice(for_place, weights.ravel() > 0)
     chosen = (chosen | random.bernoulli(for_all, _ROUNDED)) & (weights > 0) & (weights < 1e6)
     rounded = Weighted(*program).with_weights(

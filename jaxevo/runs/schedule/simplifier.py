@@ -74,7 +74,7 @@ class _Simplifier:
                 if not verdict.failed:
                     self.taken.append(Tested(program, verdict))
                     break
-                hard, failures = np.int32([*np.flatnonzero(errors > 0)[:2], *hard][:HARD]), failures + 1
+                hard, failures = np.array([*np.flatnonzero(errors > 0)[:2], *hard][:HARD], np.int32), failures + 1
             if not failures:
                 break
         return self.current
