@@ -16,7 +16,7 @@ from scipy import stats
 from jaxevo.config import compose
 from jaxevo.core.xla import cores
 from tools.benchmark import populations, report, searches, tape_races, timing
-from tools.benchmark.contenders import ALL_CORES, DIRECT, ONE_THREAD
+from tools.benchmark.contenders import ALL_CORES, DIRECT, IN_JIT, ONE_THREAD
 from tools.benchmark.peers import sda, switch_search
 from tools.benchmark.peers.tape_arrays import pack_mealy
 from tools.benchmark.report import BenchmarkError, figure, progress, ratio
@@ -39,6 +39,7 @@ _KINDS = {
     "Mealy machines": ({"genome": "mealy"}, tape_races.Peer("mealy.c", pack_mealy)),
 }
 _STAGES = {"random": populations.STAGES[0], "evolved": populations.STAGES[-1]}
+_FIELDS = {ONE_THREAD: (DIRECT, IN_JIT, ONE_THREAD), ALL_CORES: (DIRECT, ALL_CORES)}
 _POOL, _GENERATIONS, _ROUNDS = 2048, 100, 3
 _SWITCH_RUNS, _REPORTS, _ANT_RUNS = 20, 20, 8
 _UNLIKELY = 0.001
@@ -50,13 +51,13 @@ def run(options: Options) -> Iterator[str]:
         f"populations are {_POOL:,} programs several times over, which no contender makes use of. Evaluators give the "
         "same errors and steps, or for weighted automata the same in distribution. A search is timed in this process, "
         "with its measurements, but without start-up, validation or files; it has one core unless its row says more. "
-        "The last column is processor time over all threads, against that of the peer on one thread."
+        "Processor time is that of all threads; against one thread of C, it is that of `evaluate` inside `jit`."
     )
     parts = (_small, _large, _self_driving, _switch, _ant)
     yield report.table([row for part in parts for row in part(options)])
 
 
-def _row(work: str, timings: Mapping[str, Timing], peer: str, alone: str = ONE_THREAD) -> Row:
+def _row(work: str, timings: Mapping[str, Timing], peer: str) -> Row:
     ours, theirs = timings[DIRECT], timings[peer]
     row = {
         "Work": work,
@@ -64,7 +65,7 @@ def _row(work: str, timings: Mapping[str, Timing], peer: str, alone: str = ONE_T
         "Peer": peer,
         "Peer, ms": figure(1000 * theirs.median),
         "By the clock": ratio(theirs.seconds, ours.seconds),
-        "By processor time": ratio(timings[alone].processor, ours.processor),
+        "By processor time": ratio(theirs.processor, timings.get(IN_JIT, ours).processor),
     }
     progress(", ".join(row.values()))
     return row
@@ -78,7 +79,7 @@ def _on_tape(
     stages = populations.searched(search, options.seed, pool)
     for label, stage in _STAGES.items():
         field = tape_races.field(peer, populations.first(stages[stage], pool), words, options.seed, size // pool)
-        timings, _ = peer.race({key: field[key] for key in (DIRECT, ONE_THREAD, against)}, _ROUNDS)
+        timings, _ = peer.race({key: field[key] for key in _FIELDS[against]}, _ROUNDS)
         yield _row(f"{size:,} x {words}, {label} {name}", timings, against)
 
 
@@ -97,7 +98,7 @@ def _self_driving(options: Options) -> Iterator[Row]:
     programs = populations.visited(sda_suite.ANNEALING | {"task.target": target}, options.seed, 500)["evolved"]
     for size in sda_suite.SIZES:
         field = sda_suite.field(target, populations.first(programs, size))
-        timings, _ = timing.race({key: field[key] for key in (DIRECT, ONE_THREAD)}, _ROUNDS)
+        timings, _ = timing.race({key: field[key] for key in _FIELDS[ONE_THREAD]}, _ROUNDS)
         yield _row(f"{size:,} SDAs x {len(target)} symbols", timings, ONE_THREAD)
     config = compose({"experiment": "sda_paper", "seed": options.seed, "generations": _REPORTS})
     ours, events = searches.compiled(config), config["algorithm"]["events"]
@@ -135,7 +136,7 @@ def _ant(options: Options) -> Iterator[Row]:
         for name, own in robots_ant.searches().items():
             ours = searches.compiled(compose(settings | own))
             timings, _ = _generations(partial(_length, ours), _ANT_RUNS)
-            yield _row(f"A generation of `ant`, {name}", {DIRECT: timings, "DEAP": in_deap}, "DEAP", "DEAP")
+            yield _row(f"A generation of `ant`, {name}", {DIRECT: timings, "DEAP": in_deap}, "DEAP")
 
 
 def _length(search: Callable[[int], Any], run: int) -> int:
