@@ -165,8 +165,8 @@ def _looked_up(world: World, entries: Array, readings: int, machine: Tabled, bud
 def _decided(world: World, machine: Any, budget: Array, run: RunState) -> RunState:
     """For a machine whose way through its `nop`s depends on more than its state."""
     with xla.vectorised(True):  # Or a machine's `arrays.put` would become a scatter.
-        decision = machine.decide(run.control, reading_for(machine, world, run.state))
-    return _acted(world, budget, run, *decision, jnp.int32(0))
+        control, action = machine.decide(run.control, reading_for(machine, world, run.state))
+    return _acted(world, budget, run, control, action, jnp.int32(0))
 
 
 def _acted(world: World, budget: Array, run: RunState, control: Any, action: Array, waits: Array) -> RunState:

@@ -100,8 +100,8 @@ def _run_block(
         return jnp.zeros(arrays.padded(lanes * _room(size) + 1), dtype)
 
     zero, counters = jnp.int32(0), memory(layout.states, jnp.int16) if layout.kind is Counting else None
-    blanks = blank(lanes, (zero, zero, zero, jax.eval_shape(own, zero, zero)))
-    start = Lanes(*blanks, memory(width, jnp.int8), counters)
+    zeros, owns = blank(lanes, (zero, jax.eval_shape(own, zero, zero)))
+    start = Lanes(zeros, zeros, zeros, owns, memory(width, jnp.int8), counters)
     return run_all(Runner(begin, partial(_round, tables, layout), result), start, lanes, size, count)
 
 

@@ -127,7 +127,8 @@ def _lower(world: TapeWorld, programs: Programs, number: Array | int) -> Any:
 
 def _flat(machine: Machine) -> tuple[Array, Array | None]:
     """A machine's entries, with MAX_STATES added to the target of each real choice; and its part of `Tables.rules`."""
-    chosen, rules = False, None
+    chosen: Any = False
+    rules = None
     if isinstance(machine, Counting):
         chosen, rules = machine.limits[:, None, None] != 0, machine.limits
     if isinstance(machine, Drawing):

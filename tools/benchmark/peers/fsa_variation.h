@@ -103,7 +103,8 @@ static int exchange_states(Automaton *automaton) {
     if (automaton->states < 2) return 0;
     int one = below(automaton->states), other = below(automaton->states - 1);
     other += other >= one;
-    EACH_TRANSITION(automaton, each) each->target = each->target == one ? other : each->target == other ? one : each->target;
+    EACH_TRANSITION(automaton, each)
+        each->target = each->target == one ? other : each->target == other ? one : each->target;
     return 1;
 }
 
@@ -112,7 +113,8 @@ static int insert_transition(Automaton *automaton) { return insert(automaton, ra
 static int insert_state(Automaton *automaton) {
     int new = automaton->states;
     if (new == STATES) return 0;
-    if (!insert(automaton, (Transition){random_condition(), new, below(ACTIONS)})) any_transition(automaton)->target = new;
+    if (!insert(automaton, (Transition){random_condition(), new, below(ACTIONS)}))
+        any_transition(automaton)->target = new;
     return add_state(automaton, between(1, SLOTS), new + 1), 1;
 }
 
@@ -131,7 +133,8 @@ static int remove_state(Automaton *automaton) {
     memset(automaton->rows[last], 0, sizeof *automaton->rows);
     automaton->counts[gone] = automaton->counts[last];
     automaton->counts[last] = 0;
-    EACH_TRANSITION(automaton, each) each->target = each->target == gone ? below(last) : each->target == last ? gone : each->target;
+    EACH_TRANSITION(automaton, each)
+        each->target = each->target == gone ? below(last) : each->target == last ? gone : each->target;
     return 1;
 }
 
@@ -166,7 +169,8 @@ static int random_set(const Automaton *automaton, int count) {
 /* Append the parent's states in `set`. A lost target is projected onto the `count` states from `first` on. */
 static void append(Automaton *child, const Automaton *parent, int set, int first, int count) {
     int numbers[STATES], next = child->states;
-    for (int state = 0; state < parent->states; state++) numbers[state] = set >> state & 1 ? next++ : first + below(count);
+    for (int state = 0; state < parent->states; state++)
+        numbers[state] = set >> state & 1 ? next++ : first + below(count);
     for (int state = 0; state < parent->states; state++) {
         if (!(set >> state & 1)) continue;
         Transition *row = memcpy(child->rows[child->states], parent->rows[state], sizeof *child->rows);
@@ -187,7 +191,8 @@ static void cross(Automaton *children, const Automaton *mother, const Automaton 
     int given = between(least(1, mother->states - 1), mother->states - 1);
     int low = given - least(mother->states - 1, STATES - father->states);
     int high = given + least(STATES - mother->states, father->states - 1);
-    int hers = random_set(mother, given), his = random_set(father, between(most(low, 0), least(high, father->states - 1)));
+    int hers = random_set(mother, given);
+    int his = random_set(father, between(most(low, 0), least(high, father->states - 1)));
     graft(children, mother, hers, father, his);
     graft(children + 1, father, his, mother, hers);
 }
