@@ -12,7 +12,7 @@ from .dungeon_rules import Dungeon
 
 _COLOURS = {"start": "#009E73", "room": "#56B4E9", "corridor": "#E69F00"}  # In the order of Tiled's tiles.
 _INK, _DOOR = "#1A1A1A", "white"
-_TILE = 16  # Pixels.
+_TILE, _DOORWAY = 16, 8  # Pixels.
 
 
 def plan(dungeon: Dungeon) -> tuple[list[dict[str, Any]], list[dict[str, Any]]]:
@@ -38,9 +38,10 @@ def as_tiled(size: int, _: Any, dungeon: Dungeon) -> str:
     (rooms, doors), floor = plan(dungeon), np.zeros((size, size), int)
     tile = {"tilewidth": _TILE, "tileheight": _TILE}
     root = _element(None, "map", version="1.10", orientation="orthogonal", width=size, height=size, **tile)
-    tileset = _element(root, "tileset", firstgid=1, name="floors", tilecount=3, columns=3, **tile)
-    image = _element(tileset, "image", format="png", width=3 * _TILE, height=_TILE)
-    _element(image, "data", encoding="base64").text = base64.b64encode(_tiles()).decode()
+    tileset = _element(root, "tileset", firstgid=1, name="floors", tilecount=len(_COLOURS), columns=0, **tile)
+    for number, (kind, colour) in enumerate(_COLOURS.items()):  # Tiled loads an embedded image only for a single tile.
+        image = _element(_element(tileset, "tile", id=number, type=kind), "image", format="png")
+        _element(image, "data", encoding="base64").text = base64.b64encode(_plain_tile(colour)).decode()
     cells = _element(_element(root, "layer", id=1, name="floor", width=size, height=size), "data", encoding="csv")
     layer = _element(root, "objectgroup", id=2, name="rooms")
     for number, room in enumerate(rooms):
@@ -50,12 +51,11 @@ def as_tiled(size: int, _: Any, dungeon: Dungeon) -> str:
         _element(layer, "object", id=number + 1, type=kind, **{name: value * _TILE for name, value in box.items()})
     layer = _element(root, "objectgroup", id=3, name="doors")
     for number, door in enumerate(doors, len(rooms) + 1):
-        x, y = _middle(door)
-        point = _element(layer, "object", id=number, type="door", x=int(x * _TILE), y=int((size - y) * _TILE))
-        properties = _element(point, "properties")
+        x, y = (int(value * _TILE) - _DOORWAY // 2 for value in _middle(door) * (1, -1) + (0, size))
+        mark = _element(layer, "object", id=number, type="door", x=x, y=y, width=_DOORWAY, height=_DOORWAY)
+        properties = _element(mark, "properties")
         for name, room_number in zip(("from", "to"), door["rooms"], strict=True):
             _element(properties, "property", name=name, type="object", value=room_number + 1)
-        _element(point, "point")
     root.attrib |= {"nextlayerid": "4", "nextobjectid": str(len(rooms) + len(doors) + 1)}
     cells.text = "\n" + ",\n".join(",".join(map(str, row)) for row in floor[::-1].tolist()) + "\n"
     ElementTree.indent(root)
@@ -88,12 +88,8 @@ def _element(parent: ElementTree.Element | None, tag: str, **values: Any) -> Ele
     return ElementTree.Element(tag, given) if parent is None else ElementTree.SubElement(parent, tag, given)
 
 
-def _tiles() -> bytes:
-    """A PNG with a plain tile of each colour."""
+def _plain_tile(colour: str) -> bytes:
     from PIL import Image
 
-    image, file = Image.new("RGB", (len(_COLOURS) * _TILE, _TILE)), io.BytesIO()
-    for number, colour in enumerate(_COLOURS.values()):
-        image.paste(colour, (number * _TILE, 0, (number + 1) * _TILE, _TILE))
-    image.save(file, "png")
+    Image.new("RGB", (_TILE, _TILE), colour).save(file := io.BytesIO(), "png")
     return file.getvalue()

@@ -13,6 +13,9 @@ from .epidemics import pairs_of
 
 # NetworkX is imported where it is used, since that takes a fifth of a second.
 
+_NUMBER = re.compile(r"\d{1,9}(\.0*)?")  # Of a node.
+_HEADINGS = {"source", "target", "from", "to", "start", "end", "node1", "node2", "weight"}
+
 
 def read_profile(source: str, nodes: int) -> list[float]:
     """The numbers infected at steps 1, 2 and so on, from a list or from a file."""
@@ -45,7 +48,7 @@ def _profile_in(text: str) -> list[float]:
     rows: list[list[float]] = []
     for number, line in enumerate(text.split("\n"), 1):
         with at_line(number):
-            if (row := _numbers(line.partition("#")[0].strip("[] "))) is None and rows:
+            if (row := _numbers(line.partition("#")[0].strip("[] "))) is None and (rows or line[:1].isdigit()):
                 raise InputError(f"cannot read {quoted(line)} as numbers")
             # A spreadsheet's row of a name, and then all the numbers in one cell.
             if (
@@ -66,14 +69,16 @@ def _profile_in(text: str) -> list[float]:
 
 
 def read_network(path: str, nodes: int, heaviest: int) -> np.ndarray:
-    """The weight of each pair, int8[pairs]. Nodes keep their numbers; if any has a name, all count in their order."""
+    """The weight of each pair, int8[pairs]. Nodes keep their numbers, and named ones count in their order."""
     text = read_text(path)
     with prefixed(f"{path}: "):
         graph = _graphml(text) if text.lstrip().startswith("<") else _edge_list(text)
         if not graph.number_of_edges():
             raise InputError("it has no edges; write one a line, as two nodes and perhaps a weight: 0 1 5")
-        numbered = all(re.fullmatch("[0-9]{1,9}", name) for name in graph)
-        numbers = {name: int(name) if numbered else place for place, name in enumerate(graph)}
+        numbers = {name: int(float(name)) for name in graph if _NUMBER.fullmatch(name)}
+        if numbers and (name := next((name for name in graph if name not in numbers), None)) is not None:
+            raise InputError(f"the node {quoted(name)} is no number from 0 on, but others are; number all or name all")
+        numbers = numbers or {name: place for place, name in enumerate(graph)}
         if (needed := max(numbers.values()) + 1) > nodes:
             raise InputError(f"it needs {needed:,} nodes, counted from 0, but task.nodes is {nodes}")
         matrix, default = np.zeros((nodes, nodes), np.int8), graph.graph.get("edge_default", {}).get("weight", 1)
@@ -103,38 +108,36 @@ def _graphml(text: str) -> Any:
         raise InputError(f"cannot read it as GraphML: {error}") from None
 
 
-_HEADINGS = {"source", "target", "from", "to", "start", "end", "node1", "node2", "weight"}
-
-
 def _edge_list(text: str) -> Any:
-    """Cells may be separated by blanks, commas or semicolons. NetworkX gets them with tabs."""
+    """NetworkX gets the lines without titles, and with tabs between their cells."""
     import networkx
 
-    lines: list[str] = []
-    for number, line in enumerate(text.split("\n"), 1):
-        line, brace, data = line.partition("#")[0].partition("{")  # NetworkX itself writes {'weight': 3}.
-        mark = next((mark for mark in "\t;," if mark in line), " ")
-        with at_line(number):
-            try:
-                cells = [
-                    cell for cell in next(csv.reader([line], delimiter=mark, skipinitialspace=True)) if cell.strip()
-                ]
-            except csv.Error as error:
-                raise InputError(str(error)) from None
-            cells = [" ".join(cell.split()) for cell in cells] + re.findall(r"""(?i)weight['"]: *([^,}]+)""", data)
-            if not cells or (not lines and {cell.lower() for cell in cells} <= _HEADINGS):
-                continue
-            if len(cells) not in (2, 3):
-                raise InputError(
-                    f"{quoted(line + brace + data)} must be two nodes and perhaps a weight; begin a title with #"
-                )
-        lines.append("\t".join(cells))
-    ends = [all(map(str.isdecimal, line.split("\t")[:2])) for line in lines]
-    if len(lines) > 1 and not ends[0] and all(ends[1:]):
-        lines.pop(0)  # A title, or the names of the columns.
-    if len({line.count("\t") for line in lines}) > 1:
-        raise InputError("some lines have a weight and some have none; if the first is a title, begin it with #")
+    rows = [(number, cells) for number, line in enumerate(text.split("\n"), 1) if (cells := _cells(line))]
+    numbered = (place for place, (_, cells) in enumerate(rows) if _NUMBER.fullmatch(cells[0]))
+    named = (place + 1 for place, (_, cells) in enumerate(rows[:20]) if {*map(str.lower, cells)} <= _HEADINGS)
+    first = next(numbered if rows and _NUMBER.fullmatch(rows[-1][1][0]) else named, 0)
+    for number, cells in rows[:first]:
+        if any(map(_NUMBER.fullmatch, cells[1:2])) or "weight" in map(str.lower, cells[:2]):
+            raise InputError(f"line {number}: the two nodes must come first, and be all numbers or all names")
+    for number, cells in rows[first:]:
+        if len(cells) not in (2, 3) or len(cells) != len(rows[first][1]):
+            raise InputError(
+                f"line {number}: {quoted(' '.join(cells))} must be two nodes, and a weight if any line has one; "
+                "begin a title with #"
+            )
+    lines = ("\t".join(cells) for _, cells in rows[first:])
     return networkx.parse_edgelist(lines, delimiter="\t", create_using=networkx.MultiGraph, data=[("weight", str)])
+
+
+def _cells(line: str) -> list[str]:
+    """Between tabs, semicolons, commas or blanks. NetworkX itself writes a weight as {'weight': 3}."""
+    line, _, data = line.partition("#")[0].partition("{")
+    mark = next((mark for mark in "\t;," if mark in line), " ")
+    try:
+        cells = [" ".join(cell.split()) for cell in next(csv.reader([line], delimiter=mark, skipinitialspace=True))]
+    except csv.Error as error:
+        raise InputError(str(error)) from None
+    return [*filter(None, cells), *re.findall(r"""(?i)weight['"]: *([^,}]+)""", data)]
 
 
 def graph_of(nodes: int, weights: Any) -> Any:
