@@ -27,7 +27,7 @@ from jaxevo.runs.store import folder
 
 _MOST, _ACROSS = 6, 3
 _GOOD = 1 / 3  # The share of the elites that may be shown.
-_HEADING = re.compile(r"# (.*): score (\S+)\n")
+_HEADING = re.compile(r"# (.*): score (-?[0-9]+(?:\.[0-9]+)?(?:e[-+][0-9]+)?)\n")
 
 
 class Entry(NamedTuple):

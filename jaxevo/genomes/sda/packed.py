@@ -107,5 +107,6 @@ def _doubled(table: Array, reads: int) -> Array:
     size = np.uint32(2 * reads) - np.bitwise_count(columns - 1 & ~columns).clip(0, 2 * reads)
     first = xla.fusion_barrier(table[:, _column(queue, size, reads)])
     rest = _column((queue | (first & _WRITTEN) >> size) << reads, size + (first & _COUNT) - reads, reads)
-    second = xla.fusion_barrier(arrays.take(table.ravel(), (first & _STATE) >> 5 << reads + 1 | rest))
+    places = xla.fusion_barrier(((first & _STATE) >> 5 << reads + 1 | rest).ravel())
+    second = xla.fusion_barrier(arrays.look_up(arrays.widened(table.ravel()), places)).reshape(first.shape)
     return first & _WRITTEN | (second & _WRITTEN) >> (first & _COUNT) | (second & ~_WRITTEN) + (first & _COUNT)
