@@ -87,14 +87,14 @@ def build(rules: Rules, _: Any, output: Output) -> Dungeon:
 
     def place(turn: Array, carry: tuple[Dungeon, Array]) -> tuple[Dungeon, Array]:
         (rooms, doors, count), board = carry
-        proposal, parent, cell = arrays.once(proposed(turn, carry[0]))
+        proposal, parent, cell = map(arrays.once, proposed(turn, carry[0]))
         side, is_corridor = proposal >> 11 & 3, proposal >> 8 & 7 == 0
         room = cell + _at(corners, is_corridor * 64 | side << 4 | proposal & 15)
-        room, door = arrays.once((room, side | parent << 2 | (_at(doors, parent) >> 16) + 1 << 16))
+        room, door = map(arrays.once, (room, side | parent << 2 | (_at(doors, parent) >> 16) + 1 << 16))
         tile, bit = tile_of(room)
-        tile, row = arrays.once((tile, room >> _SHAPE << 9 | bit << 4))
+        tile, row = map(arrays.once, (tile, room >> _SHAPE << 9 | bit << 4))
         tiles = [tile + _at(footprints, row | 8 + part) for part in range(_TILES)]
-        filled = arrays.once([_at(board, tile) for tile in tiles])
+        filled = [arrays.once(_at(board, tile)) for tile in tiles]
         cells = [_at(footprints, row | part) for part in range(_TILES)]
         taken = functools.reduce(jnp.bitwise_or, map(jnp.bitwise_and, filled, cells))
         fits = arrays.once(jnp.int32((taken == 0) & (turn < given) & (count < rules.rooms)))

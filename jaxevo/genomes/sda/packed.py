@@ -81,8 +81,8 @@ def _appended(writer: Writer, entries: list[Array]) -> Writer:
     bits, count = entries[0] & _WRITTEN, entries[0] & _COUNT
     for entry in entries[1:]:
         bits, count = bits | (entry & _WRITTEN) >> (count & 31), count + (entry & _COUNT)
-    (bits, count), offset = xla.fusion_barrier((bits, count)), writer.written & 31
-    filled, begun = xla.fusion_barrier((writer.last | bits >> offset, bits << 1 << 31 - offset))
+    bits, count, offset = xla.fusion_barrier(bits), xla.fusion_barrier(count), writer.written & 31
+    filled, begun = map(xla.fusion_barrier, (writer.last | bits >> offset, bits << 1 << 31 - offset))
     words = lax.dynamic_update_slice(writer.words, arrays.concatenate(filled, begun), (writer.written >> 5,))
     last = jnp.where(offset + count < _WORD, filled, begun)
     return Writer(words, last, writer.written + count, writer.read, entries[-1])
