@@ -15,7 +15,7 @@ from jaxevo import ArenaCase, ArenaWorld, Layout, Pose, Task, bind, random, with
 from . import robots
 from .arena_file import ArenaFile
 
-BUNDLED = ("fence", "complex", "ten_around", "cup")
+BUNDLED = ("fence", "complex", "ten_around", "ten_near", "cup")
 _KEYS = ("size", "turn", "short", "long", "target", "starts", "ponds")
 _MOST_PONDS = 10_000
 _LEAST_DRY = 10  # Places in 1,000 that must be dry for starts to be drawn by trial.

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+import jaxevo
 from jaxevo import config
 from jaxevo.commands import shell
 from jaxevo.reporting.stats import Interval
@@ -14,7 +15,7 @@ from jaxevo.runs.store import checkpoint
 from jaxevo.search.loop import Progress
 from jaxevo.search.steady_state import Pool, Steady
 from jaxevo.sweeps import grid
-from tools.papers import fsa, fsa_claims, sda, sda_studies, sweeps, verdicts
+from tools.papers import first_automata, fsa, fsa_claims, sda, sda_studies, sweeps, verdicts
 from tools.papers.__main__ import main
 from tools.papers.verdicts import FAILS, HOLDS, UNDECIDED
 
@@ -130,6 +131,19 @@ def test_a_run_counts_as_solved_on_training_alone():
     assert fsa_claims.as_often(sample([5] * 6), 0, 15)[-1] == FAILS
     assert fsa_claims.as_often(sample([NEVER] * 6), 0, 15)[-1] == HOLDS
     assert fsa_claims.as_often(sample([NEVER] * 2), 0, 15)[-1] == UNDECIDED
+
+
+def test_on_switch_a_run_counts_only_once_it_is_validated():
+    runs = [SimpleNamespace(trained=5, solved=solved, generations=9) for solved in (True, False)]
+    cell = SimpleNamespace(results=dict(enumerate(runs)), history={"run": np.arange(2), "fitness/best": np.zeros(2)})
+    assert fsa_claims.sample(cell, 2, 2, validated=True).trained.tolist() == [9, NEVER]
+
+
+@pytest.mark.parametrize(("first", "states", "transitions"), [("smallest", 1, 1), ("largest", 15, 225)])
+def test_the_first_automata_can_be_the_smallest_or_the_largest(first, states, transitions):
+    program = first_automata.genome(task := jaxevo.load_task("switch"), first).random(jaxevo.random.key(0))
+    jaxevo.check_program(program, task.world)
+    assert (program.states, program.size()) == (states, transitions)
 
 
 def test_a_claim_whose_runs_are_missing_is_still_listed():

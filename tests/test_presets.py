@@ -67,6 +67,26 @@ def test_the_papers_formulas_worked_by_hand(name, words, wanted):
     assert errors.tolist() == [pytest.approx(row) for row in wanted]
 
 
+def test_the_papers_own_programs_solve_the_preset_of_ten_starts():
+    """Its table 2. The automaton does so only if its < and > are read as <= and >=."""
+    tree = "tree\n(repeat 4 (while (R2 < 1) (if (R2 < 0) nop (while (R3 < 1) rt fd)) nop) lt)"
+    automaton = "fsa\nstate 1\nR3 <= 0 -> 2 longbk\nR3 >= 1 -> 2 fd\nstate 2\nR3 >= 1 -> 2 fd\nR2 >= 0 -> 2 lt"
+    task = loading.build_task(config.compose({"experiment": "fsa_ten_around"}))
+    cases = task.training.sample(jaxevo.random.key(0))
+    for texts, solved in ([tree], [10]), ([automaton, automaton.replace("=", "")], [10, 0]):
+        assert (jaxevo.evaluate(task, jaxevo.parse(texts, task), cases).errors == 0).sum(1).tolist() == solved
+
+
+@pytest.mark.parametrize(("prefer_small", "elite"), [(True, 1), (False, 0)])
+def test_size_can_be_left_out_of_a_tie(prefer_small, elite):
+    task = jaxevo.load_task("fill")
+    genome = jaxevo.load_genome("fsa", task, states=2, transitions=1)
+    algorithm = jaxevo.load_algorithm("generational", genome, population=2, elites=1, prefer_small=prefer_small)
+    programs, key = jaxevo.parse([f"{NOTHING}\nalways -> 1 nop", NOTHING], task), jaxevo.random.key(0)
+    state, _ = algorithm.tell(key, algorithm.init(key), programs, [[1], [1]], [[3], [4]])
+    assert state.elites.tolist() == [elite]
+
+
 @pytest.mark.parametrize(("validate", "stages"), [(True, []), (False, [1 + 2])])
 def test_a_stage_can_end_as_the_papers_do_on_training_alone(validate, stages, tmp_path):
     """The given program is right, but 40 steps suffice only for the training words, so it fails validation."""

@@ -18,6 +18,7 @@ brood_cases: 0.3  # The share of the cases that a brood is scored on.
 strict_brooding: false
 size_penalty: 0.0  # Tournaments, roulette and elites add this to the loss for each transition or node,
 step_penalty: 0.0  # and this for each step of a case.
+prefer_small: true  # Of two programs that still tie, tournaments and elites take the smaller.
 refine: 0  # Policy-gradient steps on each weighted elite, every generation.
 refine_rate: 0.1
 restart: 0  # Generations without progress after which the population is drawn anew; 0 is never.

@@ -11,4 +11,5 @@ generations: 2000
 max_steps: 80
 algorithm.elites: 10
 algorithm.broods: 2
-genome.relation_weights: {eq: 1, lt: 0, gt: 0}
+genome.relation_weights: {eq: 1, le: 0, ge: 0}
+tree: {genome.relation_weights: {eq: 1, lt: 0, gt: 0}}

@@ -14,6 +14,9 @@ task.validation_length: 30
 algorithm.tournament_size: 4
 algorithm.elites: 7
 algorithm.mutation: 0.7
+# Here the paper says that size counts, though for less than errors.
+algorithm.size_penalty: 1.0e-6
+algorithm.prefer_small: true
 genome.states: 22
 genome.transitions: 10
 genome.depth: 12

@@ -4,7 +4,7 @@ defaults:
   - _self_
 
 task: find_target
-task.arena: ten_around
+task.arena: ten_near
 population: 250
 generations: 600
 max_steps: 50
@@ -13,5 +13,11 @@ algorithm.mutation: 0.7
 algorithm.broods: 4
 algorithm.brood_cases: 1
 algorithm.strict_brooding: true
-genome.relation_weights: {eq: 1, ne: 0, lt: 1, gt: 1, le: 0, ge: 0, always: 0}
-tree: {algorithm.selection: tournament}
+# Here the paper says that size counts, though for less than errors.
+algorithm.size_penalty: 1.0e-6
+algorithm.prefer_small: true
+# The paper's programs for this task have only < and >. Its automata work only if these mean <= and >=.
+genome.relation_weights: {eq: 0, ne: 0, lt: 0, gt: 0, le: 1, ge: 1, always: 0}
+tree:
+  algorithm.selection: tournament
+  genome.relation_weights: {eq: 0, ne: 0, lt: 1, gt: 1, le: 0, ge: 0, always: 0}

@@ -1,7 +1,7 @@
 _target_: jaxevo.tasks.find_target.find_target
-_paths_: {arena: [fence, complex, ten_around, cup, random], starts: [listed, random]}
+_paths_: {arena: [fence, complex, ten_around, ten_near, cup, random], starts: [listed, random]}
 _traced_: [hit_penalty]
-arena: fence  # Or complex, ten_around, cup, a YAML file, or random: new ponds for each case.
+arena: fence  # Or complex, ten_around, ten_near, cup, a YAML file, or random: new ponds for each case.
 starts: listed  # The arena's own. Or random: fresh ones every generation; a number of them, drawn once; or a file.
 starts_seed: 0  # Which starts a number draws.
 cases: 32  # Random starts a generation.

@@ -168,7 +168,7 @@ def _in_view(bands: Sequence[Band | Curve], shaded: bool) -> np.ndarray:
     if not (shaded and len(finite := values[np.isfinite(values)])):
         return values
     ends = np.concatenate([end for band in bands for end in band[2:4]])
-    low, high, room = finite.min(), finite.max(), np.ptp(finite) / 4
+    low, high, room = finite.min(), finite.max(), np.ptp(finite)
     near = (ends >= low - room) & (ends <= high + room) & ~((ends < 0) & (low >= 0)) & ~((ends > 0) & (high <= 0))
     return np.r_[values, ends[near]]
 

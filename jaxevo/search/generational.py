@@ -44,6 +44,7 @@ class Settings(NamedTuple):
     elites: int
     distinct_elites: bool
     restart: int
+    prefer_small: bool
     size_penalty: Any  # These two are traced.
     step_penalty: Any
 
@@ -82,6 +83,7 @@ def generational(
     strict_brooding: bool = False,
     size_penalty: float = 0.0,
     step_penalty: float = 0.0,
+    prefer_small: bool = True,
     refine: int = 0,
     refine_rate: float = 0.1,
     restart: int | None = 0,
@@ -110,6 +112,7 @@ def generational(
         strict_brooding: Whether a child with a parent's loss is taken only for want of others.
         size_penalty: What tournaments, roulette and elites add to the loss for each transition or node.
         step_penalty: What they add for each step of a case.
+        prefer_small: Whether tournaments and elites take the smaller of two programs that are otherwise equal.
         refine: The policy-gradient steps on each weighted elite in a generation.
         refine_rate: The learning rate of those steps.
         restart: The generations without progress after which the population is drawn anew; 0 is never. None
@@ -131,7 +134,9 @@ def generational(
     if refine and not elites:
         raise InputError("algorithm.refine changes the weights of elites, so it needs elites")
     penalties = np.float32(size_penalty), np.float32(step_penalty)
-    settings = Settings(breeding, select, population, breeders, elites, distinct_elites, restart, *penalties)
+    settings = Settings(
+        breeding, select, population, breeders, elites, distinct_elites, restart, prefer_small, *penalties
+    )
     tell = checked_tell(bind(_tell, settings), population)
     one_batch = broods == 1 and not refine and not restart
     return Algorithm(
@@ -216,7 +221,8 @@ def _selected(
     identities = fingerprints(programs) if settings.distinct_elites else jnp.arange(settings.population)
     # Where rounding swallows a penalty, ranking still falls to size and then steps, so every term counts.
     cost = fitness.loss + settings.size_penalty * fitness.size + settings.step_penalty * fitness.steps
-    fitness, errors, identities = arrays.first((fitness._replace(loss=cost), errors, identities), settings.breeders)
+    fitness = fitness._replace(loss=cost, size=fitness.size * settings.prefer_small)
+    fitness, errors, identities = arrays.first((fitness, errors, identities), settings.breeders)
     return best_few(fitness, max(settings.elites, 1), identities), settings.select(key, fitness, errors, count)
 
 

@@ -81,20 +81,20 @@ def figures(cells: Cells) -> Iterator[tuple[str, Figure]]:
             bands = [_band(samples[name]) for name in shown]
             yield f"fsa-{number}", across.curves(bands, [f"{name}, {len(samples[name].runs)} runs" for name in shown])
     if samples:
-        efforts = {"generations to no error in training": [sample.trained for sample in samples.values()]}
+        efforts = {"generations to a solution": [sample.trained for sample in samples.values()]}
         yield "fsa-generations", across.boxes(efforts, [*samples], infinite="unsolved")
 
 
 def _samples(cells: Cells) -> dict[str, fsa_claims.Sample]:
     return {
-        sweep.name: fsa_claims.sample(cells[sweep.name][0], runs, sweep.full)
+        sweep.name: fsa_claims.sample(cells[sweep.name][0], runs, sweep.full, sweep.name.startswith("switch"))
         for sweep in SWEEPS
         if (runs := ended(cells[sweep.name]))
     }
 
 
 def _band(sample: fsa_claims.Sample) -> stats.Band:
-    """As in the paper, a run ends when training shows no error, and keeps that fitness."""
+    """As in the paper, a run ends when it is solved, and keeps that fitness."""
     history = sample.cell.history
     run, generation, best = (
         history[name][history["run"] < len(sample.runs)] for name in ("run", "generation", "fitness/best")

@@ -1,4 +1,4 @@
-"""The FSA paper's claims. As there, a run is solved by the first generation whose best makes no error in training."""
+"""The FSA paper's claims. As there, a run is solved by training alone, except on `switch`, where it must be valid."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -59,7 +59,7 @@ SOLVED = {  # The paper's solved runs, and its runs.
     "pack-tree": (0, 9),
     "abcd-fsa": (17, 23),
     "abcd-tree": (23, 25),
-    "switch3-fsa": (34, 34),
+    "switch3-fsa": (33, 34),  # One "still failed on some input strings".
     "switch3-tree": (0, 15),
     "switch-fsa": (3, 10),
     "switch-tree": (0, 14),
@@ -78,7 +78,7 @@ LISTS = (  # What the paper lists run by run.
     ("Reachable states", "switch3-fsa", _REACHABLE, lambda run: run.states),
 )
 MEANS = (  # What it gives as a mean, which ours is to be within a factor of 2 of.
-    ("Generations to solve", "switch3-fsa", 594, lambda run: run.trained),
+    ("Generations to solve", "switch3-fsa", 594, lambda run: run.generations),
     ("Generations of three stages", "switch_1to4-fsa", 517, lambda run: [*run.stages[2:], None][0]),
     ("Generations of three stages", "switch_frozen-fsa", 132, lambda run: [*run.stages[2:], None][0]),
     ("Generations of three stages", "switch_frozen_new_write-fsa", 132, lambda run: [*run.stages[2:], None][0]),
@@ -88,7 +88,7 @@ MEANS = (  # What it gives as a mean, which ours is to be within a factor of 2 o
 class Sample(NamedTuple):
     cell: SavedRun
     runs: list[RunResult]
-    trained: np.ndarray  # Generations; infinite if unsolved.
+    trained: np.ndarray  # Generations to a solution; infinite if unsolved.
     errors: np.ndarray  # In training, at the end; 0 if solved.
     enough: bool  # As many runs as the full form has.
 
@@ -98,9 +98,12 @@ class Sample(NamedTuple):
         return np.where(np.isfinite(self.trained), -1 / self.trained, self.errors)
 
 
-def sample(cell: SavedRun, count: int, full: int) -> Sample:
+def sample(cell: SavedRun, count: int, full: int, validated: bool = False) -> Sample:
+    """If `validated`, a run is solved only when its program passes validation."""
     runs, history = results(cell, count), cell.history
-    trained = np.array([run.trained or math.inf for run in runs], float)
+    trained = np.array(
+        [(run.solved and run.generations if validated else run.trained) or math.inf for run in runs], float
+    )
     errors = [-history["fitness/best"][history["run"] == run][-_LAST:].mean() for run in range(count)]
     return Sample(cell, runs, trained, np.where(np.isfinite(trained), 0, errors), count >= full)
 
