@@ -49,7 +49,7 @@ def variation(run: Any) -> float:
     from jaxevo.search.complete import asked
 
     stage, key = run.stage, jax.random.key(0)
-    if not stage.algorithm.serial:
+    if not stage.algorithm.generation:
         ask, state = jax.jit(lambda key, state: asked(stage.algorithm, key, state)[0]), run.now.progress.algorithm
         return _seconds(lambda: ask(key, state)) / arrays.count(ask(key, state))
     programs = _members(run)

@@ -1,4 +1,4 @@
-"""Where one core's time goes, for every task and kind of program, small and ten times larger."""
+"""Where the processor's time goes, for every task and kind of program, small and ten times larger."""
 
 import json
 import tempfile
@@ -25,7 +25,7 @@ _OTHERS |= {task: {"algorithm.moves": 10} for task in ("dungeon", "network")}
 
 def run(options: Options) -> Iterator[str]:
     yield (
-        f"Processor time on one core, for at most {_GENERATIONS} generations with `shrink=0`. A cell gives the default "
+        f"Processor time on one CPU device, for at most {_GENERATIONS} generations with `shrink=0`. A cell gives the default "
         "size, then ten times the population, or for `sequence` and `classify` ten times the data. Whole runs are in "
         "seconds, and a generation and its phases in ms. Evaluation and variation are each timed apart."
     )
@@ -47,7 +47,7 @@ def _row(task: str, genome: str, scale: int, seed: int, cache: str) -> dict[str,
 
         def probe(interface: str, **out: str) -> tuple[dict[str, float], int]:
             arguments = [interface, json.dumps(settings | more | out)]
-            variables = {"JAX_COMPILATION_CACHE_DIR": cache, "BENCHMARK_CORES": "1"}
+            variables = {"JAX_COMPILATION_CACHE_DIR": cache, "JAX_NUM_CPU_DEVICES": "1"}
             _, memory, output = commands.python("tools.benchmark.probe", arguments, **variables)
             return json.loads(output), memory
 
