@@ -124,6 +124,16 @@ def test_a_task_that_calls_back_into_python_is_still_searched():
     assert jaxevo.evolve(jaxevo.generator_task(4, score), **TINY).best_run.score == 1
 
 
+@pytest.mark.parametrize("number", [lambda: jaxevo.random.key(0), lambda: jax.numpy.asarray(2)], ids=["key", "weak"])
+def test_bound_values_keep_their_types_in_the_cache(number):
+    def errors(number, case, output):
+        is_key = jax.dtypes.issubdtype(number.dtype, jax.dtypes.prng_key)
+        return 1 + jaxevo.random.below(number, 1) if is_key else np.int32((number * output.symbols).itemsize)
+
+    task = jaxevo.generator_task(4, lambda symbols: symbols.sum())
+    assert jaxevo.evolve(dataclasses.replace(task, errors=jaxevo.bind(errors, number())), **TINY).best_run.loss == 1
+
+
 def test_a_fingerprint_changes_with_every_number_that_a_value_can_reach():
     def of(source):
         exec(source, names := {"__name__": "mine"})

@@ -60,12 +60,13 @@ def traced(function: Callable, arguments: Any, results: Any, identity: Any | Non
         return function
     structure: Any = jax.tree.structure(arguments)
     outline: Any = jax.tree.structure(results)
-    shapes = [jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in jax.tree.leaves(arguments)]
+    avals = map(jax.typeof, jax.tree.leaves(arguments))
+    shapes = [jax.ShapeDtypeStruct(one.shape, one.dtype, weak_type=one.weak_type) for one in avals]
     flat = jax.jit(lambda *leaves: outline.flatten_up_to(function(*structure.unflatten(leaves))))
 
     def stored() -> bytearray | None:
         flat.trace(*shapes)  # A mistake in the function shows here, and JAX keeps the trace.
-        with suppress(NotImplementedError, ValueError):  # A user's code may call back into Python, for one.
+        with suppress(Exception):  # Not all can be stored: a call back into Python, say, or a key of another generator.
             return jax.export.export(flat, platforms=["cpu"] if xla.platform() == "cpu" else None)(*shapes).serialize()
         return None
 

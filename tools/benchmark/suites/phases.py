@@ -25,9 +25,9 @@ _OTHERS |= {task: {"algorithm.moves": 10} for task in ("dungeon", "network")}
 
 def run(options: Options) -> Iterator[str]:
     yield (
-        f"Processor time on one CPU device, for at most {_GENERATIONS} generations with `shrink=0`. A cell gives the default "
-        "size, then ten times the population, or for `sequence` and `classify` ten times the data. Whole runs are in "
-        "seconds, and a generation and its phases in ms. Evaluation and variation are each timed apart."
+        f"Processor time on one CPU device, for at most {_GENERATIONS} generations with `shrink=0`. A cell gives the "
+        "default size, then ten times the population, or for `sequence` and `classify` ten times the data. Whole runs "
+        "are in seconds, and a generation and its phases in ms. Evaluation and variation are each timed apart."
     )
     rows = []
     for task, genome in [*_PAIRS.items()][: 1 if options.quick else None]:
