@@ -65,6 +65,7 @@ def test_older_copies_and_failed_programs_come_last():
     ("own", "setting", "message"),
     [
         ({}, "errors,sise", "Did you mean"),
+        ({}, "[errors, sise]", "unknown objective 'sise'"),
         ({}, "size,size", "from 2 to 16"),
         ([len], "auto", "must be a dict"),
         ({"size": len}, "auto", "another name"),

@@ -3,11 +3,14 @@
 import jax
 import numpy as np
 import pytest
+import yaml
 from jaxevo.tasks.prefix_examples import prefix_examples
 from jaxevo.tasks.word_file import Entry
 
 import jaxevo
+from jaxevo import config
 from jaxevo.evaluation.training import corrected
+from jaxevo.runs.store import folder
 from tests.corridor import corridor
 from tools import languages
 
@@ -48,6 +51,12 @@ def test_they_are_only_trained_on_and_follow_from_no_held_out_example(tmp_path):
     assert training.derived.tolist() == [False] * 8 + [True] * 24 and not listed.derived.any()
     assert not {*map(bytes, np.asarray(training.output))} & {*map(bytes, np.asarray(held.output))}
     assert jaxevo.load_task("examples", file=file, prefixes=False).auxiliary is None
+
+
+@pytest.mark.parametrize(("saved", "meant"), [({}, False), ({"prefixes": True}, True)])
+def test_a_run_that_was_saved_without_them_goes_on_without_them(saved, meant, tmp_path):
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump({"task": {"name": "examples"} | saved}))
+    assert config.recalled(folder.saved_settings(tmp_path))["task"]["prefixes"] is meant
 
 
 def test_auxiliary_cases_count_only_against_a_program_that_is_wrong_elsewhere():

@@ -1,5 +1,6 @@
 """A user's task in a file, through every command."""
 
+import dataclasses
 import shutil
 import sys
 
@@ -10,6 +11,7 @@ import pytest
 import jaxevo
 from jaxevo import config
 from jaxevo.runs.schedule import stages
+from tests.corridor import corridor
 from tests.support import ROOT, assert_refused, command, contents, replay, saved_runs
 
 LAMPS = (ROOT / "docs/lamps.py").read_text()
@@ -136,6 +138,19 @@ def test_the_digest_follows_imports_and_data_even_within_a_process(tmp_path):
     assert digests[0] == digests[1]
     assert len(set(digests)) == 3
     assert sys.path == paths
+
+
+@pytest.mark.parametrize("field", ["objectives", "auxiliary", "quick_budget"])
+def test_the_digest_follows_a_file_that_an_optional_function_reads(field, tmp_path):
+    def function(case, *_):
+        return case + int((tmp_path / "number.txt").read_text())
+
+    task = dataclasses.replace(corridor(), **{field: {"own": function} if field == "objectives" else function})
+    digests = []
+    for text in "112":
+        (tmp_path / "number.txt").write_text(text)
+        digests.append(stages.task_digest(task))
+    assert digests[0] == digests[1] != digests[2]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """What a task must be like, checked by tracing each of its functions once. Nothing is compiled or run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxevo.core.checks import InputError, prefixed, within
+from jaxevo.core.checks import InputError, prefixed, quoted, within
 from jaxevo.core.registers import Register, is_real, registers_of
 from jaxevo.core.task import Sampler, Task
 from jaxevo.core.user_errors import explaining, place_of
@@ -78,6 +78,8 @@ def _one_case(task: Task, name: str, sampler: Sampler, key: Array, index: Array,
         )
     case = jax.tree.map(jnp.asarray, case)
     found = [case, *(called(f"Task.{of}", getattr(task, of), _number, case) for of in ("budget", "full_score"))]
+    given = [of for of in ("quick_budget", "auxiliary") if getattr(task, of)]
+    found += [called(f"Task.{of}", getattr(task, of), check_arrays, case) for of in given]
     steps = task.world.takes_actions and not task.world.driven_from_host
     state, *readings = _step(task.world, case, action) if steps else [task.world.example_state(case)]
     if state is None:
@@ -85,6 +87,8 @@ def _one_case(task: Task, name: str, sampler: Sampler, key: Array, index: Array,
     found += [state, readings, called("Task.errors", task.errors, _number, case, state)]
     if task.guide:
         found += [called("Task.guide", task.guide, check_arrays, case, state)]
+    for aim, function in task.objectives.items() if isinstance(task.objectives, Mapping) else ():
+        found += [called(f"objective {quoted(aim)}", function, check_arrays, case, state)] if callable(function) else []
     measures = [measure for one in task.descriptors if callable(measure := getattr(one, "measure", None))]
     return found + [called("a descriptor", measure, check_arrays, case, state) for measure in measures]
 

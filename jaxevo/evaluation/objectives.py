@@ -29,7 +29,7 @@ def names_of(task: Task, setting: str) -> tuple[str, ...]:
     if setting == "auto":
         names = ("errors", *(own or ["size"]))
     else:
-        names = tuple(dict.fromkeys(name.strip() for name in setting.split(",") if name.strip()))
+        names = tuple(dict.fromkeys(name.strip() for name in setting.strip("[]").split(",") if name.strip()))
     for name in names:
         one_of("objective", name, (*COMMON, *own))
     within("the number of different algorithm.objectives", len(names), 2, MOST_OBJECTIVES)

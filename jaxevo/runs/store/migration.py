@@ -10,6 +10,11 @@ from jaxevo.core.files import read_text
 
 
 def migrated(run: Path, settings: dict[str, Any]) -> dict[str, Any]:
+    """A run of `examples` that does not name `task.prefixes` was trained without them."""
+    return {"task.prefixes": False} | settings if settings.get("task") == "examples" else _with_alphabet(run, settings)
+
+
+def _with_alphabet(run: Path, settings: dict[str, Any]) -> dict[str, Any]:
     """`task.alphabet=auto` took a target for a nucleic acid more readily. The run's logged programs say if it did."""
     is_first_format = settings.get("task") == "sequence" and "task.program_alphabet" not in settings
     if not is_first_format or settings.get("task.alphabet") != "auto" or not _may_have_codes(settings["task.target"]):
