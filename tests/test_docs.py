@@ -79,6 +79,7 @@ def test_commands_run(page, clone, monkeypatch):
             monkeypatch.setattr("jaxevo.runs.schedule.scheduler.run", rehearse_searches)
             for costly in ("commands.playback._records", "commands.playback.draw", "reporting.assembly.write"):
                 monkeypatch.setattr(f"jaxevo.{costly}", stop)
+            monkeypatch.setattr("jaxevo.runs.standalone.of_text", stop)
         if "task=gym" in block and not importlib.util.find_spec("gymnax"):
             continue
         for module, words in commands(block):
