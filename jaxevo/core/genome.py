@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from jax.typing import ArrayLike
 
 from jaxevo.core import arrays, random
 from jaxevo.core.checks import InputError, at_line, prefixed
@@ -106,7 +105,7 @@ def varied(operator: Callable[[Array, Program], Program], key: Array, program: P
     return jax.lax.fori_loop(0, times, lambda turn, one: operator(random.fold_in(key, turn), one), program)
 
 
-def first_possible(key: Array, cumulative: Array, possible: Sequence[ArrayLike]) -> tuple[Array, Array]:
+def first_possible(key: Array, cumulative: Array, possible: Sequence[Any]) -> tuple[Array, Array]:
     """The first of `ATTEMPTS` mutations drawn by their cumulative weights that is `possible`, and whether any is."""
     flags = sum(jnp.int32(flag) << place for place, flag in enumerate(possible))
     *later, drawn = jnp.unstack(random.cumulative_choice(random.split_array(key, ATTEMPTS), cumulative)[::-1])

@@ -91,4 +91,4 @@ def _responses(rule: Responses, key: Array, states: int, symbols: int) -> Array:
     kinds = random.cumulative_choice(random.split_array(for_kinds, 2, states, columns), rule.cumulative)
     drawn = random.below(random.split_array(for_symbols, 2, states, columns), symbols)
     pair = jnp.select([kinds == 0, kinds == 1, kinds == 2], [0, symbols - 1, np.arange(columns, dtype=np.int32)], drawn)
-    return response(*pair, random.between(random.split_array(for_lengths, states, columns), 1, 2))
+    return response(pair[0], pair[1], random.between(random.split_array(for_lengths, states, columns), 1, 2))

@@ -80,7 +80,7 @@ def _parts(item: Any) -> Iterator[Any]:
     elif isinstance(item, MethodType):
         yield from (item.__func__, item.__self__)
     elif isinstance(item, _WRAPPERS):
-        yield item.__wrapped__  # type: ignore[attr-defined]
+        yield item.__wrapped__  # type: ignore[union-attr]
     elif isinstance(item, property | functools.cached_property):
         yield item.fget if isinstance(item, property) else item.func
     elif isinstance(reduced := item.__reduce_ex__(4), str):
