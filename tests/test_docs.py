@@ -16,6 +16,7 @@ import pytest
 import jaxevo
 from jaxevo import config
 from jaxevo.config import loading
+from jaxevo.runs.store import folder
 from tests.support import ROOT, command
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -53,6 +54,7 @@ def rehearse_searches(searches, *_):
                 task = loading.build_task(stage)
                 loading.build_algorithm(stage, loading.build_genome(stage, task))
         (search.path / "best.txt").write_text(idle(stage["genome"]["name"], task.world))
+        (search.path / folder.EVENTS).mkdir(exist_ok=True)
     stop()
 
 
