@@ -17,7 +17,8 @@ from tests.corridor import corridor
 
 def before_start(task, name, population=300, kind="fsa", **settings):
     """An algorithm, a key, and the shapes of a run's state."""
-    genome, key = jaxevo.load_genome("sda" if hasattr(task.world, "alphabet") else kind, task), jax.random.key(0)
+    own = {"mutation": task.search["genome.mutation"]} if "genome.mutation" in task.search else {}
+    genome, key = jaxevo.load_genome("sda" if hasattr(task.world, "alphabet") else kind, task, **own), jax.random.key(0)
     algorithm = jaxevo.load_algorithm(name, genome, population, **settings)
     return algorithm, key, jax.eval_shape(lambda: loop.start(algorithm, key))
 
@@ -26,7 +27,7 @@ def before_start(task, name, population=300, kind="fsa", **settings):
     ("task", "name", "settings"),
     [("switch", name, {}) for name in config.options("algorithm")]
     + [("sequence", name, {}) for name in ("anneal", "steady_state")]
-    + [("find_target", "lexicase", {})]
+    + [("find_target", "lexicase", {}), ("dungeon", "anneal", {}), ("network", "generational", {})]
     + [("switch", "lexicase", {"kind": "tree"}), ("abcd", "lexicase", {"kind": "weighted", "refine": 2})]
     + [("pack", "generational", {"selection": "roulette", "broods": 2, "remove_after_select": True})],
 )
