@@ -1,10 +1,10 @@
 """Run the Graph Evolution Tool on a goal of `task=network`, and score its networks on jaxevo's fresh epidemics.
 
     pip install graph-evolution-tool
-    python -m tools.contact_networks --events 3000
-    python -m tools.contact_networks --events 3000 --profile 2 4 7 11 14 15 15 15 14 11 7 4 2 1 1 1
+    python -m tools.contact_networks --events 15000
+    python -m tools.contact_networks --events 15000 --edits 1024 --profile 2 4 7 11 14 15 15 15 14 11 7 4 2 1 1 1
 
-It gets the authors' steady-state search and their SDA. It has no bounds on edges or weight, so none are applied here.
+It gets the authors' steady-state search. It has no bounds on edges or weight, so none are applied here.
 """
 
 import argparse
@@ -24,6 +24,7 @@ def main() -> None:
     for name, default in {"events": 30_000, "epidemics": 30, "runs": 3, "seed": 0}.items():
         parser.add_argument(f"--{name}", type=int, default=default, help=f"(default: {default})")
     parser.add_argument("--profile", type=float, nargs="+", help="without it, the goal is length")
+    parser.add_argument("--edits", type=int, help="use its lists of so many edits of edges, in place of its SDA")
     given = parser.parse_args()
     sir = get.SirParams(RATE, given.epidemics, patient_zero=0)
     config = get.Config(
@@ -34,7 +35,7 @@ def main() -> None:
         mutation_rate=1.0,
         scope=get.ScopeConfig.RandomSubset(5),
         selection=get.SelectionConfig.Best(),
-        genome=get.GenomeConfig.Sda(12, 2),
+        genome=get.GenomeConfig.EdgeEdit(given.edits) if given.edits else get.GenomeConfig.Sda(12, 2),
         fitness=get.FitnessConfig.EpiProfMatch(sir, [1, *given.profile])
         if given.profile
         else get.FitnessConfig.EpiLength(sir),

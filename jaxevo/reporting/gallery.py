@@ -43,7 +43,11 @@ def of_setting(task: Task, setting: Setting, style: Style) -> list[CaptionedFigu
         return []
     caption = f"Elites of run {setting.best} from the best third, as far apart in their descriptors as can be."
     if not (shown := _elites(setting)):
-        runs = (Entry(f"run {number}", run.score, run.program, "result.json") for number, run in setting.runs.items())
+        runs = (
+            Entry(f"run {number}", run.score, run.program, "result.json")
+            for number, run in setting.runs.items()
+            if run.score is not None
+        )
         caption, shown = "The programs of the best runs.", sorted(runs, key=lambda one: -one.score)[:_MOST]
     if len(shown) < 2:
         return []
