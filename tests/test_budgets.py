@@ -128,3 +128,14 @@ def test_the_time_left_is_turned_into_evaluations():
     assert Budget(None, 1000, 10.0).allowance(state, speed=100) == 100
     assert Budget(5, None, None).allowance(state, speed=100) == 2**31 - 1
     assert [Budget(None, None, limit).is_spent(state, 3) for limit in (8.05, 8.2)] == [True, False]
+
+
+def test_a_run_that_simplifying_solved_stays_solved_with_a_larger_budget(tmp_path):
+    """The last transition is wrong only at the end of the word, and nothing else is."""
+    nearly = "fsa\nstate 1\n R1 == 0 -> 1 write1\n R1 == 1 -> 1 right\n R1 == -1 -> 2 left\n"
+    nearly += "state 2\n always -> 3 write0\nstate 3\n"
+    (start := tmp_path / "nearly.txt").write_text(nearly)
+    settings = {"population": 4, "initial": start, "initial_share": 1, "generations": 1, "out": tmp_path / "run"}
+    first = jaxevo.evolve("fill", **settings).runs[0]
+    assert first.solved and first.trained is None
+    assert jaxevo.evolve(resume=tmp_path / "run", generations=5).runs[0] == first

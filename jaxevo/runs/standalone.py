@@ -97,7 +97,8 @@ def _prepared(text: str, settings: Mapping[str, Any], place: str) -> tuple[Stage
     config = configs.override(config, {k: v for k, v in implied.items() if k.removeprefix("task.") in config["task"]})
     task = loading.build_task(config)
     if task.problem_count > 1:
-        raise InputError(f"the task has {task.problem_count} problems; name the one that the program is for")
+        how = ", with task.record=NAME" * ("record" in config["task"])
+        raise InputError(f"the task has {task.problem_count} problems; name the one that the program is for{how}")
     with prefixed(place):
         programs = parse([text], task)
     if not own:

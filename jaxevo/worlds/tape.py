@@ -1,5 +1,6 @@
 """A tape of symbols and a head that reads, writes and moves (the FSA paper, 4.1)."""
 
+import copy
 from typing import NamedTuple, Self
 
 import jax.numpy as jnp
@@ -78,7 +79,11 @@ class TapeWorld(World):
     def without_data(self) -> tuple[Self, dict]:
         """A search does not depend on which characters the symbols are."""
         letters = "".join(chr(_ANY_LETTER + number) for number in range(len(self.tape_alphabet)))
-        return self.of(letters) if letters else self, {}
+        if not letters:
+            return self, {}
+        world = copy.copy(self)
+        world.tape_alphabet, world.actions = letters, TapeWorld.of(letters).actions
+        return world, {}
 
     def word(self, cells: ArrayLike) -> str:
         """`cells`, int[n], as text. A blank is `_`, or if that is in the alphabet another character that is not."""

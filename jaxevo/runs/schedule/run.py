@@ -87,7 +87,9 @@ class Run:
     @property
     def is_over(self) -> bool:
         """Whether it needs no more generations."""
-        finished = self._stopped or bool(self.now.progress.finished)
+        # Simplifying may have made a solution of a program that the search left unsolved.
+        solved = bool(self.result and self.result.solved and not self.stage.rules.minimize)
+        finished = solved or self._stopped or bool(self.now.progress.finished)
         return machine.is_over(self.now.state, self.stage.rules, self.generation, finished)
 
     def arguments(self) -> tuple:
