@@ -95,7 +95,8 @@ def examples(
         texts |= {"wanted": case.output[0, : case.wanted]} if case.wanted >= 0 else {}
         return {key: world.word(cells) for key, cells in texts.items()} | ({} if case.wanted >= 0 else {"errors": None})
 
-    both = cases_of(training + easier)._replace(derived=np.arange(len(training + easier)) >= len(training))
+    derived: Any = np.arange(len(training + easier)) >= len(training)
+    both = cases_of(training + easier)._replace(derived=derived)
     pool = listed(arrays.first(both, len(training)), traced=True)
     rest = easier and listed(jax.tree.map(lambda leaf: leaf[len(training) :], both), traced=True)
     return Task(

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -13,6 +14,8 @@ from jaxevo.reporting.settings import Setting
 from jaxevo.runs.store.results import FrontMember
 
 _ACROSS = 3  # Panels side by side.
+_BEST: dict[str, Any] = {"color": BLUE, "markersize": 4, "zorder": 3}
+_OTHERS: dict[str, Any] = {"color": GREY, "markersize": 2, "alpha": 0.5}
 
 
 def of_setting(setting: Setting, name: str, style: Style) -> list[CaptionedFigure]:
@@ -41,9 +44,9 @@ def drawn(fronts: Mapping[int, list[FrontMember]], best: int) -> Figure:
     figure, panels = canvas.grid(shape, (width, 2.5), (0.85, 0.3, 0.2, 0.5), (0.9, 0.7))
     for place, (axes, other) in enumerate(zip(panels, others, strict=False), 1):
         for run, table in tables.items():
-            look = {"color": BLUE, "markersize": 4, "zorder": 3} if run == best else {"color": GREY, "alpha": 0.5}
+            look = _BEST if run == best else _OTHERS
             line = "o-" if len(others) == 1 else "o"
-            axes.plot(table[:, place], table[:, 0], line, **{"markersize": 2} | look, drawstyle="steps-pre", lw=0.9)
+            axes.plot(table[:, place], table[:, 0], line, drawstyle="steps-pre", linewidth=0.9, **look)
         canvas.fit_scale(axes.xaxis, everything[:, place])
         canvas.fit_scale(axes.yaxis, everything[:, 0])
         canvas.name_axes(axes, canvas.short(other, 40), canvas.short(first, 40))

@@ -47,7 +47,7 @@ def _marks(jaxpr: Jaxpr) -> int:
     """A loop of unknown length counts for nothing, and a choice for its cheapest branch."""
     total = 0
     for equation in jaxpr.eqns:
-        if equation.params.get("name") == _scored_programs.__name__:
+        if equation.params.get("name") == "_scored_programs":
             total += math.prod(equation.invars[0].aval.shape)  # type: ignore[attr-defined]
         elif equation.primitive.name != "while":
             turns = equation.params["length"] if equation.primitive.name == "scan" else 1

@@ -116,8 +116,8 @@ def _ask(
         batch = bred(settings.breeding, for_children, state.programs, survivors, parents, None)[0]
         return arrays.first(batch, settings.population)
 
-    batch = lax.cond(state.ranks[0] < 0, lambda: (state.programs, state.origins), children)
-    programs, origins = replace_last(*batch, migrants, settings.population)
+    programs, origins = lax.cond(state.ranks[0] < 0, lambda: (state.programs, state.origins), children)
+    programs, origins = replace_last(programs, origins, migrants, settings.population)
     return programs, state._replace(programs=programs, origins=origins)
 
 

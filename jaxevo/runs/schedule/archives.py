@@ -51,7 +51,7 @@ def elites(archive: Archive, descriptors: Sequence[Descriptor], task: Task) -> d
 def _scores(archive: Archive, descriptors: Sequence[Descriptor]) -> np.ndarray:
     """With an axis for each descriptor."""
     shape = shape_of(len(archive.fitness.loss), [descriptor.bins for descriptor in descriptors])
-    return (archive.full_score - archive.fitness.loss)[: math.prod(shape)].reshape(shape)
+    return np.asarray(archive.full_score - archive.fitness.loss)[: math.prod(shape)].reshape(shape)
 
 
 def _labels(descriptor: Descriptor, bins: int) -> list[str]:
