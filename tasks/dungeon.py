@@ -46,7 +46,7 @@ def dungeon(size: int, rooms: int, proposals: int, max_steps: int | None) -> Tas
             Descriptor(
                 "share of corridors", 0, 0.6, lambda _, made: made.over_rooms(jnp.add, made.corridors()) / made.placed
             ),
-            Descriptor("doors to the farthest room", 0, 1.5 * size, _depth),
+            Descriptor("doors to the farthest room", 0, 0.75 * size, _depth),
         ],
         describe=_describe,
     )
