@@ -22,6 +22,7 @@ from collections.abc import Sequence
 
 from jaxevo.commands import files, shell
 from jaxevo.core.checks import InputError, quoted
+from jaxevo.runs.store import signature
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -36,8 +37,8 @@ def main(arguments: Sequence[str]) -> None:
         if source.config and target.suffix.lower().removeprefix(".") not in forms:
             from jaxevo.commands.playback import exported
 
-            text = exported(source, lambda own: files.format_of(target, (*forms, *own), *inputs))
-            return files.write(target, text.encode(), source.config)
+            made = exported(source, lambda own: files.format_of(target, (*forms, *own), *inputs)).encode()
+            return files.write(target, made, source.config, signature.takes_comment(made, target.suffix))
         form = files.format_of(target, forms, *inputs)
         if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", name):
             raise InputError(f"name is {quoted(name)}, but must be a letter and then letters, digits or underscores")

@@ -150,14 +150,14 @@ def format_of(target: Path, formats: Collection[str], *inputs: Path | None) -> s
     return suffix
 
 
-def write(target: Path, content: bytes, config: configs.Config | None) -> None:
+def write(target: Path, content: bytes, config: configs.Config | None, sign: bool = True) -> None:
     """Write `to=target` and say so. Even an earlier export is kept if the task of `config` names or imports it."""
     if config:
         modules = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
         _refuse_inputs(
             target, [*(name for file in paths.files_read(config) for name in (file, file.location)), *modules]
         )
-    signature.write(target, content)
+    signature.write(target, content, sign)
     print(f"wrote {target}", file=sys.stderr)
 
 

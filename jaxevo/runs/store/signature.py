@@ -68,13 +68,17 @@ def check_replaceable(path: Path, what: str = "a file") -> None:
         raise InputError(f"{path} exists and is not {what} with jaxevo's mark; to overwrite it, remove it first")
 
 
-def write(path: Path, content: bytes) -> None:
+def takes_comment(content: bytes, suffix: str) -> bool:
+    """Whether a file that a task's world wrote can gain a checksum without changing what other programs read."""
+    if suffix.lower() == ".json":
+        return bool(re.search(rb"[^{\s]\s*}\n\Z", content))
+    return suffix.lower() in (".edgelist", ".graphml", ".tmx") and content.endswith(b"\n")
+
+
+def write(path: Path, content: bytes, sign: bool = True) -> None:
     """Write a signed file where there is none, or only an earlier one. A symbolic link to that one stays.
 
-    A format of a user's own may have no place for a checksum. Such a file is written as it is, and never replaced.
+    Without `sign` it is written as it is, and so is never replaced.
     """
     check_replaceable(path)
-    suffix = path.suffix.lower()
-    if suffix in _FORMATS and (suffix != ".json" or re.search(rb"[^{\s]\s*}\n\Z", content)):
-        content = signed(content, suffix)
-    folder.replace(path.resolve() if path.is_file() else path, content)
+    folder.replace(path.resolve() if path.is_file() else path, signed(content, path.suffix) if sign else content)
