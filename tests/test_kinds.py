@@ -207,14 +207,17 @@ def test_a_builder_has_the_defaults_of_its_config(name):
 
 
 OTHER_WEIGHTS = {"mutation_weights": {"change": 0, "remove": 7}}
+OTHER_COUNTS = {"target_mutations": 0, "response_mutations": 5, "most_changes": 1}
+OTHER_SYMBOLS = {"first_symbol": 0.2, "last_symbol": 0.1, "echo": 0.3}
 TRACED = [
     ("fsa", {}, OTHER_WEIGHTS | {"shuffle": 1.0}),
     ("weighted", {}, OTHER_WEIGHTS | {"shuffle": 0.0, "alter_weight": 0.0}),
     ("tree", {}, OTHER_WEIGHTS | {"insert_copy": 0.0, "max_repeat": 3, "combine": 0.0, "homologic": 1.0}),
     ("mealy", {}, {"copy": 0.0}),
     ("hybrid", {}, OTHER_WEIGHTS | {"insert_copy": 0.0, "max_repeat": 3, "homologic": 1.0}),
-    ("sda", {"mutation": "paper"}, {"target_mutations": 0, "response_mutations": 5, "most_changes": 1}),
-    ("sda", {"mutation": "older"}, {"target_mutations": 0, "response_mutations": 5, "most_changes": 1}),
+    ("sda", {"mutation": "paper"}, OTHER_COUNTS | dict.fromkeys(OTHER_SYMBOLS, 0.0)),
+    ("sda", {"mutation": "older"}, OTHER_COUNTS | dict.fromkeys(OTHER_SYMBOLS, 0.0)),
+    ("sda", {"mutation": "point"}, OTHER_COUNTS | OTHER_SYMBOLS),
 ]
 
 
