@@ -31,7 +31,6 @@ _LIBM = ("sin", "cos")
 _LAPACK = {item.name for item in vars(lax.linalg).values() if isinstance(item, Primitive)}
 _LIBRARY_REDUCES = 4096  # From this many elements, so does a reduction, unless it is of int32 or bool.
 _CUDA_GRAPHS = {"xla_gpu_enable_command_buffer": "FUSION,WHILE,CONDITIONAL", "xla_gpu_graph_min_graph_size": 1}
-_NO_TUNING = {"xla_gpu_autotune_level": 0}  # Trying variants of kernels takes far longer than they gain here.
 
 
 def platform() -> str:
@@ -47,7 +46,7 @@ def is_vectorised() -> bool:
 
 def compiler_options() -> dict[str, Any]:
     """For an outermost `jit`. With these, CUDA runs whole loops and branches without waiting for the host."""
-    return _CUDA_GRAPHS | _NO_TUNING if platform() == "gpu" else {}
+    return _CUDA_GRAPHS if platform() == "gpu" else {}
 
 
 def cores() -> int:
