@@ -27,6 +27,7 @@ SEARCHES = [
     ("anneal", {"moves": 3, "cycle": 2}),
     ("steady_state", STEADY | {"spare_best": False}),
     ("map_elites", {"cells": 6}),
+    ("nsga2", {}),
     ("novelty", {"cells": 6, "fresh_cases": False}),
     ("islands", ISLANDS | {"base": "lexicase"}),
     ("islands", ISLANDS | {"base": "anneal", "moves": 2}),

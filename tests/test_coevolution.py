@@ -46,7 +46,8 @@ STUDY = {"study.offspring": True, "study.parents": 2, "study.children": 2}
 def test_selection_follows_the_games_and_all_that_is_reported_the_yardstick(algorithm, tmp_path):
     """The games' errors are never above zero, and no program can reach zero on the yardstick."""
     task, seen = dataclasses.replace(TASK, population_errors=sized(-1), solvable=True, search={}), []
-    result = jaxevo.evolve(task, population=24, generations=30, callback=seen.append, out=tmp_path / "run", **algorithm)
+    settings = {"population": 24, "generations": 30, "shrink": 0} | algorithm
+    result = jaxevo.evolve(task, callback=seen.append, out=tmp_path / "run", **settings)
     (run,), logs = result.runs, [generation.metrics for generation in seen]
     assert not run.solved and run.generations == 30
     assert logs[-1]["size/mean"] > logs[0]["size/mean"] + 3

@@ -79,7 +79,7 @@ value = Thing(), make(10), functools.partial(make, 11), jax.random.key(12)
 
 
 def traces():
-    return {*Path(os.environ["JAX_COMPILATION_CACHE_DIR"]).glob("*-trace")}
+    return {*Path(os.environ["JAX_COMPILATION_CACHE_DIR"]).rglob("*-trace")}  # A command moves it to a folder within.
 
 
 def identity(settings):
