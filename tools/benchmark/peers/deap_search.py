@@ -32,6 +32,7 @@ _FIXED = {
         "selection": "lexicase",
         "remove_after_select": False,
         "distinct_elites": True,
+        "prefer_small": True,
         "broods": 1,
         "size_penalty": 0,
         "step_penalty": 0,
