@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import jax
+
 from jaxevo.runs.schedule.stages import Stage
 from jaxevo.search.validation import ValidationResult
 
@@ -28,4 +30,9 @@ def challenge(stage: Stage, run: int, attempt: int, program: Any, champion: Test
 
 
 def size_of(program: Any) -> int:
-    return int(program.size())
+    return int(_size(program))
+
+
+@jax.jit  # Operation by operation, the size of an SDA takes longer than its validation.
+def _size(program: Any) -> Any:
+    return program.size()
