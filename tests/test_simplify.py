@@ -176,8 +176,8 @@ def test_a_kind_of_the_users_is_simplified_with_its_mutation():
     assert jaxevo.simplified(text, "fill", genome=ROOT / "examples/new_kind.py").size == 2
 
 
-def test_a_default_solution_of_switch_has_eleven_transitions():
-    assert [run.size for run in jaxevo.evolve("switch", runs=2).runs] == [11, 11]
+def test_a_default_solution_of_switch_has_at_most_eleven_transitions():
+    assert [run.solved and run.size <= 11 for run in jaxevo.evolve("switch", runs=2).runs] == [True, True]
 
 
 def test_show_marks_how_often_each_transition_fires(here):

@@ -5,7 +5,6 @@ import io
 import os
 import sys
 import threading
-from pathlib import Path
 
 import jax
 import numpy as np
@@ -78,15 +77,21 @@ value = Thing(), make(10), functools.partial(make, 11), jax.random.key(12)
 """
 
 
-def traces():
-    return {*Path(os.environ["JAX_COMPILATION_CACHE_DIR"]).rglob("*-trace")}  # A command moves it to a folder within.
+@pytest.fixture
+def traces(tmp_path, monkeypatch):
+    """Lists the stored traces, in a folder to which no other test writes."""
+    (folder := tmp_path / "traces").mkdir()
+    monkeypatch.setattr("jaxevo.runs.compile.cache._directory", lambda: str(folder))
+    return lambda: {*folder.glob("*-trace")}
 
 
 def identity(settings):
     return stages_of(config.compose(settings), Shared())[0].compiled._identity
 
 
-def test_a_users_task_is_traced_again_after_any_edit_to_what_it_imports_or_reads_and_only_then(tmp_path, monkeypatch):
+def test_a_users_task_is_traced_again_after_any_edit_to_what_it_imports_or_reads_and_only_then(
+    tmp_path, monkeypatch, traces
+):
     (file := tmp_path / "own" / "mine.py").parent.mkdir()
     helper, data = tmp_path / "starts_helper.py", tmp_path / "data.txt"  # Both outside its folder.
     file.write_text(TASK.format(data=str(data))), helper.write_text("BONUS = 10"), data.write_text("100")
