@@ -118,11 +118,6 @@ class Syntax:
         kin = (families == arrays.at(families, action)) & (np.array(self.action_weights) > 0)
         return random.masked_choice(key, kin), kin.sum() > 1
 
-    def with_always(self) -> "Syntax":
-        """The same, but with at least half of all conditions `always`."""
-        narrow, wide = ((*weights[:-1], sum(weights)) for weights in (self.relation_weights, self.wide_weights))
-        return replace(self, relation_weights=narrow, wide_weights=wide)
-
     def rounding(self) -> "Syntax":
         """The same, but `nudged` only takes digits away. It suits a genome's `simplify`."""
         return replace(self, moves=False) if self.constants else self

@@ -81,19 +81,15 @@ def fsa(
         remove_state: remove / 2,
         replace_all: replace,
     } | ({alter[0]: altering} if alter[0] else {})
-    nudges = {nudge_constant: 2} if words.constants else {}
+    weights |= {nudge_constant: 2 * edit} if words.constants else {}
     wider = of_task(task, relation_weights, action_weights, USUAL_RELATIONS).rounding()
     return Genome(
         random=bind(random_program, space),
-        mutate=_mutation(space, weights | dict.fromkeys(nudges, 2 * edit)),
+        mutate=bind(mutate, space, [*weights], random.cumulative_weights([*weights.values()])),
         renew=bind(renew, space),
         cross=bind(cross, space),
         simplify=bind(simplify, wider),
     )
-
-
-def _mutation(space: Space, weights: Mapping) -> Callable:
-    return bind(mutate, space, [*weights], random.cumulative_weights([*weights.values()]))
 
 
 def cross(space: Space, key: Array, mother: FSA, father: FSA) -> tuple[FSA, FSA]:

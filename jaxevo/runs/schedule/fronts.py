@@ -12,6 +12,7 @@ from jaxevo.core.checks import MAX_INT32
 from jaxevo.core.genome import members
 from jaxevo.core.task import Task
 from jaxevo.evaluation import objectives
+from jaxevo.runs.schedule.champion import size_of
 from jaxevo.runs.schedule.finalists import distinct
 from jaxevo.runs.schedule.stages import Stage, alone
 from jaxevo.runs.store.results import FrontMember
@@ -53,7 +54,7 @@ def _undominated(table: np.ndarray) -> list[int]:
 
 
 def _measured(stage: Stage, run: int, attempt: int, names: tuple[str, ...], program: Any) -> FrontMember:
-    verdict, size = stage.validate(run, attempt, program, math.inf), int(program.size())
+    verdict, size = stage.validate(run, attempt, program, math.inf), size_of(program)
     values = {"errors": verdict.errors / verdict.cases, "size": size}
     if others := tuple(name for name in names if name not in values):
         seed, problem = stage.run_id(run).seed, run % stage.task.problem_count
